@@ -1,0 +1,1 @@
+"""The networks and samplers of BAD, in torch."""

@@ -1,0 +1,1 @@
+"""Motion on the 22-joint SMPL skeleton. NumPy only."""

@@ -1,0 +1,142 @@
+"""`Motion`: the one form in which animation passes between the parts of the product."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import BadMotionError
+from . import rotations as rot
+from . import skeleton
+from .rotations import Array
+from .skeleton import JOINT, JOINT_COUNT, OPPOSITE
+from .smoothing import cubic_samples
+
+FPS = 20
+_FLIP_X = np.array([-1.0, 1.0, 1.0])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Motion:
+    """A clip on the 22-joint SMPL skeleton: metres, Y up, the floor at y = 0.
+
+    Treat the arrays as read-only: methods return new clips, and derived values are cached.
+    """
+
+    root: Array
+    """(frames, 3) pelvis positions."""
+    rotations: Array
+    """(frames, 22, 3, 3) rotations relative to the parent; all identity is a T-pose facing +Z."""
+    fps: float = FPS
+    offsets: Array = field(default_factory=lambda: skeleton.OFFSETS)
+    """(22, 3) each joint's rest offset from its parent."""
+
+    def __post_init__(self) -> None:
+        frames = len(self.root)
+        shapes = {
+            "root": (frames, 3),
+            "rotations": (frames, JOINT_COUNT, 3, 3),
+            "offsets": (JOINT_COUNT, 3),
+        }
+        for name, shape in shapes.items():
+            values = np.asarray(getattr(self, name), dtype=float)
+            if values.shape != shape:
+                raise BadMotionError(f"A motion's {name} needs shape {shape}, not {values.shape}.")
+            if not np.isfinite(values).all():
+                raise BadMotionError(f"A motion's {name} holds NaN or infinite values.")
+            object.__setattr__(self, name, values)
+        if frames == 0:
+            raise BadMotionError("A motion needs at least one frame.")
+        if not 0 < self.fps < np.inf:
+            raise BadMotionError(f"A motion's frame rate must be above zero, not {self.fps}.")
+
+    @classmethod
+    def from_world(
+        cls, root: Array, world: Array, fps: float = FPS, offsets: Array = skeleton.OFFSETS
+    ) -> Motion:
+        """Build a clip from rotations relative to the world."""
+        return cls(root, skeleton.local_rotations(world), fps, offsets)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Motion:
+        """Read a motion file; the suffix decides the format."""
+        from ..formats import load_motion
+
+        return load_motion(path)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a motion file, whole or not at all; the suffix decides the format."""
+        from ..formats import save_motion
+
+        save_motion(self, path)
+
+    def __len__(self) -> int:
+        return len(self.root)
+
+    def __getitem__(self, frames: slice | Array) -> Motion:
+        return replace(self, root=self.root[frames], rotations=self.rotations[frames])
+
+    def __repr__(self) -> str:
+        return f"Motion({len(self)} frames at {self.fps:g} fps)"
+
+    @property
+    def seconds(self) -> float:
+        return len(self) / self.fps
+
+    @cached_property
+    def world_rotations(self) -> Array:
+        """(frames, 22, 3, 3)"""
+        return skeleton.world_rotations(self.rotations)
+
+    @cached_property
+    def joints(self) -> Array:
+        """(frames, 22, 3) world positions."""
+        return skeleton.joint_positions(self.root, self.world_rotations, self.offsets)
+
+    @cached_property
+    def heading(self) -> Array:
+        """(frames,) where hips and shoulders face, in radians from +Z towards +X, unwrapped."""
+        return heading_of(self.joints)
+
+    def moved(self, turn: float = 0.0, shift: Array | tuple[float, ...] = (0, 0, 0)) -> Motion:
+        """Turn about the vertical through the origin, then shift."""
+        matrix = rot.yaw(turn)
+        rotations = self.rotations.copy()
+        rotations[:, 0] = matrix @ rotations[:, 0]
+        return replace(self, root=self.root @ matrix.T + shift, rotations=rotations)
+
+    def placed(self, x: float = 0, z: float = 0, heading: float = 0, frame: int = 0) -> Motion:
+        """Move the whole clip so that at `frame` it stands over (x, z) with that heading."""
+        turn = heading - float(self.heading[frame])
+        stands = rot.yaw(turn) @ self.root[frame]
+        return self.moved(turn, (x - stands[0], 0, z - stands[2]))
+
+    def mirrored(self) -> Motion:
+        """Swap left and right, reflecting in the plane x = 0."""
+        rotations = self.rotations[:, OPPOSITE] * np.outer(_FLIP_X, _FLIP_X)
+        return Motion(self.root * _FLIP_X, rotations, self.fps, self.offsets[OPPOSITE] * _FLIP_X)
+
+    def sampled(self, positions: Array, fps: float) -> Motion:
+        """The poses at fractional frame positions, as a clip at `fps`. The ends are held."""
+        quaternions = rot.continuous(rot.to_quaternion(self.rotations))
+        rotations = rot.from_quaternion(cubic_samples(quaternions, positions))
+        return Motion(cubic_samples(self.root, positions), rotations, fps, self.offsets)
+
+    def resampled(self, fps: float, frames: int | None = None) -> Motion:
+        """The same motion at another rate; by default with every frame that fits its span."""
+        if frames is None:
+            frames = int((len(self) - 1) * fps / self.fps + 1e-6) + 1
+        if fps == self.fps and frames == len(self):
+            return self
+        return self.sampled(np.arange(frames) * (self.fps / fps), fps)
+
+
+def heading_of(joints: Array) -> Array:
+    """The unwrapped heading of (frames, 22, 3) positions, from the hips and the shoulders."""
+    left = joints[:, JOINT["left_hip"]] + joints[:, JOINT["left_shoulder"]]
+    right = joints[:, JOINT["right_hip"]] + joints[:, JOINT["right_shoulder"]]
+    across = left - right
+    return np.unwrap(np.arctan2(-across[:, 2], across[:, 0]))

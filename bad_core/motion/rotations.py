@@ -1,0 +1,139 @@
+"""Rotation maths on arrays of 3x3 matrices. Quaternions are (w, x, y, z)."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+def unit(vectors: Array) -> Array:
+    """Scale to length 1 along the last axis; zero stays zero."""
+    length = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return np.asarray(vectors / np.maximum(length, 1e-12)[..., None])
+
+
+def inverse(matrices: Array) -> Array:
+    return np.swapaxes(matrices, -1, -2)
+
+
+def rotate(matrices: Array, vectors: Array) -> Array:
+    return np.asarray(np.einsum("...ij,...j->...i", matrices, vectors))
+
+
+def about_axis(axis: int, angles: ArrayLike) -> Array:
+    """Turns about X (0), Y (1) or Z (2), in radians."""
+    cos, sin = np.cos(angles), np.sin(angles)
+    first, second = (axis + 1) % 3, (axis + 2) % 3
+    matrices = np.zeros((*np.shape(cos), 3, 3))
+    matrices[..., axis, axis] = 1
+    matrices[..., first, first] = matrices[..., second, second] = cos
+    matrices[..., second, first] = sin
+    matrices[..., first, second] = -sin
+    return matrices
+
+
+def yaw(angles: ArrayLike) -> Array:
+    """Turns about the vertical. A positive angle turns +Z towards +X: to the figure's left."""
+    return about_axis(1, angles)
+
+
+def from_euler(angles: Array, order: str) -> Array:
+    """The product of turns as BVH lists them: "ZXY" is Rz(a0) @ Rx(a1) @ Ry(a2)."""
+    matrices = about_axis("XYZ".index(order[0]), angles[..., 0])
+    for place, axis in enumerate(order[1:], start=1):
+        matrices = matrices @ about_axis("XYZ".index(axis), angles[..., place])
+    return matrices
+
+
+def to_euler(matrices: Array, order: str) -> Array:
+    """The inverse of `from_euler`, with the middle angle within 90 degrees."""
+    i, j, k = ("XYZ".index(axis) for axis in order)
+    sign = 1.0 if (j - i) % 3 == 1 else -1.0
+    middle = np.arctan2(
+        sign * matrices[..., i, k], np.hypot(matrices[..., i, i], matrices[..., i, j])
+    )
+    first = np.arctan2(-sign * matrices[..., j, k], matrices[..., k, k])
+    # Taken from what the first turn leaves, so that the result also holds in gimbal lock.
+    rest = inverse(about_axis(i, first)) @ matrices
+    last = np.arctan2(sign * rest[..., j, i], rest[..., j, j])
+    return np.stack([first, middle, last], axis=-1)
+
+
+def from_quaternion(quaternions: Array) -> Array:
+    w, x, y, z = np.moveaxis(unit(quaternions), -1, 0)
+    entries = [
+        *(1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
+        *(2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
+        *(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
+    ]
+    return np.stack(entries, axis=-1).reshape(*quaternions.shape[:-1], 3, 3)
+
+
+def to_quaternion(matrices: Array) -> Array:
+    """Unit quaternions with w >= 0."""
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = matrices.reshape(-1, 9).T
+    # Every row is the quaternion times one of its own components; the largest is the safest.
+    rows = np.array(
+        [
+            [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
+            [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
+            [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
+            [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
+        ]
+    )
+    best = np.einsum("iin->in", rows).argmax(axis=0)
+    quaternions = unit(rows[best, :, np.arange(len(best))])
+    quaternions[quaternions[:, 0] < 0] *= -1
+    return quaternions.reshape(*matrices.shape[:-2], 4)
+
+
+def continuous(quaternions: Array) -> Array:
+    """Flip signs along the first axis so that neighbours lie on the same side."""
+    flips = np.einsum("...i,...i->...", quaternions[1:], quaternions[:-1]) < 0
+    signs = np.ones(quaternions.shape[:-1])
+    signs[1:] -= 2 * (np.cumsum(flips, axis=0) % 2)
+    return np.asarray(quaternions * signs[..., None])
+
+
+def from_rotation_vector(vectors: Array) -> Array:
+    """Turns about each vector by its length in radians."""
+    half = np.linalg.norm(vectors, axis=-1, keepdims=True) / 2
+    return from_quaternion(np.concatenate([np.cos(half), vectors * np.sinc(half / np.pi) / 2], -1))
+
+
+def to_rotation_vector(matrices: Array) -> Array:
+    quaternions = to_quaternion(matrices)
+    axis = quaternions[..., 1:]
+    half = np.arctan2(np.linalg.norm(axis, axis=-1, keepdims=True), quaternions[..., :1])
+    return np.asarray(2 * axis / np.sinc(half / np.pi))
+
+
+def slerp(start: Array, end: Array, share: ArrayLike) -> Array:
+    """`share` of the short way from start to end; it broadcasts against the leading axes."""
+    turn = to_rotation_vector(inverse(start) @ end)
+    return np.asarray(start @ from_rotation_vector(turn * np.asarray(share)[..., None]))
+
+
+def between(source: Array, target: Array) -> Array:
+    """The shortest turn from one direction to another; half a turn where they are opposite."""
+    source, target = np.broadcast_arrays(unit(source), unit(target))
+    w = 1 + np.einsum("...i,...i->...", source, target)[..., None]
+    axis = np.cross(source, target)
+    opposite = w < 1e-10
+    if opposite.any():
+        across = np.cross(source, np.eye(3)[np.abs(source).argmin(axis=-1)])
+        axis = np.where(opposite, across, axis)
+    return from_quaternion(np.concatenate([w, axis], axis=-1))
+
+
+def from_6d(columns: Array) -> Array:
+    """The rotation nearest to two columns laid end to end (Gram-Schmidt)."""
+    first = unit(columns[..., :3])
+    third = unit(np.cross(first, columns[..., 3:]))
+    return np.stack([first, np.cross(third, first), third], axis=-1)
+
+
+def to_6d(matrices: Array) -> Array:
+    return np.concatenate([matrices[..., 0], matrices[..., 1]], axis=-1)

@@ -1,0 +1,27 @@
+"""Filters along time."""
+
+import numpy as np
+
+from .rotations import Array
+
+
+def gaussian(values: Array, sigma: float) -> Array:
+    """Smooth along the first axis, cut off at four sigma (in frames), with the ends repeated."""
+    radius = int(4 * sigma + 0.5)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    padded = values[np.clip(np.arange(-radius, len(values) + radius), 0, len(values) - 1)]
+    windows = np.lib.stride_tricks.sliding_window_view(padded, len(weights), axis=0)
+    return np.asarray(np.einsum("...w,w->...", windows, weights / weights.sum()))
+
+
+def cubic_samples(values: Array, positions: Array) -> Array:
+    """Catmull-Rom values at fractional frame positions, held beyond the ends."""
+    if len(values) == 1:
+        return np.repeat(values, len(positions), axis=0)
+    positions = np.clip(positions, 0, len(values) - 1)
+    before = np.minimum(positions.astype(int), len(values) - 2)
+    t = (positions - before).reshape(-1, *[1] * (values.ndim - 1))
+    slopes = np.gradient(values, axis=0)
+    start, rise = values[before], values[before + 1] - values[before]
+    bend = (1 - t) * (slopes[before] - rise) + t * (rise - slopes[before + 1])
+    return np.asarray(start + t * rise + t * (1 - t) * bend)
