@@ -1,0 +1,164 @@
+"""Tables as people save them: any usual separator, a title on top, gaps, untidy headers."""
+
+import csv
+import difflib
+import io
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import BadMotionError
+
+MAX_BYTES = 64 * 2**20
+_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
+_HEADER_WITHIN_LINES = 30
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,30})([.,]0{1,2})?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One record. `row[column]` is its stripped text, empty where the cell or column is absent."""
+
+    place: str
+    """Where it stands, for messages: "shots.csv, line 4"."""
+    line: int
+    cells: Mapping[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def error(self, cause: str) -> BadMotionError:
+        return BadMotionError(f"{self.place}: {cause}")
+
+    def number(self, column: str) -> float:
+        """A finite number, written with a decimal point or a decimal comma."""
+        text = self[column]
+        if _MAYBE_THOUSANDS.fullmatch(text):
+            point, plain = text.replace(",", "."), text.replace(",", "")
+            raise self.error(f"{column} is {text!r}, which is ambiguous. Write {point} or {plain}.")
+        if _NUMBER.fullmatch(text) and math.isfinite(value := float(text.replace(",", "."))):
+            return value
+        raise self.error(f"{column} is {self._shown(column)}. Write a plain number, such as 2.5.")
+
+    def whole_number(self, column: str) -> int:
+        if match := _WHOLE_NUMBER.fullmatch(self[column]):
+            return int(match[1])
+        raise self.error(f"{column} is {self._shown(column)}. Write a whole number, digits only.")
+
+    def _shown(self, column: str) -> str:
+        return repr(self[column][:40]) if self[column] else "empty"
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A UTF-8 file's text with plain newlines, or an error that says what is wrong with it."""
+    file = Path(path)
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise BadMotionError(f"{file} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
+        text = file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BadMotionError(f"Could not read {file}: {error.strerror or error}.") from error
+    except UnicodeDecodeError as error:
+        raise _not_utf8(file) from error
+    if "\0" in text:
+        raise _not_utf8(file)
+    return text
+
+
+def _not_utf8(file: Path) -> BadMotionError:
+    return BadMotionError(
+        f'{file} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "CSV UTF-8").'
+    )
+
+
+def read_table(
+    path: str | os.PathLike[str], required: Sequence[str], optional: Sequence[str] = ()
+) -> list[Row]:
+    """The rows under the header, which must name every required column. Cells may be empty."""
+    name, text = Path(path).name, read_text(path)
+    header = find_header(text, required, optional)
+    if header is None:
+        raise BadMotionError(
+            f"{name} has no header row that names {', '.join(required)}. "
+            f"Start it with a line such as: {','.join([*required, *optional])}"
+        )
+    header_line, separator = header
+    records = _records(text, header_line, separator, name)
+    _, titles = next(records)
+    columns = column_names(titles, [*required, *optional], f"{name}, line {header_line}")
+    rows = []
+    for line, cells in records:
+        # Files joined end to end repeat their header.
+        if not any(cells) or cells == titles:
+            continue
+        row = Row(f"{name}, line {line}", line, dict(zip(columns, cells, strict=False)))
+        if any(cells[len(columns) :]):
+            raise row.error(
+                f"it has {len(cells)} cells, and the header has {len(columns)}. "
+                f'Put "quotes" round any text or number that holds {separator!r}.'
+            )
+        rows.append(row)
+    return rows
+
+
+def find_header(
+    text: str, required: Sequence[str], optional: Sequence[str] = ()
+) -> tuple[int, str] | None:
+    """The number of the line that best names the columns, and the separator that it uses."""
+    known = {*required, *optional}
+    found = []
+    top = text.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]
+    for line, content in enumerate(top, start=1):
+        for separator in _SEPARATORS:
+            names = [_column_name(title) for title in content.split(separator)]
+            if set(required) <= set(names):
+                # Spreadsheets that separate with semicolons leave a lone column's commas bare.
+                used = separator if len(names) > 1 else _NO_SEPARATOR
+                found.append((len(known.intersection(names)), -line, len(names), used))
+    if not found:
+        return None
+    _, line, _, separator = max(found)
+    return -line, separator
+
+
+def column_names(titles: Sequence[str], known: Sequence[str], place: str) -> list[str]:
+    """Titles in their plain form ("In place" is in_place). A doubled or misspelt one is refused."""
+    names = [_column_name(title) for title in titles]
+    absent = [column for column in known if column not in names]
+    for title, name in zip(titles, names, strict=True):
+        if name in known and names.count(name) > 1:
+            raise BadMotionError(f"{place}: {name} is there twice. Remove or rename one.")
+        if name not in known and (meant := difflib.get_close_matches(name, absent, 1, 0.8)):
+            raise BadMotionError(
+                f"{place}: {title!r} looks like {meant[0]}. "
+                f"Call it {meant[0]}, or something unlike it to have it ignored."
+            )
+    return names
+
+
+def _column_name(title: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", title.casefold()))
+
+
+def _records(
+    text: str, first_line: int, separator: str, name: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line number and stripped cells, from `first_line` on."""
+    body = io.StringIO(text.split("\n", first_line - 1)[-1])
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+    line = first_line
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise BadMotionError(
+            f"{name}, line {line}: the quotes don't pair up ({error}). "
+            'Put quotes round the whole cell, and write a quote inside it as "".'
+        ) from error
