@@ -1,0 +1,1 @@
+"""Measuring a model: prompt checks, retrieval, physical quality and editing."""
