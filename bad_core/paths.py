@@ -1,0 +1,26 @@
+"""Where the product finds its model and keeps its downloads."""
+
+import os
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+
+
+def bundled_model() -> Path:
+    """The bundled model's folder: inside an installed package, or beside it in a checkout."""
+    installed = PACKAGE / "weights"
+    return installed if installed.is_dir() else PACKAGE.parent / "weights"
+
+
+def cache_dir() -> Path:
+    """The folder for files that can be fetched or computed again. It may not exist yet."""
+    if chosen := os.environ.get("BAD_MOTION_CACHE"):
+        return Path(chosen).expanduser()
+    if sys.platform == "win32":
+        base = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
+    elif sys.platform == "darwin":
+        base = Path.home() / "Library" / "Caches"
+    else:
+        base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(base) / "bad-motion"
