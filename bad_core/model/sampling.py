@@ -1,0 +1,154 @@
+"""The two samplers, OAAS and CBS, for generating and for editing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..errors import BadMotionError
+from .choosing import Chance, draw_codes, gumbel, temperature_of
+from .config import Sampling, TransformerConfig
+from .masks import PREFIX_ROWS, attention_mask, input_ids
+from .schedule import hidden_counts
+from .transformer import Transformer
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """One prompt's features: `sentence` [C], and all the `words` [T, C] to attend to."""
+
+    sentence: Tensor
+    words: Tensor
+
+
+@dataclass(frozen=True)
+class Request:
+    """One clip to sample. `unprompted`, the empty prompt's features, switches guidance on."""
+
+    prompt: Prompt
+    length: int
+    seed: int
+    known: Tensor | None = None  # [length], -1 where unknown
+    hints: Tensor | None = None  # [length, hint_dim]
+    unprompted: Prompt | None = None
+
+
+def sample(
+    transformer: Transformer,
+    requests: Sequence[Request],
+    sampling: Sampling,
+    progress: Callable[[float], None] | None = None,
+) -> list[Tensor]:
+    """Each request's tokens [length], on the CPU. `progress` is called after every pass.
+
+    A clip never shares a matrix product with another, as kernels round differently for different
+    shapes. So its tokens are the same alone and in any company.
+    """
+    clips: list[Tensor] = []
+
+    def report(done: float) -> None:
+        if progress is not None:
+            progress((len(clips) + done) / len(requests))
+
+    for request in requests:
+        clips.append(sample_clip(transformer, request, sampling, Chance(request.seed), report))
+    return [tokens.cpu().clone() for tokens in clips]
+
+
+@torch.inference_mode()
+def sample_clip(
+    transformer: Transformer,
+    request: Request,
+    sampling: Sampling,
+    chance: Chance,
+    progress: Callable[[float], None],
+) -> Tensor:
+    """One clip's tokens, on the transformer's device. No pass reads anything back from there."""
+    config, device, length = transformer.config, transformer.codebook.device, request.length
+    known = _known_tokens(config, request)
+    unknown = known < 0
+    if not unknown.any():
+        return known
+    ranks = chance.ranks(torch.ones_like(unknown) if sampling.rules == "trained" else unknown)
+    counts = hidden_counts(sampling, length, int(unknown.sum()))
+    hidden_slots = ranks.masked_fill(~unknown, length).argsort()[: counts[0]].to(device)
+    padded = [functional.pad(row, (0, 1))[None] for row in (known, unknown, ranks)]
+    ids = input_ids(config, padded[0], torch.tensor([length]), padded[1], padded[2]).to(device)
+    predict = _predictor(transformer, request, sampling, ids)
+
+    for step, (count, left) in enumerate(zip(counts, [*counts[1:], 0], strict=True)):
+        settling = count - left
+        if not settling:
+            continue  # the next pass would draw all of these slots again
+        slots = hidden_slots[:settling] if sampling.sampler == "oaas" else hidden_slots
+        logits = predict(ids, slots)
+        if temperature_of(sampling):
+            uniform = chance.uniform(step, length, config.codes).to(device, non_blocking=True)
+            codes = draw_codes(logits, sampling, uniform[slots])
+        else:
+            codes = logits.argmax(1)
+        if sampling.sampler == "cbs" and left:
+            confidence = logits.log_softmax(1).gather(1, codes[:, None])[:, 0]
+            if sampling.confidence_noise:
+                noise = gumbel(chance.uniform(step, length, 1)).to(device, non_blocking=True)
+                fade = 1 - (step + 1) / len(counts)
+                confidence = confidence + sampling.confidence_noise * fade * noise[slots, 0]
+            order = confidence.argsort(descending=True, stable=True)
+            hidden_slots, codes = hidden_slots[order], codes[order]
+        ids = ids.index_copy(1, hidden_slots[:settling], codes[None, :settling])
+        hidden_slots = hidden_slots[settling:]
+        progress((step + 1) / len(counts))
+    return ids[0, :length]
+
+
+def _known_tokens(config: TransformerConfig, request: Request) -> Tensor:
+    if not 1 <= request.length <= config.max_tokens:
+        raise BadMotionError(
+            f"A clip of {request.length} tokens was asked for. "
+            f"This model makes 1 to {config.max_tokens} at a time."
+        )
+    if request.known is None:
+        return torch.full((request.length,), -1)
+    known = torch.as_tensor(request.known, dtype=torch.int64, device="cpu")
+    if known.shape != (request.length,) or known.max() >= config.codes:
+        raise BadMotionError(
+            f"The known tokens must be {request.length} codes below {config.codes}, "
+            "with -1 where a token is unknown."
+        )
+    return known
+
+
+def _predictor(
+    transformer: Transformer, request: Request, sampling: Sampling, first_ids: Tensor
+) -> Callable[[Tensor, Tensor], Tensor]:
+    """A function from ids [1, L + 1] and some slots to those slots' guided float32 logits."""
+    config = transformer.config
+    prompts = [request.prompt]
+    if request.unprompted is not None and sampling.guidance != 1:
+        prompts.append(request.unprompted)
+    context = transformer.read(
+        torch.stack([prompt.sentence for prompt in prompts]),
+        torch.nn.utils.rnn.pad_sequence([prompt.words for prompt in prompts], batch_first=True),
+        torch.tensor([len(prompt.words) for prompt in prompts]),
+    )
+    hints = None
+    if request.hints is not None:
+        hints = functional.pad(request.hints, (0, 0, 0, 1))[None].to(first_ids.device)
+    first_mask = attention_mask(config, first_ids)
+    first_mask[:, :, PREFIX_ROWS + request.length - 1] = True
+
+    def predict(ids: Tensor, slots: Tensor) -> Tensor:
+        if sampling.rules == "trained":
+            allowed = attention_mask(config, ids)
+        else:
+            # The authors show the last slot from the start, and only ever switch columns on.
+            allowed = first_mask | functional.pad(ids < config.codes, (PREFIX_ROWS, 0))[:, None]
+        rows = transformer(ids.expand(len(prompts), -1), allowed, context, hints)[:, slots]
+        # The head is linear, so guiding its input is guiding the logits, at half the cost.
+        guided = rows[0] if len(rows) == 1 else torch.lerp(rows[1], rows[0], sampling.guidance)
+        logits: Tensor = transformer.head(guided)
+        return logits.float()
+
+    return predict
