@@ -1,0 +1,21 @@
+"""BAD Motion: animate the selected armature from text."""
+
+from importlib import import_module
+from types import ModuleType
+
+# Imported on registering, so that scripts can use one part without loading the interface.
+_PARTS: tuple[str, ...] = ()
+
+
+def _parts() -> list[ModuleType]:
+    return [import_module(f".{name}", __name__) for name in _PARTS]
+
+
+def register() -> None:
+    for part in _parts():
+        part.register()
+
+
+def unregister() -> None:
+    for part in reversed(_parts()):
+        part.unregister()

@@ -1,0 +1,150 @@
+"""An F-curve's keys as a NumPy table, and replacing a run of them at the cost of that run."""
+
+from bisect import bisect_left
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import FCurve, Keyframe
+from numpy.typing import NDArray
+
+from bad_core.motion.rotations import Array
+
+SAME_FRAME = 0.01
+"""Blender takes keys that are closer than this for one."""
+
+KEY = np.dtype(
+    [
+        ("handle_left_type", "i4"),
+        ("handle_right_type", "i4"),
+        ("co", "f4", 2),
+        ("handle_left", "f4", 2),
+        ("handle_right", "f4", 2),
+        ("interpolation", "i4"),
+        ("type", "i4"),
+        ("period", "f4"),
+        ("easing", "i4"),
+        ("back", "f4"),
+        ("amplitude", "f4"),
+        ("select_control_point", "?"),
+        ("select_left_handle", "?"),
+        ("select_right_handle", "?"),
+    ]
+)
+Keys = NDArray[np.void]
+_FIELDS: tuple[str, ...] = KEY.names or ()
+_RNA: Any = bpy.types.Keyframe.bl_rna.properties
+CODES: dict[str, dict[str, int]] = {
+    field: {item.identifier: item.value for item in _RNA[field].enum_items}
+    for field in _FIELDS
+    if _RNA[field].type == "ENUM"
+}
+_NAMES = {field: {code: name for name, code in codes.items()} for field, codes in CODES.items()}
+# What a new key needs; the rest matters only to easing, which new keys don't use.
+_ESSENTIAL = _FIELDS[:8] + _FIELDS[11:12]
+
+# Setting one key from Python costs as much as copying this many in bulk.
+_BULK_ADVANTAGE = 12
+
+
+def generated_keys(frames: Array, values: Array, interpolation: str, handles: str) -> Keys:
+    """Keys marked as ours. Their handles are left to `aim_handles`."""
+    keys = np.zeros(len(frames), KEY)
+    keys["co"][:, 0], keys["co"][:, 1] = frames, values
+    keys["interpolation"] = CODES["interpolation"][interpolation]
+    keys["handle_left_type"] = keys["handle_right_type"] = CODES["handle_left_type"][handles]
+    keys["type"] = CODES["type"]["GENERATED"]
+    # Keying over a generated key leaves its type alone. So the value is stored a second time, in
+    # a field that only elastic easing reads: where the two differ, the user has been at work.
+    keys["period"] = values
+    keys["back"], keys["amplitude"] = 1.70158, 0.8  # Blender's defaults
+    return keys
+
+
+def aim_handles(keys: Keys, slopes: Array) -> None:
+    """Point the handles along `slopes`, a third of the way to each neighbour."""
+    gaps = np.diff(keys["co"][:, 0], prepend=keys["co"][0, 0] - 1, append=keys["co"][-1, 0] + 1)
+    along = np.column_stack([np.ones(len(keys)), slopes]) / 3
+    keys["handle_left"] = keys["co"] - along * gaps[:-1, None]
+    keys["handle_right"] = keys["co"] + along * gaps[1:, None]
+
+
+def mark_generated(key: Keyframe) -> None:
+    key.type, key.period = "GENERATED", key.co.y
+
+
+def made_by_user(keys: Keys) -> NDArray[np.bool_]:
+    retyped = keys["type"] != CODES["type"]["GENERATED"]
+    return np.asarray(retyped | (np.abs(keys["period"] - keys["co"][:, 1]) > 1e-6))
+
+
+def index_at(fcurve: FCurve, frame: float) -> int:
+    """The index of the first key on or after `frame`."""
+    return bisect_left(fcurve.keyframe_points, frame - SAME_FRAME, key=lambda key: key.co.x)
+
+
+def index_after(fcurve: FCurve, frame: float) -> int:
+    return index_at(fcurve, frame + 2 * SAME_FRAME)
+
+
+def read_keys(fcurve: FCurve, start: int, stop: int, fields: tuple[str, ...] = _FIELDS) -> Keys:
+    """Keys start to stop; fields that were not asked for are zero."""
+    points = fcurve.keyframe_points
+    if len(points) > _BULK_ADVANTAGE * (stop - start):
+        keys, run = np.zeros(stop - start, KEY), points[start:stop]
+        for field in fields if run else ():
+            values = [getattr(key, field) for key in run]
+            if field in CODES:
+                values = [CODES[field][name] for name in values]
+            keys[field] = [value[:] for value in values] if KEY[field].shape else values
+        return keys
+    keys = np.zeros(len(points), KEY)
+    for field in fields:
+        column = np.ascontiguousarray(keys[field])
+        points.foreach_get(field, column.ravel())
+        keys[field] = column
+    return keys[start:stop]
+
+
+def replace_keys(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
+    """Put `keys`, which must fit there in time, in the place of keys start to stop.
+
+    `FCurve.update` is never called: it would recompute handles all along the curve.
+    """
+    count = len(fcurve.keyframe_points)
+    # Each key that is inserted or removed also moves the whole curve in memory.
+    moves = abs(len(keys) - (stop - start)) * count / 1000
+    if count > _BULK_ADVANTAGE * len(keys) + moves:
+        _replace_singly(fcurve, start, stop, keys)
+    else:
+        _replace_in_bulk(fcurve, start, stop, keys)
+
+
+def _replace_in_bulk(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
+    points = fcurve.keyframe_points
+    if stop - start < len(points):
+        old = read_keys(fcurve, 0, len(points))
+        keys = np.concatenate([old[:start], keys, old[stop:]])
+    if len(keys) < len(points):
+        points.clear()
+    points.add(len(keys) - len(points))
+    for field in _FIELDS:
+        points.foreach_set(field, np.ascontiguousarray(keys[field]).ravel())
+
+
+def _replace_singly(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
+    points = fcurve.keyframe_points
+    for index in reversed(range(start + len(keys), stop)):
+        points.remove(points[index], fast=True)
+    run, reused = keys["co"].tolist(), min(stop - start, len(keys))
+    for key, place in zip(points[start : start + reused], run, strict=False):
+        key.co = place
+    for frame, value in run[reused:]:
+        points.insert(frame, value, options={"FAST"})
+    targets = points[start : start + len(keys)]
+    for field in _ESSENTIAL:
+        values = keys[field].tolist()
+        if field in _NAMES:
+            values = [_NAMES[field][code] for code in values]
+        for key, value in zip(targets, values, strict=True):
+            setattr(key, field, value)
