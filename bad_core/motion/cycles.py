@@ -1,0 +1,58 @@
+"""Running a filter on a looping clip so that its seam stays closed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from . import rotations as rot
+from .clip import Motion
+from .rotations import Array
+
+_MARGIN_SECONDS = 2
+
+
+def on_cycle(motion: Motion, change: Callable[[Motion, Array], Motion]) -> Motion:
+    """Apply `change(clip, source_frames)` to the clip played over and over, and keep one cycle.
+
+    The first frame follows the last, unless the last repeats its pose.
+    """
+    if len(motion) < 3:
+        return change(motion, np.arange(len(motion)))
+    closed = np.abs(motion.rotations[-1, 1:] - motion.rotations[0, 1:]).max() < 1e-6
+    period = len(motion) - int(closed)
+    turn, next_start = _cycle_move(motion, closed)
+    laps = int(np.ceil(_MARGIN_SECONDS * motion.fps / period))
+
+    turns = rot.yaw(np.arange(-laps, laps + 1) * turn)
+    strides = turns @ ((next_start - motion.root[0]) * (1, 0, 1))
+    starts = np.cumsum(strides, axis=0) - strides
+    starts += motion.root[0] - starts[laps]
+    root = starts[:, None] + rot.rotate(turns[:, None], motion.root[:period] - motion.root[0])
+    root[laps] = motion.root[:period]
+    frames = np.tile(np.arange(period), len(turns))
+    rotations = motion.rotations[frames]
+    rotations[:, 0] = np.repeat(turns, period, axis=0) @ rotations[:, 0]
+    repeated = replace(motion, root=root.reshape(-1, 3), rotations=rotations)
+    return change(repeated, frames)[laps * period : laps * period + len(motion)]
+
+
+def _cycle_move(motion: Motion, closed: bool) -> tuple[float, Array]:
+    """How far one cycle turns, and where the pelvis starts the next."""
+    pelvis, root = motion.rotations[:, 0], motion.root
+    if closed:
+        return _yaw_between(pelvis[0], pelvis[-1]), root[-1]
+    # The step over the seam is not in the clip: take the mean of the steps on either side.
+    seam = (_yaw_between(pelvis[0], pelvis[1]) + _yaw_between(pelvis[-2], pelvis[-1])) / 2
+    turn = _yaw_between(pelvis[0], pelvis[-1]) + seam
+    return turn, root[-1] + (root[-1] - root[-2] + rot.yaw(turn) @ (root[1] - root[0])) / 2
+
+
+def _yaw_between(start: Array, end: Array) -> float:
+    return float(yaw_of(end @ start.T))
+
+
+def yaw_of(matrices: Array) -> Array:
+    """The angle of the turn about the vertical that is nearest to each rotation."""
+    sine = matrices[..., 0, 2] - matrices[..., 2, 0]
+    return np.asarray(np.arctan2(sine, matrices[..., 0, 0] + matrices[..., 2, 2]))

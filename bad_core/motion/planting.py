@@ -1,0 +1,193 @@
+"""Holding feet still on the floor while they bear weight.
+
+Each foot keeps its own roll from heel to toe. What it slips during a contact is taken away, and
+given back during the swing. The pelvis keeps its path over the ground and only rises or sinks.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from . import ik
+from . import rotations as rot
+from .clip import Motion
+from .contacts import clearances, foot_contacts, leg_scale, standing_heights
+from .cycles import on_cycle, yaw_of
+from .rotations import Array
+from .skeleton import FEET, TIPS
+from .smoothing import gaussian
+from .spans import bridged, distance_to, envelope, neighbours, smoothstep, soft_limited
+
+# For our own figure, in metres, seconds and radians; lengths scale with the legs.
+_MOST_SLIP = 0.15  # a foot that goes further than this is meant to slide
+_MOST_TWIST = 0.3
+_MOST_SINK = 0.08
+_LEVEL_WITHIN = 0.25
+_FADE = 0.4
+_CARRY = 0.2
+_EASE = 0.25
+
+_ANKLES = ("left_ankle", "right_ankle")
+
+
+@dataclass(frozen=True)
+class _Limits:
+    """How freely each frame may change."""
+
+    weight: Array
+    fixed: Array
+    ease: Array
+    """The weight, lowered smoothly towards fixed frames."""
+    fps: float
+    scale: float
+
+
+def plant_feet(
+    motion: Motion,
+    contacts: Array | None = None,
+    *,
+    heights: Array | None = None,
+    weight: Array | None = None,
+    loop: bool = False,
+) -> Motion:
+    """The clip with its feet held still during `contacts` and never under the floor.
+
+    `heights` are those of `skeleton.FEET` when standing flat. Frames whose `weight` is 0 come
+    back unchanged, and a foot that is down in them stays where they have it. With `loop`, the
+    first frame follows the last, or equals it in pose.
+    """
+    if loop:
+        return on_cycle(
+            motion,
+            lambda clip, frames: plant_feet(
+                clip,
+                None if contacts is None else contacts[frames],
+                heights=heights,
+                weight=None if weight is None else weight[frames],
+            ),
+        )
+    heights = standing_heights(motion) if heights is None else np.asarray(heights)
+    contacts = foot_contacts(motion, heights=heights) if contacts is None else contacts
+    weight = np.ones(len(motion)) if weight is None else np.asarray(weight, dtype=float)
+    limits = _Limits(weight, weight <= 0, eased(weight, motion.fps), motion.fps, leg_scale(motion))
+
+    down = contacts[:, ::2] | contacts[:, 1::2]
+    turned = np.stack([_foot_rotations(motion, side, contacts, limits) for side in (0, 1)], axis=1)
+    feet = np.repeat(motion.joints[:, FEET[::2]], 2, axis=1)
+    feet[:, 1::2] += rot.rotate(turned, motion.offsets[FEET[1::2]])
+    above = clearances(feet, turned, heights)
+    shifts = np.zeros((len(motion), 2, 3))
+    for side, pair in enumerate((slice(0, 2), slice(2, 4))):
+        shifts[:, side, ::2] = _unslip(feet[:, pair], above[:, pair], contacts[:, pair], limits)
+        shifts[:, side, 1] = _settle(above[:, pair].min(axis=1), down[:, side], limits)
+    targets = feet[:, ::2] + shifts
+
+    rise = np.outer(_pelvis_rise(motion, targets, shifts[..., 1], down, limits), (0, 1, 0))
+    joints, local = motion.joints + rise[:, None], motion.rotations.copy()
+    for side, ankle in enumerate(_ANKLES):
+        ik.solve_limb(
+            local, motion.world_rotations, joints, ankle, targets[:, side], turned[:, side]
+        )
+    balls_above = above[:, 1::2] + shifts[..., 1]
+    local[:, FEET[1::2]] = _bent_toes(local[:, FEET[1::2]], turned, balls_above, limits)
+    local[limits.fixed] = motion.rotations[limits.fixed]
+    return replace(motion, root=motion.root + rise, rotations=local)
+
+
+def eased(weight: Array, fps: float) -> Array:
+    """Per-frame weights lowered smoothly towards the frames where they are zero."""
+    return np.asarray(np.minimum(weight, smoothstep(distance_to(weight <= 0) / (_EASE * fps))))
+
+
+def _foot_rotations(motion: Motion, side: int, contacts: Array, limits: _Limits) -> Array:
+    """World rotations of one foot: level when nearly so, and not twisting while it is flat."""
+    heel, ball = contacts[:, 2 * side], contacts[:, 2 * side + 1]
+    world = motion.world_rotations[:, FEET[2 * side]]
+    up = world[:, :, 1]
+    tilt = np.arccos(np.clip(up[:, 1], -1, 1))
+    down = 1 - smoothstep(distance_to(heel | ball) / (_EASE * limits.fps))
+    share = down * limits.ease * (1 - smoothstep(1.25 * tilt / _LEVEL_WITHIN - 0.25))
+    axis = rot.unit(up[:, ::-1] * (-1, 0, 1))
+    world = rot.from_rotation_vector(axis * (tilt * share)[:, None]) @ world
+
+    heading = np.unwrap(yaw_of(world))
+    flat = heel & ball & (tilt < 2 * _LEVEL_WITHIN)
+    twist = _undone(np.diff(heading)[:, None], flat, _MOST_TWIST, limits)
+    return np.asarray(rot.yaw(twist[:, 0]) @ world)
+
+
+def _unslip(foot: Array, above: Array, contacts: Array, limits: _Limits) -> Array:
+    """The ground shift that holds one foot by whichever of its heel and ball is down."""
+    steps = np.diff(foot[..., ::2], axis=0)
+    held = contacts[1:] & contacts[:-1]
+    ball_is_lower = (above[1:] + above[:-1]) @ (1, -1) > 0
+    on_ball = np.where(held[:, 0] == held[:, 1], ball_is_lower, held[:, 1])
+    slips = np.where(on_ball[:, None], steps[:, 1], steps[:, 0])
+    return _undone(slips, contacts.any(axis=1), _MOST_SLIP * limits.scale, limits)
+
+
+def _undone(steps: Array, held: Array, most: float, limits: _Limits) -> Array:
+    """The least correction that cancels `steps` within each run of held frames."""
+    counted = held[1:] & held[:-1]
+    weight = np.maximum(limits.weight[1:], limits.weight[:-1]) * counted
+    total = np.zeros((len(held), steps.shape[1]))
+    total[1:] = -np.cumsum(steps * weight[:, None], axis=0)
+
+    run = np.concatenate([[0], np.cumsum(~counted)])
+    sizes = np.bincount(run)
+    anchor = (np.add.reduceat(total, np.cumsum(sizes) - sizes) / sizes[:, None])[run]
+    if limits.fixed.any():
+        anchor = _fixed_anchor(total, run, limits.fixed, anchor)
+    correction = soft_limited(total - anchor, most)
+    return bridged(correction, held | limits.fixed, _FADE * limits.fps, _CARRY * limits.fps)
+
+
+def _fixed_anchor(total: Array, run: Array, fixed: Array, free_anchor: Array) -> Array:
+    """Anchor a run on its fixed frames; between two that disagree, the foot has to glide."""
+    before, after = (np.clip(side, 0, len(run) - 1).astype(int) for side in neighbours(fixed))
+    has_before, has_after = (fixed[side] & (run[side] == run) for side in (before, after))
+    progress = smoothstep((np.arange(len(run)) - before) / np.maximum(after - before, 1))
+    share = np.where(has_before & has_after, progress, has_after)[:, None]
+    anchor = total[before] * (1 - share) + total[after] * share
+    return np.where((has_before | has_after)[:, None], anchor, free_anchor)
+
+
+def _settle(above: Array, down: Array, limits: _Limits) -> Array:
+    """The lift that puts one foot on the floor when it is down, and above it otherwise."""
+    lift = bridged(-above[:, None], down, _FADE * limits.fps)[:, 0]
+    clear = envelope(np.maximum(-above - lift, 0), 0.1 * limits.fps)
+    clear *= smoothstep(distance_to(down) / (0.1 * limits.fps))
+    return np.asarray(np.maximum(lift + clear, -above) * limits.ease)
+
+
+def _pelvis_rise(
+    motion: Motion, targets: Array, lifts: Array, down: Array, limits: _Limits
+) -> Array:
+    """The pelvis follows the planted feet up and down, and sinks where a leg would lock."""
+    fps, joints = limits.fps, motion.joints
+    hips, knees, ankles = (
+        joints[:, list(pair)] for pair in zip(*map(ik.limb, _ANKLES), strict=True)
+    )
+    legs = hips - targets
+    # A figure that sits or lies does not rest on its feet.
+    bearing = down * smoothstep(legs[..., 1] / (0.3 * limits.scale) - 1)
+    shared = (lifts * bearing).sum(axis=1) / np.maximum(bearing.sum(axis=1), 1)
+    rise = gaussian(bridged(shared[:, None], down.any(axis=1), _FADE * fps)[:, 0], 0.1 * fps)
+
+    spread = legs[..., 0] ** 2 + legs[..., 2] ** 2
+    highest = np.sqrt(np.maximum(ik.easy_reach(hips, knees, ankles) ** 2 - spread, 0))
+    excess = (legs[..., 1] + rise[:, None] - highest) * bearing
+    sink = envelope(np.clip(excess.max(axis=1), 0, _MOST_SINK * limits.scale), 0.2 * fps)
+    return np.asarray((rise - sink) * limits.ease)
+
+
+def _bent_toes(toes: Array, feet: Array, balls_above: Array, limits: _Limits) -> Array:
+    """Local rotations of the toes, bent up where they would dig in as the heel rises."""
+    world = feet @ toes
+    pitch = np.arctan2(-world[..., 1, 2], world[..., 1, 1])
+    length = TIPS["left_foot"][2] * limits.scale
+    # Letting go over twice their length spares the toes a flick as the foot leaves the floor.
+    allowed = np.arcsin(np.clip(balls_above / (2 * length), 0, 1))
+    sole_down = smoothstep(feet[..., 1, 1] / 0.4)
+    bend = np.clip(pitch - allowed, 0, 1) * sole_down * limits.ease[:, None]
+    return np.asarray(toes @ rot.about_axis(0, -bend))
