@@ -1,0 +1,70 @@
+"""Which device runs the model, and what that device is good at."""
+
+import logging
+
+import torch
+
+from ..errors import BadMotionError
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+CPU = torch.device("cpu")
+# torch reports most faults of a GPU or its driver as a plain RuntimeError that names the backend.
+_GPU_WORDS = ("cuda", "cublas", "cudnn", "nvidia", "mps", "metal", "out of memory")
+
+_log = logging.getLogger(__name__)
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is CUDA, then MPS, then the CPU. A GPU that can't be used gives the CPU, and a log."""
+    name = name.strip().lower()
+    kind, _, index = name.partition(":")
+    if kind not in DEVICES or (index and not (kind == "cuda" and index.isdecimal())):
+        raise BadMotionError(f"There is no device {name!r}. Use one of {', '.join(DEVICES)}.")
+    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    if kind == "auto":
+        kind = name = next((gpu for gpu, is_present in present.items() if is_present()), "cpu")
+    if kind == "cpu":
+        return CPU
+    if not present[kind]():
+        report_fallback(name, "this torch finds no such device")
+        return CPU
+    try:
+        ones = torch.ones(2, 2, device=name)
+        (ones @ ones).cpu()
+    except (RuntimeError, AssertionError) as error:  # torch asserts if it was built without CUDA
+        report_fallback(name, error)
+        return CPU
+    return torch.device(name)
+
+
+def is_gpu_fault(error: Exception, device: torch.device) -> bool:
+    """Whether the work that raised `error` on `device` is worth trying again on the CPU."""
+    return (
+        device.type != "cpu"
+        and isinstance(error, RuntimeError)
+        and any(word in str(error).lower() for word in _GPU_WORDS)
+    )
+
+
+def report_fallback(device: torch.device | str, cause: Exception | str) -> None:
+    _log.warning("Could not use %s (%s). Using the CPU.", device, str(cause).partition("\n")[0])
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return (
+        has_onednn(device)
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and torch.cpu._is_avx512_bf16_supported()
+    )
+
+
+def has_onednn(device: torch.device) -> bool:
+    """Whether this is an x86 processor that oneDNN's packed kernels run well on."""
+    return (
+        device.type == "cpu"
+        and bool(torch.backends.mkldnn.is_available())
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    )
