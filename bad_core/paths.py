@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
+TEXT_ENCODER_FILE = "clip-vit-b32-text.safetensors"
 
 
 def bundled_model() -> Path:
