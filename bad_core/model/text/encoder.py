@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from ..devices import has_fast_bf16
 from .export import exported_tower
 from .tower import WIDTH, Tower
 from .vocabulary import CONTEXT
@@ -79,7 +80,8 @@ class TextEncoder:
         starts = counts.cumsum(0) - counts
         sentence = torch.empty(len(ids), WIDTH, dtype=torch.half)
         words = torch.empty(int(counts.sum()), WIDTH, dtype=torch.half)
-        tower = self._tower.with_products_in(_bulk_dtype(self.device))
+        fast = has_fast_bf16(self.device)
+        tower = self._tower.with_products_in(torch.bfloat16) if fast else self._tower
         done = 0
         for length in counts.unique().tolist():
             for rows in (counts == length).nonzero()[:, 0].split(_BULK_TOKENS // length):
@@ -97,9 +99,3 @@ class TextEncoder:
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
             words = self._tower.words(torch.tensor([ids + padding]))[0]
             return self._tower.sentence(words[len(ids) - 1]), words
-
-
-def _bulk_dtype(device: torch.device) -> torch.dtype:
-    if device.type != "cpu":
-        return torch.half
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
