@@ -1,20 +1,16 @@
 """Finding, and where needed making, the action and slot that an object's keys go to."""
 
 import bpy
-from bpy.types import Action, ActionChannelbag, ActionSlot, Object
+from bpy.types import Action, ActionChannelbag, Object
 
 from bad_core.errors import BadMotionError
 
 
-def channels_of(action: Action | None, slot: ActionSlot | None) -> ActionChannelbag | None:
-    if not (action and slot and action.layers and action.layers[0].strips):
-        return None
-    return action.layers[0].strips[0].channelbag(slot)
-
-
 def current_channels(obj: Object) -> ActionChannelbag | None:
     data = obj.animation_data
-    return channels_of(data.action, data.action_slot) if data else None
+    if not (data and data.action_slot and data.action.layers and data.action.layers[0].strips):
+        return None
+    return data.action.layers[0].strips[0].channelbag(data.action_slot)
 
 
 def action_time(obj: Object, frame: float) -> float:

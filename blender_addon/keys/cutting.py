@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from bpy.types import FCurve
+from bpy.types import FCurve, Keyframe
 
 from .points import (
     SAME_FRAME,
@@ -32,8 +32,8 @@ def cut(fcurve: FCurve, cuts: dict[int, float]) -> None:
     """Leave a key on each frame, such that the side it is given for needs nothing on the other."""
     if fcurve.extrapolation == "LINEAR":
         _secure_slopes(fcurve, cuts)
-    for kept, frame in cuts.items():
-        _split(fcurve, frame, kept)
+    for frame in cuts.values():
+        split(fcurve, frame)
 
 
 def _secure_slopes(fcurve: FCurve, cuts: dict[int, float]) -> None:
@@ -51,34 +51,37 @@ def _secure_slopes(fcurve: FCurve, cuts: dict[int, float]) -> None:
 
 def _extend(fcurve: FCurve, side: int, frames: list[float], values: list[float]) -> None:
     points = fcurve.keyframe_points
-    _freeze(fcurve, 0 if side == BEFORE else len(points) - 1, -side)
+    _freeze(points[0 if side == BEFORE else -1])
     if side == AFTER:
         points[-1].interpolation = "LINEAR"
     _insert(fcurve, 0 if side == BEFORE else len(points), frames, values, "LINEAR")
 
 
-def _split(fcurve: FCurve, frame: float, kept: int) -> None:
+def split(fcurve: FCurve, frame: float) -> None:
+    """Leave a key on `frame` without changing what plays."""
     points = fcurve.keyframe_points
     index = index_at(fcurve, frame)
     if index < len(points) and points[index].co.x < frame + SAME_FRAME:
-        _freeze(fcurve, index, kept)
-    elif index in (0, len(points)):
-        _extend(fcurve, AFTER if index else BEFORE, [frame], keyed_values(fcurve, [frame]))
-    elif (mode := points[index - 1].interpolation) == "BEZIER":
-        _freeze(fcurve, index - 1, BEFORE)
-        _freeze(fcurve, index, AFTER)
+        _freeze(points[index])
+        return
+    values = keyed_values(fcurve, [frame])
+    if index in (0, len(points)):
+        _extend(fcurve, AFTER if index else BEFORE, [frame], values)
+        return
+    _freeze(points[index - 1])
+    _freeze(points[index])
+    mode = points[index - 1].interpolation
+    if mode == "BEZIER":
         # Between free handles, Blender's own insertion splits the segment exactly.
-        key = points.insert(frame, keyed_values(fcurve, [frame])[0], options={"FAST"})
-        key.interpolation, key.handle_left_type, key.handle_right_type = mode, "FREE", "FREE"
+        key = points.insert(frame, values[0], options={"FAST"})
+        key.interpolation = mode
         key.select_control_point = key.select_left_handle = key.select_right_handle = False
+        _freeze(key)
         mark_generated(key)
+    elif mode in ("LINEAR", "CONSTANT"):
+        _insert(fcurve, index, [frame], values, mode)
     else:
-        _freeze(fcurve, index - 1, BEFORE)
-        _freeze(fcurve, index, AFTER)
-        if mode in ("LINEAR", "CONSTANT"):
-            _insert(fcurve, index, [frame], keyed_values(fcurve, [frame]), mode)
-        else:
-            _bake_easing(fcurve, index, frame)
+        _bake_easing(fcurve, index, frame)
 
 
 def _bake_easing(fcurve: FCurve, index: int, frame: float) -> None:
@@ -99,9 +102,6 @@ def _insert(
     replace_keys(fcurve, index, index, keys)
 
 
-def _freeze(fcurve: FCurve, index: int, kept: int) -> None:
-    """Stop automatic handles at key `index` from following changes on the side that isn't kept."""
-    points = fcurve.keyframe_points
-    segment = index - 1 if kept == BEFORE else index
-    if not 0 <= segment < len(points) - 1 or points[segment].interpolation == "BEZIER":
-        points[index].handle_left_type = points[index].handle_right_type = "FREE"
+def _freeze(key: Keyframe) -> None:
+    """Automatic handles would pass a change on from key to key."""
+    key.handle_left_type = key.handle_right_type = "FREE"
