@@ -1,0 +1,94 @@
+"""Sampling on every device and in every precision that this machine has."""
+
+import pytest
+import torch
+from small_transformer import request_of, small_transformer
+
+from bad_core.errors import BadMotionError
+from bad_core.model import precision
+from bad_core.model.choosing import Chance
+from bad_core.model.config import SAMPLERS, Sampling
+from bad_core.model.devices import CPU, has_onednn
+from bad_core.model.sampling import sample, sample_clip
+
+
+def needs(present, what):
+    return pytest.mark.skipif(not present, reason=f"no {what} here")
+
+
+CUDA = needs(torch.cuda.is_available(), "CUDA device")
+engines = pytest.mark.parametrize(
+    ("device", "name", "tolerance"),
+    [
+        ("cpu", "float32", 1e-5),
+        ("cpu", "bfloat16", 0.03),
+        pytest.param("cpu", "int8", 0.06, marks=needs(has_onednn(CPU), "x86 CPU with AVX2")),
+        pytest.param("cuda", "float32", 1e-3, marks=CUDA),
+        pytest.param("cuda", "bfloat16", 0.03, marks=CUDA),
+        pytest.param("mps", "float32", 1e-3, marks=needs(torch.backends.mps.is_available(), "MPS")),
+    ],
+)
+
+
+def first_logits(transformer):
+    seen = []
+    with transformer.head.register_forward_hook(lambda *call: seen.append(call[2])):
+        sample(transformer, [request_of(hints=torch.ones(20, 3))], Sampling(guidance=2, passes=1))
+    return seen[0].cpu()
+
+
+@engines
+def test_logits_stay_close_to_plain_float32(device, name, tolerance):
+    exact = first_logits(small_transformer())
+    fast = first_logits(precision.speed_up(small_transformer().to(device), name))
+    assert fast.dtype == torch.float32
+    assert (fast - exact).norm() / exact.norm() < tolerance
+
+
+@engines
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_clip_is_the_same_alone_and_in_any_batch(device, name, tolerance, sampler):
+    transformer = precision.speed_up(small_transformer().to(device), name)
+    sampling = Sampling(sampler, guidance=3, temperature=1, top_p=0.9, confidence_noise=2)
+    requests = [
+        request_of(49, seed=1, words=12),
+        request_of(7, unprompted=None),
+        request_of(20, known=torch.arange(20) % 3 - 1, hints=torch.ones(20, 3)),
+        request_of(49, seed=2, words=12),
+    ]
+    alone = [sample(transformer, [request], sampling)[0].tolist() for request in requests]
+    together = sample(transformer, requests[::-1], sampling)[::-1]
+    assert [tokens.tolist() for tokens in together] == alone
+
+
+def test_sampling_reads_nothing_back_from_the_device():
+    """`meta` tensors have no values, so any step that would wait for a GPU fails on them."""
+    transformer = precision.speed_up(small_transformer().to("meta"), "bfloat16")
+    request = request_of(known=torch.arange(20) % 3 - 1, hints=torch.ones(20, 3))
+    sampling = Sampling(guidance=3, top_p=0.9, top_k=9, confidence_noise=2, passes=2)
+    tokens = sample_clip(transformer, request, sampling, Chance(0), lambda _: None)
+    assert tokens.is_meta and tokens.shape == (20,)
+
+
+@pytest.mark.parametrize(
+    ("bf16", "onednn", "allow_int8", "expected"),
+    [
+        (True, True, True, "bfloat16"),
+        (False, True, True, "int8"),
+        (False, True, False, "float32"),
+        (False, False, True, "float32"),
+    ],
+)
+def test_the_precision_suits_the_processor(monkeypatch, bf16, onednn, allow_int8, expected):
+    monkeypatch.delenv(precision.VARIABLE, raising=False)
+    monkeypatch.setattr(precision, "has_fast_bf16", lambda _: bf16)
+    monkeypatch.setattr(precision, "has_onednn", lambda _: onednn)
+    assert precision.choose_precision(CPU, allow_int8=allow_int8) == expected
+
+
+def test_the_user_may_name_the_precision(monkeypatch):
+    monkeypatch.setenv(precision.VARIABLE, "Float32")
+    assert precision.choose_precision(CPU, allow_int8=True) == "float32"
+    monkeypatch.setenv(precision.VARIABLE, "int4")
+    with pytest.raises(BadMotionError, match="Use one of"):
+        precision.choose_precision(CPU, allow_int8=True)
