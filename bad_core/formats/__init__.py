@@ -7,10 +7,18 @@ from pathlib import Path
 from ..atomic import atomic_path
 from ..errors import BadMotionError
 from ..motion.clip import Motion
-from . import bvh_motion, npz
+from . import bvh_motion, limits, npy, npz
 
-READERS: dict[str, Callable[[Path], Motion]] = {".bvh": bvh_motion.load, ".npz": npz.load}
-WRITERS: dict[str, Callable[[Motion, Path], None]] = {".bvh": bvh_motion.save, ".npz": npz.save}
+READERS: dict[str, Callable[[Path], Motion]] = {
+    ".bvh": bvh_motion.load,
+    ".npz": npz.load,
+    ".npy": npy.load,
+}
+WRITERS: dict[str, Callable[[Motion, Path], None]] = {
+    ".bvh": bvh_motion.save,
+    ".npz": npz.save,
+    ".npy": npy.save,
+}
 
 
 def load_motion(path: str | os.PathLike[str]) -> Motion:
@@ -19,12 +27,8 @@ def load_motion(path: str | os.PathLike[str]) -> Motion:
     read = READERS.get(path.suffix.lower())
     if read is None:
         raise BadMotionError(f"Could not read {path}: choose a {' or '.join(READERS)} file.")
-    try:
+    with limits.reading(path):
         return read(path)
-    except BadMotionError as error:
-        raise BadMotionError(f"Could not read {path}. {error}") from error
-    except OSError as error:
-        raise BadMotionError(f"Could not read {path}: {error.strerror or error}.") from error
 
 
 def save_motion(motion: Motion, path: str | os.PathLike[str]) -> None:
@@ -32,5 +36,7 @@ def save_motion(motion: Motion, path: str | os.PathLike[str]) -> None:
     write = WRITERS.get(Path(path).suffix.lower())
     if write is None:
         raise BadMotionError(f"Could not write {path}: end its name in {' or '.join(WRITERS)}.")
+    # What could not be read back is not written.
+    limits.check_length(len(motion), motion.fps)
     with atomic_path(path) as scratch:
         write(motion, scratch)

@@ -3,10 +3,11 @@
 import math
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -25,36 +26,61 @@ _DAMAGE = (
     SyntaxError,
     TokenError,
     RuntimeError,
+    OverflowError,
 )
 
 
 def read_npy(path: Path) -> Array:
-    limits.check_file_size(path)
+    limits.check_file_size(path, limits.MAX_ARRAY_BYTES)
     with path.open("rb") as file:
         return _read_array(file, "It")
 
 
+def npz_names(path: Path) -> set[str]:
+    with _archive(path) as archive:
+        return {name.removesuffix(".npy") for name in archive.namelist()}
+
+
 def read_npz(path: Path, names: Collection[str]) -> dict[str, Array]:
     """Those of the named arrays that the file has. The others are never unpacked."""
-    limits.check_file_size(path)
+    with _archive(path) as archive:
+        members = {item.filename.removesuffix(".npy"): item for item in archive.infolist()}
+        wanted = {name: members[name] for name in names if name in members}
+        limits.check_bytes(sum(item.file_size for item in wanted.values()), limits.MAX_ARRAY_BYTES)
+        arrays = {}
+        for name, item in wanted.items():
+            # zipfile unpacks other methods without a bound, and NumPy never writes them.
+            if item.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise BadMotionError(f"Its `{name}` is not packed as NumPy does it. Save it again.")
+            with archive.open(item) as file:
+                arrays[name] = _read_array(file, f"Its `{name}`")
+        return arrays
+
+
+def write_npz(path: Path, arrays: dict[str, Any]) -> None:
+    with path.open("wb") as file:  # given a name, NumPy would add ".npz" to ".NPZ"
+        np.savez(file, **arrays)
+
+
+@contextmanager
+def _archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    limits.check_file_size(path, limits.MAX_ARRAY_BYTES)
+    with _refusing("It is cut short or is not an npz file."), zipfile.ZipFile(path) as archive:
+        yield archive
+
+
+@contextmanager
+def _refusing(cause: str) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            members = {item.filename.removesuffix(".npy"): item for item in archive.infolist()}
-            wanted = {name: members[name] for name in names if name in members}
-            limits.check_bytes(sum(item.file_size for item in wanted.values()))
-            arrays = {}
-            for name, item in wanted.items():
-                with archive.open(item) as file:
-                    arrays[name] = _read_array(file, f"Its `{name}`")
-            return arrays
+        yield
     except BadMotionError:
         raise
     except _DAMAGE as error:
-        raise BadMotionError("It is cut short or is not an npz file. Save it again.") from error
+        raise BadMotionError(f"{cause} Save it again.") from error
 
 
 def _read_array(file: IO[bytes], subject: str) -> Array:
-    try:
+    with _refusing(f"{subject} is cut short or is not a NumPy array."):
         old = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
         if dtype.hasobject:
@@ -62,15 +88,9 @@ def _read_array(file: IO[bytes], subject: str) -> Array:
                 f"{subject} holds pickled Python objects, which could run code. "
                 "Save plain arrays of numbers instead."
             )
-        limits.check_bytes(math.prod(shape) * max(dtype.itemsize, 4))
+        limits.check_bytes(math.prod(shape) * max(dtype.itemsize, 4), limits.MAX_ARRAY_BYTES)
         file.seek(0)
-        return npy.read_array(file, allow_pickle=False)
-    except BadMotionError:
-        raise
-    except _DAMAGE as error:
-        raise BadMotionError(
-            f"{subject} is cut short or is not a NumPy array. Save it again."
-        ) from error
+        return np.asarray(npy.read_array(file, allow_pickle=False))
 
 
 def numbers(array: Array, name: str, shape: tuple[int | None, ...]) -> Array:

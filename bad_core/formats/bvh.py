@@ -48,7 +48,7 @@ class _Joint:
 
 
 def read_bvh(path: str | os.PathLike[str]) -> Bvh:
-    limits.check_file_size(Path(path))
+    limits.check_file_size(Path(path), limits.MAX_TEXT_BYTES)
     return parse_bvh(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
 
 

@@ -57,5 +57,5 @@ def _mapped(bvh: Bvh) -> Motion:
     from ..retarget import motion_from_skeleton
 
     return motion_from_skeleton(
-        bvh.names, bvh.parents, bvh.offsets, bvh.end_sites, bvh.rotations, bvh.translations, bvh.fps
+        bvh.names, bvh.parents, bvh.offsets, bvh.rotations, bvh.translations, bvh.fps, bvh.end_sites
     )

@@ -1,31 +1,34 @@
-"""How much a motion file may hold. Readers check these before they allocate."""
+"""How much a file may hold, and how it is refused. Readers check before they allocate."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import BadMotionError
 
-MAX_BYTES = 256 * 2**20
-MAX_FRAMES = 250_000
-MAX_SECONDS = 3600
+MAX_TEXT_BYTES = 256 * 2**20
+MAX_ARRAY_BYTES = 640 * 2**20
+MAX_FRAMES = 150_000
+MAX_SECONDS = 7200
 MAX_JOINTS = 1000
 MAX_JOINT_FRAMES = 10_000_000
 MIN_FPS, MAX_FPS = 1, 1000
 MAX_VALUE = 1e9
 
 
-def check_file_size(path: Path) -> None:
+def check_file_size(path: Path, most: int) -> None:
     if not path.is_file():
         raise BadMotionError("There is no such file. Check the path.")
     size = path.stat().st_size
     if size == 0:
         raise BadMotionError("The file is empty. Export it again.")
-    check_bytes(size)
+    check_bytes(size, most)
 
 
-def check_bytes(size: int) -> None:
-    if size > MAX_BYTES:
+def check_bytes(size: int, most: int) -> None:
+    if size > most:
         raise BadMotionError(
-            f"It holds {size >> 20} MB and the limit is {MAX_BYTES >> 20} MB. Split the clip."
+            f"It holds {size >> 20} MB and the limit is {most >> 20} MB. Use a smaller file."
         )
 
 
@@ -41,3 +44,14 @@ def check_length(frames: int, fps: float) -> None:
             f"It has {frames} frames at {fps:g} fps and the limits are {MAX_FRAMES} frames and "
             f"{MAX_SECONDS // 60} minutes. Split the clip."
         )
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name the file in whatever goes wrong while it is read."""
+    try:
+        yield
+    except BadMotionError as error:
+        raise BadMotionError(f"Could not read {path}. {error}") from error
+    except OSError as error:
+        raise BadMotionError(f"Could not read {path}: {error.strerror or error}.") from error

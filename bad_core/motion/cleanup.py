@@ -1,9 +1,56 @@
 """The polish that every generated clip gets."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from . import collisions
+from . import rotations as rot
 from .clip import Motion
-from .planting import plant_feet
+from .cycles import on_cycle
+from .planting import eased, plant_feet
 from .rotations import Array
+from .smoothing import gaussian
+
+_BUZZ_SECONDS = 0.035
 
 
 def clean(motion: Motion, *, weight: Array | None = None, loop: bool = False) -> Motion:
-    return plant_feet(motion, weight=weight, loop=loop)
+    """The clip with no buzz, planted feet, nothing under the floor and no hand in the body.
+
+    `weight` and `loop` are as for `plant_feet`. The pelvis keeps its path over the ground.
+    """
+    weights = np.ones(len(motion)) if weight is None else np.asarray(weight, dtype=float)
+    if loop:
+        return on_cycle(motion, lambda clip, frames: clean(clip, weight=weights[frames]))
+    ease = eased(weights, motion.fps)
+    result = without_buzz(motion, ease)
+    result = collisions.body_above_floor(result, ease)
+    result = plant_feet(result, weight=weights)
+    result = collisions.hands_out_of_body(result, ease)
+    # Both of those may have lowered a knee or an elbow.
+    result = collisions.body_above_floor(result, ease)
+    result = collisions.hands_above_floor(result, ease)
+
+    fixed = weights <= 0
+    if not fixed.any():
+        return result
+    rotations = np.where(fixed[:, None, None, None], motion.rotations, result.rotations)
+    return replace(result, rotations=rotations)
+
+
+def without_buzz(motion: Motion, weight: Array) -> Motion:
+    """Take out what shakes faster than a body moves, and leave strikes and landings sharp."""
+    if len(motion) < 3:
+        return motion
+    values = np.hstack([motion.root, rot.to_6d(motion.world_rotations).reshape(len(motion), -1)])
+    sigma = _BUZZ_SECONDS * motion.fps
+    margin = int(8 * sigma) + 1
+    # Mirrored through the end points, the clip keeps its first and last pose and speed.
+    padded = np.pad(values, ((margin, margin), (0, 0)), mode="reflect", reflect_type="odd")
+    # Filtering twice leaves only the fastest part of what one blur would remove.
+    buzz = padded - gaussian(padded, sigma)
+    buzz -= gaussian(buzz, sigma)
+    values -= buzz[margin:-margin] * weight[:, None]
+    world = rot.from_6d(values[:, 3:].reshape(len(motion), -1, 6))
+    return Motion.from_world(values[:, :3], world, motion.fps, motion.offsets)

@@ -23,6 +23,7 @@ _MOST_SLIP = 0.15  # a foot that goes further than this is meant to slide
 _MOST_TWIST = 0.3
 _MOST_SINK = 0.08
 _LEVEL_WITHIN = 0.25
+_LANDING_SPEED = 0.25
 _FADE = 0.4
 _CARRY = 0.2
 _EASE = 0.25
@@ -154,6 +155,11 @@ def _fixed_anchor(total: Array, run: Array, fixed: Array, free_anchor: Array) ->
 
 def _settle(above: Array, down: Array, limits: _Limits) -> Array:
     """The lift that puts one foot on the floor when it is down, and above it otherwise."""
+    # At the edges of a contact the foot may still be on its way down, or already rising.
+    moving = np.abs(np.diff(above)) * limits.fps > _LANDING_SPEED * limits.scale
+    higher = np.append(moving & (above[:-1] > above[1:]), False)
+    higher[1:] |= moving & (above[1:] > above[:-1])
+    down = down & ~(higher & (above > 0) & (distance_to(~down) <= 0.05 * limits.fps))
     lift = bridged(-above[:, None], down, _FADE * limits.fps)[:, 0]
     clear = envelope(np.maximum(-above - lift, 0), 0.1 * limits.fps)
     clear *= smoothstep(distance_to(down) / (0.1 * limits.fps))
