@@ -1,0 +1,96 @@
+"""What the prompt checks read from joint positions: speeds, heights and reaches, frame by frame."""
+
+import numpy as np
+
+from ..motion import rotations as rot
+from ..motion.clip import FPS, Motion
+from ..motion.rotations import Array
+from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT
+from ..motion.smoothing import gaussian
+
+LEFT, RIGHT = 0, 1
+
+_STRIDE_SIGMA = 3.0  # frames: evens out the sway of single steps
+
+
+class Signals:
+    """A clip in metres, seconds and degrees. Arrays of limbs are (frames, left | right, ...)."""
+
+    def __init__(self, motion: Motion) -> None:
+        motion = motion.resampled(FPS)
+        if len(motion) == 1:
+            motion = motion[np.zeros(2, dtype=int)]
+        self.joints = joints = motion.joints
+        self.seconds = motion.seconds
+        heading = gaussian(motion.heading, _STRIDE_SIGMA)
+        self.turned = np.degrees(heading - heading[0])  # positive to the left
+        to_heading_frame = rot.yaw(-heading)
+
+        pelvis = joints[:, 0]
+        self.ground = pelvis[:, ::2]
+        self.height = pelvis[:, 1]
+        velocity = gaussian(rot.rotate(to_heading_frame, rate(pelvis)), _STRIDE_SIGMA)
+        self.leftward, self.forward = velocity[:, 0], velocity[:, 2]
+        self.speed = np.hypot(self.leftward, self.forward)
+
+        # x to the figure's left and z ahead, from the pelvis; y from the floor.
+        self.body = (joints - pelvis[:, None] * (1, 0, 1)) @ rot.inverse(to_heading_frame)
+        self.head = self.body[:, JOINT["head"]]
+        self.upright = rot.unit(joints[:, JOINT["neck"]] - pelvis)[:, 1]  # cosine of the lean
+        self.hips, self.knees, self.ankles = map(self._pair, ("hip", "knee", "ankle"))
+        self.shoulders, self.elbows, self.wrists = map(self._pair, ("shoulder", "elbow", "wrist"))
+        self.lift = (joints[:, FEET, 1] - FOOT_HEIGHTS).reshape(-1, 2, 2).min(axis=2)
+
+    def _pair(self, name: str) -> Array:
+        return self.body[:, [JOINT[f"left_{name}"], JOINT[f"right_{name}"]]]
+
+
+def rate(values: Array) -> Array:
+    """Change per second."""
+    return np.asarray(np.gradient(values, axis=0) * FPS)
+
+
+def length(vectors: Array) -> Array:
+    return np.asarray(np.linalg.norm(vectors, axis=-1))
+
+
+def seconds_of(frames: Array) -> float:
+    """How long a mask is set, in all."""
+    return float(frames.sum() / FPS)
+
+
+def total(rates: Array, frames: Array) -> float:
+    """What a rate adds up to over the frames of a mask."""
+    return float(rates[frames].sum() / FPS)
+
+
+def spells(frames: Array) -> Array:
+    """(spells, 2): where each unbroken run of a mask starts and stops, half-open."""
+    return np.flatnonzero(np.diff(frames, prepend=False, append=False)).reshape(-1, 2)
+
+
+def lasting(frames: Array, seconds: float) -> Array:
+    """The mask without its runs that are shorter than `seconds`."""
+    kept = np.zeros_like(frames)
+    for start, stop in spells(frames):
+        kept[start:stop] = stop - start >= seconds * FPS
+    return kept
+
+
+def lately(frames: Array, seconds: float) -> Array:
+    """Where the mask is set, or was within the last `seconds`."""
+    return np.convolve(frames, np.ones(round(seconds * FPS) + 1))[: len(frames)] > 0
+
+
+def strokes(values: Array, size: float) -> int:
+    """How many alternating rises and falls of at least `size` a curve makes."""
+    slopes = np.diff(values)
+    extremes = values[np.r_[0, np.flatnonzero(slopes[1:] * slopes[:-1] <= 0) + 1, -1]]
+    count, direction, low, high = 0, 0, values[0], values[0]
+    for value in extremes:
+        low, high = min(low, value), max(high, value)
+        if direction <= 0 and value - low >= size:
+            count, direction, high = count + 1, 1, value
+        elif direction >= 0 and high - value >= size:
+            count, direction, low = count + 1, -1, value
+    return count

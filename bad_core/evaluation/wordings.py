@@ -1,0 +1,31 @@
+"""The prompts that the checks are run on: `val` to tune with, and `test` to report."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+
+SPLITS = ("val", "test")
+ASSETS = Path(__file__).parent / "assets"
+
+
+@cache
+def _table(split: str) -> dict[str, list[str]]:
+    return tomllib.loads((ASSETS / f"wordings-{split}.toml").read_text(encoding="utf-8"))
+
+
+def wordings(check: str, split: str) -> list[str]:
+    return list(_table(split)[check])
+
+
+def normalised(text: str) -> str:
+    """The words alone, in lower case: what is compared when a caption must not be a wording."""
+    return " ".join(re.findall(r"\w+", text.lower()))
+
+
+@cache
+def all_wordings() -> frozenset[str]:
+    """Every wording of both splits, normalised, so that training can leave them out."""
+    return frozenset(
+        normalised(text) for split in SPLITS for texts in _table(split).values() for text in texts
+    )
