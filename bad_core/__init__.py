@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any
 from .errors import BadMotionError
 
 if TYPE_CHECKING:
-    from .constraints import KeyPose, Pin, Waypoint
+    from .constraints import KeyPose, Path, Pin, Waypoint
     from .generator import Generator
     from .motion.clip import Motion
 
 __version__ = "0.1.0"
-__all__ = ["BadMotionError", "Generator", "KeyPose", "Motion", "Pin", "Waypoint"]
+__all__ = ["BadMotionError", "Generator", "KeyPose", "Motion", "Path", "Pin", "Waypoint"]
 
 _HOMES = {
     "Generator": ".generator",
     "Motion": ".motion.clip",
     "KeyPose": ".constraints",
+    "Path": ".constraints",
     "Pin": ".constraints",
     "Waypoint": ".constraints",
 }

@@ -58,9 +58,10 @@ def pelvis_relative(rows: Tensor) -> Tensor:
     return positions.reshape(*rows.shape[:-1], JOINT_COUNT, 3)
 
 
-def with_positions(rows: Tensor) -> Tensor:
+def with_positions(rows: Tensor, positions: Tensor | None = None) -> Tensor:
     """Our features, followed by the joint positions that the encoder also reads."""
-    return torch.cat([rows, pelvis_relative(rows)[..., 1:, :].flatten(-2)], dim=-1)
+    positions = pelvis_relative(rows) if positions is None else positions
+    return torch.cat([rows, positions[..., 1:, :].flatten(-2)], dim=-1)
 
 
 def _turned(x: Tensor, z: Tensor, heading: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""The VQ-VAE between normalised feature rows and tokens. Tensors are (batch, time, channels)."""
+"""The VQ-VAE between feature rows and tokens. Tensors are (batch, time, channels)."""
 
 from dataclasses import dataclass
 
@@ -103,6 +103,8 @@ class Tokenizer(nn.Module):
     """Padding changes the result near a clip's end, so batch only clips of one length."""
 
     codebooks: Tensor
+    mean: Tensor
+    std: Tensor
 
     def __init__(self, config: TokenizerConfig) -> None:
         super().__init__()
@@ -110,9 +112,13 @@ class Tokenizer(nn.Module):
         self.encoder = _encoder(config)
         self.decoder = _decoder(config)
         self.register_buffer("codebooks", torch.zeros(config.levels, config.codes, config.code_dim))
+        # The networks see (rows - mean) / std.
+        self.register_buffer("mean", torch.zeros(config.features + config.extra_inputs))
+        self.register_buffer("std", torch.ones(config.features + config.extra_inputs))
 
     def encode(self, rows: Tensor) -> Tensor:
         """(batch, frames, columns) -> unquantised latents (batch, tokens, code_dim)."""
+        rows = (rows - self.mean) / self.std
         stacked = rows.reshape(len(rows), -1, rows.shape[2] * self.config.frame_stack)
         latents: Tensor = self.encoder(stacked)
         return latents
@@ -124,5 +130,6 @@ class Tokenizer(nn.Module):
 
     def decode(self, latents: Tensor) -> Tensor:
         """(batch, tokens, code_dim) -> (batch, frames, features)."""
-        rows: Tensor = self.decoder(latents)
-        return rows.reshape(len(latents), -1, self.config.features)
+        count = self.config.features
+        rows: Tensor = self.decoder(latents).reshape(len(latents), -1, count)
+        return rows * self.std[:count] + self.mean[:count]

@@ -119,6 +119,15 @@ class Motion:
         rotations = self.rotations[:, OPPOSITE] * np.outer(_FLIP_X, _FLIP_X)
         return Motion(self.root * _FLIP_X, rotations, self.fps, self.offsets[OPPOSITE] * _FLIP_X)
 
+    def on_standard_skeleton(self) -> Motion:
+        """The same rotations on the standard skeleton, with travel scaled by leg length."""
+        if np.allclose(self.offsets, skeleton.OFFSETS):
+            return self
+        scale = skeleton.leg_length(skeleton.OFFSETS) / skeleton.leg_length(self.offsets)
+        standard = Motion(self.root * scale, self.rotations, self.fps)
+        lowest = [clip.joints[..., 1].min(axis=1) for clip in (self, standard)]
+        return standard.moved(shift=(0, float(np.median(scale * lowest[0] - lowest[1])), 0))
+
     def sampled(self, positions: Array, fps: float) -> Motion:
         """The poses at fractional frame positions, as a clip at `fps`. The ends are held."""
         quaternions = rot.continuous(rot.to_quaternion(self.rotations))

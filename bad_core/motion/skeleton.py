@@ -57,6 +57,12 @@ FEET = [JOINT[name] for name in ("left_ankle", "left_foot", "right_ankle", "righ
 FOOT_HEIGHTS = np.array([0.075, 0.02, 0.075, 0.02])
 
 
+def leg_length(offsets: Array) -> float:
+    """Thigh plus shin, as the mean of both sides."""
+    bones = [JOINT[f"{side}_{end}"] for side in ("left", "right") for end in ("knee", "ankle")]
+    return float(np.linalg.norm(offsets[bones], axis=1).sum() / 2)
+
+
 def world_rotations(local: Array) -> Array:
     """(..., 22, 3, 3) rotations relative to the parents -> relative to the world."""
     world = np.array(local)

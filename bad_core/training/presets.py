@@ -1,0 +1,63 @@
+"""Named model sizes."""
+
+from dataclasses import dataclass, replace
+
+from ..model.config import PAPER, Sampling, TransformerConfig
+from ..model.hints import HINT_DIM
+from ..model.layouts import POSITION_COUNT
+from ..model.tokenizer import TokenizerConfig
+from ..motion.features import FEATURE_COUNT
+
+
+@dataclass(frozen=True)
+class Preset:
+    tokenizer: TokenizerConfig
+    transformer: TransformerConfig
+    tokenizer_batch: int  # tokens a step
+    transformer_batch: int
+    sampling: Sampling = Sampling(guidance=3.0, confidence_noise=2.0)  # noqa: RUF009 (frozen)
+
+
+_PAPER_TOKENIZER = TokenizerConfig(features=FEATURE_COUNT, extra_inputs=POSITION_COUNT)
+_SMALL = Preset(
+    replace(
+        _PAPER_TOKENIZER,
+        width=320,
+        codes=2048,
+        levels=5,
+        frame_stack=4,
+        downsamplings=0,
+        encoder_units=2,
+        decoder_units=5,
+        dilation_growth=1,
+        layer_norm=True,
+    ),
+    TransformerConfig(
+        codes=2048,
+        width=256,
+        heads=4,
+        blocks=6,
+        cross_at=(0, 2),
+        mlp_ratio=3,
+        dropout=0.05,
+        rotary=True,
+        mask_words=True,
+        progress=True,
+        hint_dim=HINT_DIM,
+        sentence_to_slots=True,
+    ),
+    tokenizer_batch=1536,
+    transformer_batch=3072,
+)
+
+PRESETS = {
+    "small": _SMALL,
+    # For trying a data folder out in seconds.
+    "tiny": Preset(
+        replace(_SMALL.tokenizer, width=48, codes=64, levels=2, encoder_units=1, decoder_units=1),
+        replace(_SMALL.transformer, codes=64, width=32, heads=2, blocks=1, cross_at=(0,)),
+        tokenizer_batch=96,
+        transformer_batch=160,
+    ),
+    "paper": Preset(_PAPER_TOKENIZER, PAPER, tokenizer_batch=4096, transformer_batch=8192),
+}

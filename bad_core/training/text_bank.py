@@ -1,0 +1,48 @@
+"""CLIP features of every text that training uses, encoded once and kept beside the checkpoints."""
+
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from tqdm import tqdm
+
+from ..atomic import atomic_path
+from ..errors import BadMotionError
+from ..model.text import BulkFeatures, TextEncoder, TextFeatures
+
+
+class TextBank:
+    def __init__(self, texts: Collection[str], cache: Path, device: torch.device) -> None:
+        known, parts = _cached(cache)
+        if missing := sorted(set(texts) - set(known)):
+            with tqdm(desc="reading captions", total=100, unit="%") as bar:
+                new = TextEncoder.load(device).encode_bulk(
+                    missing, lambda share: bar.update(int(100 * share) - bar.n) and None
+                )
+            known += missing
+            parts = {
+                name: torch.cat([parts[name], getattr(new, name)]) if parts else getattr(new, name)
+                for name in ("sentence", "words", "counts")
+            }
+            listing = torch.frombuffer(bytearray(json.dumps(known).encode()), dtype=torch.uint8)
+            with atomic_path(cache) as scratch:
+                save_file({**parts, "texts": listing}, scratch)
+        self._rows = {text: row for row, text in enumerate(known)}
+        self._features = BulkFeatures(**parts, starts=parts["counts"].cumsum(0) - parts["counts"])
+
+    def __getitem__(self, texts: Sequence[str]) -> TextFeatures:
+        return self._features.select([self._rows[text] for text in texts])
+
+
+def _cached(cache: Path) -> tuple[list[str], dict[str, Tensor]]:
+    if not cache.exists():
+        return [], {}
+    try:
+        parts = load_file(cache)
+    except SafetensorError as error:
+        raise BadMotionError(f"{cache} is damaged. Delete it and run again.") from error
+    return json.loads(parts.pop("texts").numpy().tobytes()), parts

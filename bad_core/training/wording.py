@@ -1,0 +1,132 @@
+"""English for training: phrases into sentences, captions reworded, left and right swapped."""
+
+import re
+from collections.abc import Sequence
+from random import Random
+
+_OPPOSITES = {
+    "left": "right",
+    "leftward": "rightward",
+    "leftwards": "rightwards",
+    "counterclockwise": "clockwise",
+}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+_ANTICLOCKWISE = re.compile(r"\b(counter|anti)[- ]?clock[- ]?wise")
+_SIDE = re.compile(
+    r"\bright (?=angle|away|after|before|back\b)|\b(" + "|".join(_OPPOSITES) + r")\b"
+)
+_CHOICE = re.compile(r"\(([^()]*)\)")
+_VERB = re.compile(r"(\w+)\*")
+_DOUBLING = re.compile(r"(\b[^aeiou]*|\bsidest|\bsqu)[aeiou][bgmnprt]$")
+_SUBJECTS = (
+    *["a person"] * 6,
+    *["someone", "a man", "the person"] * 2,
+    *("the man", "a woman", "the woman", "the character", "a character", "the figure", "somebody"),
+    *("a girl", "a boy", "he", "she", "a guy", "the hero", "person", "a kid", "an athlete"),
+)
+_SUBJECT = re.compile(
+    r"((a|an|the|this) )?(stick ?)?(person|man|woman|figure|guy|sim|toon|human|individual|subject"
+    r"|character|someone|somebody|he|she)( is| who is| who)? (?=\w+(s|ing|ly)\b)"
+)
+_LINKS = (", then ", " and then ", ", then ", " then ", " and ", ", and after that ")
+_SYNONYMS = [
+    group.split("|")
+    for group in (
+        "backwards|backward|in reverse",
+        "forwards|forward|ahead",
+        "quickly|fast|briskly|rapidly",
+        "slowly|at a slow pace|unhurriedly",
+        "raises|lifts",
+        "ground|floor",
+        "turns around|turns round|turns about",
+        "something|an object",
+        "crouches|squats",
+        "stops|halts|comes to a stop",
+        "their|his|her",
+        "a few|several|some",
+        "jumps|leaps",
+        "spins|twirls",
+        "throws|tosses",
+        "in place|on the spot",
+    )
+]
+
+
+def plain(text: str) -> str:
+    """Lower case, as CLIP reads it, with one spelling of counterclockwise."""
+    return _ANTICLOCKWISE.sub("counterclockwise", text.lower()).replace("clock wise", "clockwise")
+
+
+def swap_sides(text: str) -> str:
+    """The caption of the mirror image."""
+    return _SIDE.sub(lambda found: _OPPOSITES.get(found[1], found[0]), plain(text))
+
+
+def phrase(patterns: Sequence[str], rng: Random) -> str:
+    """One of the patterns with its (a|b) choices made."""
+    text = rng.choice(patterns)
+    while _CHOICE.search(text):
+        text = _CHOICE.sub(lambda found: rng.choice(found[1].split("|")), text)
+    return text
+
+
+def verb_phrase(patterns: Sequence[str], rng: Random) -> str:
+    """Like `phrase`, from the patterns that can take a subject."""
+    while "*" not in (text := phrase(patterns, rng)):
+        pass
+    return text
+
+
+def _third_person(verb: str) -> str:
+    if verb == "have":
+        return "has"
+    if re.search(r"[^aeiou]y$", verb):
+        return verb[:-1] + "ies"
+    return verb + ("es" if re.search(r"(s|sh|ch|x|o)$", verb) else "s")
+
+
+def _participle(verb: str) -> str:
+    if verb == "lie":
+        return "lying"
+    if _DOUBLING.search(verb):
+        return verb + verb[-1] + "ing"
+    return re.sub(r"(?<![eo])e$", "", verb) + "ing"
+
+
+def sentence(text: str, rng: Random, subject: str = "") -> str:
+    """A command, a sentence or a label, as users write them, from a phrase with its marks."""
+    form = rng.uniform(0.42, 0.94) if subject else rng.random()
+    if form < 0.42 or "*" not in text:
+        return text.replace("*", "").replace("~", rng.choice(("your", "your", "the")))
+    subject = subject or rng.choice(_SUBJECTS)
+    owner = "her" if re.search(r"woman|girl|she|lady", subject) else rng.choice(("his", "their"))
+    inflect = _third_person if form < 0.84 or form > 0.98 else _participle
+    text = _VERB.sub(lambda found: inflect(found[1]), text).replace("~", owner)
+    if form > 0.94:
+        return text
+    return f"{subject} {'is ' * (inflect is _participle)}{text}{rng.choice(('', '', '.'))}"
+
+
+def in_order(first: str, second: str, rng: Random) -> str:
+    return rng.choice(("", "", "", "", "", "first ")) + first + rng.choice(_LINKS) + second
+
+
+def reworded(caption: str, rng: Random) -> str:
+    """A caption with synonyms, and with another subject or as a command."""
+    text = plain(caption).rstrip(". ")
+    for group in _SYNONYMS:
+        if rng.random() < 0.5:
+            text = re.sub(rf"\b({'|'.join(group)})\b", rng.choice(group), text)
+    found = _SUBJECT.match(text)
+    if found is None:
+        return text
+    rest = text[found.end() :]
+    if rng.random() < 0.45:
+        return f"{rng.choice(_SUBJECTS)}{found[5] or ''} {rest}"
+    # Verbs are the words in -s that open a clause.
+    opening = r"(^|, |\. |\band |\bthen |ly )(?!(?:arms|hands|legs|feet|his|backwards|forwards)\b)"
+    return re.sub(opening + r"(\w{2,}[^s\W]s|\w+sses)\b", lambda v: v[1] + _stem(v[2]), rest)
+
+
+def _stem(verb: str) -> str:
+    return re.sub(r"(?:(?<=ss)|(?<=sh)|(?<=ch)|(?<=[xo]))es$|s$", "", re.sub(r"ries$", "ry", verb))
