@@ -76,24 +76,25 @@ class Waypoint:
 class Path:
     """From `start` to `end` the pelvis follows a line of (x, z) points, facing the way it goes.
 
-    With no `end` the path lasts as long as the generated motion.
+    By default it starts and ends with the generated frames.
     """
 
     points: ArrayLike
-    start: int = 0
+    start: int | None = None
     end: int | None = None
     name: str = ""
 
     def __post_init__(self) -> None:
-        whole_number(self.start, "A path's start")
-        if self.end is not None and whole_number(self.end, "A path's end") < self.start + 2:
-            raise BadMotionError(f"Give {self} at least two frames: its end must follow its start.")
+        whole_number(self.start or 0, "A path's start")
+        whole_number(self.end or 0, "A path's end")
         points = _numbers(self.points, self)
         if points.ndim != 2 or points.shape[1] != 2 or not np.diff(points, axis=0).any():
             raise BadMotionError(f"Give {self} at least two different (x, z) points.")
 
     def __str__(self) -> str:
-        return self.name or f"the path from frame {self.start}"
+        return self.name or (
+            "the path" if self.start is None else f"the path from frame {self.start}"
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,50 @@
+"""`bad-motion generate`"""
+
+import argparse
+
+from ..errors import BadMotionError
+from . import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt", help='such as "a person walks forward"')
+    parser.add_argument("--seconds", type=float, help="default: a length that suits the prompt")
+    parser.add_argument(
+        "--then", nargs="+", action="append", default=[], metavar=("PROMPT", "SECONDS"),
+        help="go on with another prompt, for that many seconds if given",
+    )  # fmt: skip
+    parser.add_argument("--fps", type=float, default=20, help="frames a second; default: 20")
+    parser.add_argument("--loop", action="store_true", help="end on the first pose again")
+    parser.add_argument("--in-place", action="store_true", help="take the travel out")
+    options.add_shared(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..editing.request import checked_fps, checked_prompt, checked_seconds
+
+    outputs, asked = options.outputs_of(args), [(args.prompt, args.seconds)]
+    for prompt, *rest in args.then:
+        if len(rest) > 1:
+            raise BadMotionError("--then takes a prompt and its seconds. Put the prompt in quotes.")
+        asked.append((prompt, options.number(rest[0]) if rest else None))
+    # Refuse what can be refused before the seconds that it takes to load torch.
+    for prompt, seconds in asked:
+        checked_prompt(prompt, needed=True)
+        checked_seconds(1 if seconds is None else seconds)
+    fps = checked_fps(args.fps)
+
+    from ..generator import Generator
+
+    generator = Generator.load(args.model, args.device)
+    steps = [(prompt, seconds or generator.usual_seconds(prompt)) for prompt, seconds in asked]
+    frames = options.frame_at(sum(seconds for _, seconds in steps), fps)
+    constraints = options.constraints_of(args, fps, frames)
+    clips = [
+        generator.sequence(
+            steps, seed, constraints=constraints, loop=args.loop, in_place=args.in_place, fps=fps,
+            **options.settings_of(args),
+        )
+        for seed in outputs
+    ]  # fmt: skip
+    options.save(clips, outputs)
+    return 0

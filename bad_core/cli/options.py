@@ -1,0 +1,120 @@
+"""What `generate` and `edit` share: the model, sampling, constraints and the output file."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import BadMotionError
+
+if TYPE_CHECKING:
+    from ..constraints import Constraint
+    from ..generator import Settings
+    from ..motion.clip import Motion
+
+
+def add_shared(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, type=Path, help="a .bvh or .npz file")
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument(
+        "--variations", type=int, default=1, metavar="N",
+        help="write N clips from successive seeds, each with its seed in its name",
+    )  # fmt: skip
+
+    group = parser.add_argument_group("constraints", "Times in seconds, places in metres, Y up.")
+    for flag, fields, summary in (
+        ("--waypoint", ("TIME", "X", "Z"), "be over this point at this time"),
+        ("--key-pose", ("TIME", "FILE", "FILE_TIME"), "take a motion file's pose, where it stands"),
+        ("--pin", ("JOINT", "START", "END", "X", "Y", "Z"), "hold a wrist, ankle or foot here"),
+    ):
+        group.add_argument(
+            flag, nargs=len(fields), metavar=fields, action="append", default=[], help=summary
+        )
+    group.add_argument("--path", nargs="+", type=float, metavar="X Z", help="follow these points")
+
+    group = parser.add_argument_group("model", "The defaults are the model's own.")
+    group.add_argument("--model", help="a model folder; default: the bundled model")
+    group.add_argument("--device", default="auto", help="cpu, cuda or mps")
+    group.add_argument("--sampler", help="cbs or oaas")
+    group.add_argument("--guidance", type=float, help="how hard to follow the prompt; 1 is plain")
+    group.add_argument("--temperature", type=float, help="higher gives more variety")
+    group.add_argument("--passes", type=int, help="sampling passes")
+    group.add_argument("--raw", action="store_true", help="skip the clean-up of feet and floor")
+
+
+def settings_of(args: argparse.Namespace) -> Settings:
+    return {
+        "sampler": args.sampler,
+        "guidance": args.guidance,
+        "temperature": args.temperature,
+        "passes": args.passes,
+        "clean": not args.raw,
+    }
+
+
+def outputs_of(args: argparse.Namespace) -> dict[int, Path]:
+    """The file for each seed, checked before any work is done."""
+    from ..editing.request import MAX_CLIPS
+    from ..formats import WRITERS
+
+    path: Path = args.output
+    if path.suffix.lower() not in WRITERS:
+        raise BadMotionError(f"Could not write {path}: end its name in {' or '.join(WRITERS)}.")
+    if not 1 <= args.variations <= MAX_CLIPS:
+        raise BadMotionError(f"--variations is {args.variations}. Give from 1 to {MAX_CLIPS}.")
+    if args.variations == 1:
+        return {args.seed: path}
+    seeds = range(args.seed, args.seed + args.variations)
+    return {seed: path.with_stem(f"{path.stem}-{seed}") for seed in seeds}
+
+
+def save(clips: Sequence[Motion], outputs: dict[int, Path]) -> None:
+    for clip, path in zip(clips, outputs.values(), strict=True):
+        clip.save(path)
+        print(f"{path}: {len(clip)} frames, {clip.seconds:.2f} s at {clip.fps:g} fps")
+
+
+def frame_at(seconds: str | float, fps: float) -> int:
+    from ..editing.request import frames_in
+
+    return frames_in(number(seconds), fps)
+
+
+def constraints_of(args: argparse.Namespace, fps: float, end: int) -> list[Constraint]:
+    """The constraints for frames up to `end`. The very end counts as the last frame."""
+    from .. import constraints as kinds
+    from ..motion.clip import Motion
+
+    def moment(seconds: str, rate: float, frames: int) -> int:
+        frame = frame_at(seconds, rate)
+        return frame - (frame == frames)
+
+    found: list[Constraint] = []
+    for time, x, z in args.waypoint:
+        name = f"the waypoint at {time} s"
+        found.append(kinds.Waypoint(moment(time, fps, end), number(x), number(z), name=name))
+    for time, file, file_time in args.key_pose:
+        source = Motion.load(file)
+        frame, name = moment(file_time, source.fps, len(source)), f"the key pose at {time} s"
+        found.append(kinds.KeyPose(moment(time, fps, end), source, frame, name))
+    for joint, start, stop, *place in args.pin:
+        name = f"the {joint} pin from {start} to {stop} s"
+        span = frame_at(start, fps), frame_at(stop, fps)
+        found.append(kinds.Pin(joint, *span, [number(value) for value in place], name))
+    if args.path:
+        if len(args.path) % 2:
+            raise BadMotionError("--path has an odd count of numbers. Give X and Z for each point.")
+        found.append(kinds.Path(list(zip(args.path[::2], args.path[1::2], strict=True))))
+    return found
+
+
+def number(text: str | float) -> float:
+    try:
+        if abs(float(text)) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise BadMotionError(f"{text!r} is not a usable number. Write it like 1.5.")

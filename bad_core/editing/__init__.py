@@ -1,0 +1,1 @@
+"""One solver under every kind of request: a timeline of prompts, kept frames and constraints."""

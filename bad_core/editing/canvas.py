@@ -1,0 +1,151 @@
+"""The model's view of a timeline: a row of tokens, some known and some hinted at."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..model.hints import FRAMES_PER_TOKEN, Hints
+from ..model.motion_model import MotionModel
+from ..motion.blending import joined, next_pose
+from ..motion.clip import FPS, Motion
+from ..motion.rotations import Array
+from ..motion.skeleton import JOINT, JOINT_COUNT
+from .parts import unmoved_joints
+from .route import Route, turned, velocity_of
+from .timeline import Timeline
+
+UNKNOWN = -1
+_MOST_STRETCH = 1.05  # a clip this little over the model's window is slowed, not made in two
+_SEAM_SECONDS = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    origin: float
+    """The timeline frame on which the first token starts."""
+    step: float
+    """Timeline frames to one of the model's."""
+    known: Tensor
+    """(tokens,) what the kept frames encode to, and UNKNOWN elsewhere."""
+    kept_latents: Tensor | None = None
+    """The latents of the known tokens, in order."""
+
+    def __len__(self) -> int:
+        return len(self.known)
+
+    def position(self, frames: Array) -> Array:
+        """Timeline frames as fractional frames of the decoded clip."""
+        return np.asarray((frames - self.origin) / self.step)
+
+    def slot(self, frames: Array) -> Array:
+        """The token that each timeline frame falls in."""
+        slots = (self.position(frames) + 0.5) // FRAMES_PER_TOKEN
+        return np.asarray(slots.astype(int).clip(0, len(self) - 1))
+
+    def latents(self, model: MotionModel, tokens: Tensor) -> Tensor:
+        latents = model.latents(tokens).clone()
+        if self.kept_latents is not None:
+            latents[self.known != UNKNOWN] = self.kept_latents
+        return latents
+
+    def on_timeline(self, decoded: Motion, timeline: Timeline) -> Motion:
+        """A decoded clip at the timeline's rate, on its skeleton."""
+        positions = self.position(np.arange(len(timeline)))
+        if np.array_equal(positions, np.arange(len(timeline))):
+            motion = decoded[: len(timeline)]
+        else:
+            motion = joined([decoded, next_pose(decoded)]).sampled(positions, timeline.fps)
+        return Motion(motion.root, motion.rotations, timeline.fps, timeline.base.offsets)
+
+
+def canvas_of(model: MotionModel, timeline: Timeline) -> Canvas:
+    """Tokens are laid so that the generated frames start on one, wherever that is in the source."""
+    step = timeline.fps / FPS
+    span = FRAMES_PER_TOKEN * step
+    before = math.ceil(timeline.start / span - 1e-6)
+    origin = timeline.start - before * span
+    count = max(math.ceil((len(timeline) - origin) / span - 1e-6), 1)
+    is_alone = timeline.end - timeline.start == len(timeline)
+    if is_alone and model.max_tokens < count <= model.max_tokens * _MOST_STRETCH:
+        step, count = step * count / model.max_tokens, model.max_tokens
+
+    known, latents = torch.full((count,), UNKNOWN), []
+    frames = origin + step * np.arange(count * FRAMES_PER_TOKEN).reshape(count, -1)
+    # Each side is encoded by itself, so that what the range held before plays no part.
+    for first, last in ((0, timeline.start), (timeline.end, len(timeline))):
+        inside = (frames[:, 0] > first - 1e-6) & (frames[:, -1] < last - 1 + step)
+        if inside.any():
+            kept = timeline.base[first:last].sampled(frames[inside].ravel() - first, FPS)
+            encoded = model.encode(kept)
+            known[torch.from_numpy(inside)] = encoded.tokens.cpu()
+            latents.append(encoded.latents)
+    return Canvas(origin, step, known, torch.cat(latents) if latents else None)
+
+
+def with_key_tokens(model: MotionModel, canvas: Canvas, timeline: Timeline) -> Tensor:
+    """The known tokens and one for each key pose, held still: for models that take no hints."""
+    known = canvas.known.clone()
+    frames = np.flatnonzero(timeline.posed)
+    for frame, slot in zip(frames, canvas.slot(frames), strict=True):
+        if known[slot] == UNKNOWN and timeline.start <= frame < timeline.end:
+            held = timeline.base[np.full(3 * FRAMES_PER_TOKEN, frame)]
+            known[slot] = model.encode(replace(held, fps=FPS)).tokens[1]
+    return known
+
+
+def wanted_poses(timeline: Timeline, stance: Motion | None, offsets: Array) -> Array:
+    """(frames, 22, 3) where joints should be as the body sees them, or NaN.
+
+    x and z are from the pelvis in the heading frame, and y is from the floor. Pins are seen from
+    `stance`, a clip that is over its marks. `offsets` are the model's.
+    """
+    wanted = np.full((len(timeline), JOINT_COUNT, 3), np.nan)
+    frames, seam = np.arange(len(timeline)), max(_SEAM_SECONDS * timeline.fps, 2)
+    near = (frames >= timeline.start - seam) & (frames < timeline.end + seam)
+    given = (timeline.posed[:, None] | unmoved_joints(timeline.chosen)) & near[:, None]
+    shown = given.any(axis=1)
+    if shown.any():
+        poses = replace(timeline.base[shown], offsets=offsets)
+        wanted[shown] = np.where(given[shown, :, None], seen_from(poses, poses.joints), np.nan)
+    if stance is not None:
+        for name, pin in timeline.pins.items():
+            held = ~np.isnan(pin[:, 0])
+            wanted[held, JOINT[name]] = seen_from(stance, pin[:, None])[held, 0]
+    return wanted
+
+
+def seen_from(body: Motion, points: Array) -> Array:
+    seen = points.copy()
+    seen[..., ::2] = turned(points[..., ::2] - body.root[:, None, ::2], -body.heading[:, None])
+    return seen
+
+
+def hints_for(canvas: Canvas, timeline: Timeline, route: Route | None, wanted: Array) -> Hints:
+    """What the route and the wanted poses say about each unknown token."""
+    travel = np.full((len(timeline), 3), np.nan)
+    marks = timeline.marks
+    if route is not None and len(marks) > 1:
+        between, rate = slice(marks[0], marks[-1] + 1), canvas.step * FPS / timeline.fps
+        heading = route.heading[between]
+        travel[between, 0] = rate * velocity_of(heading, timeline.fps)
+        travel[between, 1:] = rate * turned(
+            velocity_of(route.ground[between], timeline.fps), -heading
+        )
+    slots = canvas.slot(np.arange(len(timeline)))
+    hints = Hints(*(_mean_by_slot(values, slots, len(canvas)) for values in (travel, wanted)))
+    for values in (hints.travel, hints.pose):
+        values[canvas.known.numpy() != UNKNOWN] = np.nan
+    return hints
+
+
+def _mean_by_slot(values: Array, slots: Array, count: int) -> Array:
+    """The mean of each token's frames, leaving out NaN."""
+    firsts = np.flatnonzero(np.diff(slots, prepend=-1))
+    sums = np.add.reduceat(np.nan_to_num(values), firsts)
+    counts = np.add.reduceat(~np.isnan(values), firsts, dtype=float)
+    means = np.full((count, *values.shape[1:]), np.nan, dtype=np.float32)
+    means[slots[firsts]] = np.where(counts > 0, sums / counts.clip(min=1), np.nan)
+    return means

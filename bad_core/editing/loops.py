@@ -1,0 +1,157 @@
+"""Loops: finding the cycle in a clip, and closing it as an edit whose kept future is its start."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..constraints import KeyPose
+from ..motion.blending import joined, next_pose
+from ..motion.clip import FPS, Motion
+from ..motion.rotations import Array
+from ..motion.smoothing import gaussian
+from .canvas import seen_from
+from .request import Request
+from .route import bearing, turned, wrapped
+from .timeline import CONTEXT_SECONDS, Timeline
+
+# In seconds, metres and radians.
+_ROOM = 2.0
+_MOST_STRETCH = 0.25  # as a share of the length
+_CLOSING = 1.0
+_NEARLY_CLOSED = 0.05
+_STANDING = 0.15  # a loop that travels more slowly than this is meant to stay where it is
+_ASKEW = 0.4
+
+
+def opened(request: Request) -> Request:
+    """What to generate before closing: with time to spare, if the loop can be cut from it."""
+    if _is_cut(request):
+        block = request.blocks[0]
+        end = round((block.end / request.fps + _ROOM) * FPS)
+        return replace(request, blocks=(replace(block, end=end),), fps=FPS)
+    keys = {c.frame: c for c in request.constraints if isinstance(c, KeyPose)}
+    last = keys.get(request.end - 1)
+    if last is None or 0 in keys:
+        return request
+    others = [c for c in request.constraints if c is not last]
+    pose = last.pose
+    if np.linalg.norm(pose.root[0, ::2]) > _STANDING * request.end / request.fps:
+        pose = pose.placed(heading=pose.heading[0])
+    return replace(request, constraints=(KeyPose(0, pose, name=str(last)), last, *others))
+
+
+def _is_cut(request: Request) -> bool:
+    return len(request.blocks) == 1 and not request.constraints
+
+
+def cycle_of(motion: Motion, request: Request) -> Motion:
+    """The lively stretch of a clip that comes nearest to repeating, at the loop's length."""
+    if not _is_cut(request):
+        return motion
+    state = _state(motion)
+    wanted = (request.end - 1) * FPS / request.fps
+    slack = min(_MOST_STRETCH * wanted, _ROOM * FPS / 3)
+    periods = np.arange(int(wanted - slack), int(wanted + slack) + 2)
+    starts = np.arange(len(motion) - periods[0])[:, None]
+    ends = (starts + periods).clip(max=len(motion) - 1)
+    mismatch = np.linalg.norm(state[starts] - state[ends], axis=-1).mean(axis=-1)
+    moved = np.cumsum(np.linalg.norm(np.gradient(state, axis=0), axis=-1).mean(axis=-1))
+    stretch = np.abs(np.log(periods / wanted))
+    turn = np.abs(wrapped(motion.heading[ends] - motion.heading[starts]))
+    costs = (
+        (mismatch + 0.1 * stretch + 0.03 * turn + 0.03)
+        * periods
+        / (moved[ends] - moved[starts] + 1e-6)
+    )
+    costs[starts + periods >= len(motion)] = np.inf
+    start, period = np.unravel_index(costs.argmin(), costs.shape)
+    return motion.sampled(
+        start + np.linspace(0, periods[period], request.end), request.fps
+    ).placed()
+
+
+def _state(motion: Motion) -> Array:
+    """(frames, points, 3) the pose, and where each joint is going, as the body sees them."""
+    ahead = motion.joints + 0.15 * motion.fps * np.gradient(motion.joints, axis=0)
+    return seen_from(motion, np.concatenate([motion.joints, ahead], axis=1))
+
+
+def with_cycle_marks(timeline: Timeline, motion: Motion) -> Timeline:
+    """The timeline with marks that keep a loop from veering or creeping, where none are set."""
+    ground, heading = timeline.ground.copy(), timeline.heading.copy()
+    travel = motion.root[-1, ::2] - motion.root[0, ::2]
+    for pin in timeline.pins.values():
+        if not np.isnan(pin[[0, -1]]).any():
+            travel = pin[-1, ::2] - pin[0, ::2]
+    if np.isnan(heading[-1]) and not any(track.end == len(timeline) for track in timeline.tracks):
+        heading[[0, -1]] = motion.heading[0]
+    if np.isnan(ground[-1, 0]) and np.linalg.norm(travel) < _STANDING * motion.seconds:
+        ground[-1] = ground[0]
+    return replace(timeline, ground=ground, heading=heading)
+
+
+def closing(timeline: Timeline, motion: Motion) -> Timeline:
+    """The edit that redoes a clip's tail, so that its last frame is its first again."""
+    last, fps = len(motion) - 1, motion.fps
+    start = last - max(round(min(_CLOSING * fps, 0.4 * last)), 1)
+    first = max(start - round(CONTEXT_SECONDS * fps), 0)
+    again = motion[: min(round(CONTEXT_SECONDS * fps), start)]
+    again = again.placed(*motion.root[last, ::2], motion.heading[last])
+    base = joined([motion[first:last], again])
+
+    def laid(values: Array, after: float) -> Array:
+        padding = np.full((len(again), *values.shape[1:]), after, dtype=values.dtype)
+        return np.concatenate([values[first:last], padding])
+
+    posed = laid(timeline.posed, True)
+    posed[: start - first] = True
+    placed, faced = (
+        posed | ~np.isnan(laid(v, np.nan)) for v in (timeline.ground[:, 0], timeline.heading)
+    )
+    for track in timeline.tracks:
+        placed[max(track.start - first, 0) : max(track.end - first, 0)] = True
+    pins = {name: laid(pin, np.nan) for name, pin in timeline.pins.items()}
+    return replace(
+        timeline,
+        blocks=(replace(timeline.blocks[-1], start=start - first, end=last - first),),
+        base=base,
+        posed=posed,
+        ground=np.where(placed[:, None], base.root[:, ::2], np.nan),
+        heading=np.where(faced, base.heading, np.nan),
+        tracks=(),
+        pins={name: pin for name, pin in pins.items() if not np.isnan(pin[~posed]).all()},
+    )
+
+
+def carried_on(motion: Motion, closer: Timeline) -> Motion | None:
+    """The clip itself on the frames of its `closing`, if it ends near enough to its start."""
+    ends = _state(motion[:2])[0], _state(motion[-2:])[1]
+    if np.linalg.norm(ends[0] - ends[1], axis=-1).mean() > _NEARLY_CLOSED:
+        return None
+    tail = motion[len(motion) - 1 - closer.end :]
+    beyond = joined([tail, next_pose(tail)])
+    return beyond[np.arange(len(closer)).clip(max=len(beyond) - 1)]
+
+
+def squared_up(motion: Motion) -> Motion:
+    """A loop turned to face +Z on the whole, or to travel along an axis if it nearly does."""
+    turn = -float(motion.heading[:-1].mean())
+    travel = turned(motion.root[-1, ::2] - motion.root[0, ::2], turn)
+    askew = float(wrapped(4 * bearing(travel))) / 4
+    if np.linalg.norm(travel) > _STANDING * motion.seconds and abs(askew) < _ASKEW:
+        turn -= askew
+    return motion.moved(turn if np.ptp(motion.heading) < np.pi / 2 else 0)
+
+
+def on_the_spot(motion: Motion, *, loop: bool) -> Motion:
+    """The clip without its travel. The hips keep their bob, sway and surge."""
+    ground, sigma = motion.root[:, ::2], 0.5 * motion.fps
+    ground = ground - np.linspace(ground[0], ground[-1], len(ground))
+    margin = int(4 * sigma) + 1
+    if loop:
+        padded = ground[np.arange(-margin, len(ground) + margin) % (len(ground) - 1)]
+    else:
+        padded = np.pad(ground, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
+    root = motion.root.copy()
+    root[:, ::2] = ground - gaussian(padded, sigma)[margin:-margin]
+    return replace(motion, root=root)

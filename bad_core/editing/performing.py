@@ -1,0 +1,144 @@
+"""From timelines to motion that meets them: plan, sample, choose, refine, and fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..model.config import Sampling
+from ..model.motion_model import MotionModel
+from ..motion import cleanup
+from ..motion.clip import Motion
+from . import steering
+from .canvas import Canvas, canvas_of, hints_for, wanted_poses, with_key_tokens
+from .fitting import fitted
+from .pins import with_stands
+from .route import Route, plan_route
+from .timeline import Timeline
+from .warping import warped
+from .windows import Draw, Window, fill, plan_windows
+
+_CANDIDATES = 3
+
+
+@dataclass(frozen=True)
+class Options:
+    sampling: Sampling
+    clean: bool
+    progress: Callable[[float], None]
+
+    def during(self, start: float, end: float) -> "Options":
+        """The same options for a stage that takes this part of the whole."""
+        return Options(
+            self.sampling, self.clean, lambda s: self.progress(start + s * (end - start))
+        )
+
+
+@dataclass(eq=False)
+class _Take:
+    timeline: Timeline
+    canvas: Canvas
+    planned: Timeline
+    """The timeline with places to stand for its pins."""
+    route: Route | None = None
+    draws: list[Draw] = field(default_factory=list)
+
+    @property
+    def is_prompted(self) -> bool:
+        return any(block.prompt for block in self.timeline.blocks)
+
+
+def perform(model: MotionModel, timelines: Sequence[Timeline], options: Options) -> list[Motion]:
+    """A clip for each timeline. None depends on the others, though they are sampled together."""
+    takes = [_Take(timeline, canvas_of(model, timeline), timeline) for timeline in timelines]
+    # A first try without steering shows how the prompts like to move, and is a candidate too.
+    drafted = [take for take in takes if take.timeline.is_steered]
+    for take in drafted:
+        take.draws = [Draw(_windows(model, take, 0), take.canvas.known)]
+    split = 0.2 * bool(drafted)
+    fill(model, [t.draws[0] for t in drafted], options.sampling, options.during(0, split).progress)
+
+    draws = [draw for take in takes for draw in _add_candidates(model, take)]
+    fill(model, draws, options.sampling, options.during(split, 0.8).progress)
+    clips = []
+    for number, take in enumerate(takes):
+        stage = options.during(0.8, 1).during(number / len(takes), (number + 1) / len(takes))
+        clips.append(_finished(model, take, stage))
+    return clips
+
+
+def _windows(model: MotionModel, take: _Take, number: int) -> list[list[Window]]:
+    return plan_windows(take.timeline.blocks, take.canvas, model.max_tokens, number)
+
+
+def _decoded(model: MotionModel, take: _Take, latents: Tensor) -> Motion:
+    return take.canvas.on_timeline(model.decode(latents), take.timeline)
+
+
+def _add_candidates(model: MotionModel, take: _Take) -> list[Draw]:
+    """Plan the take's route, and add the draws that are steered by it."""
+    timeline, canvas = take.timeline, take.canvas
+    if timeline.is_open:
+        take.draws = [Draw(_windows(model, take, 0), canvas.known)]
+        return take.draws
+    draft = stance = None
+    if take.draws:
+        draft = _decoded(model, take, canvas.latents(model, take.draws[0].tokens))
+    if timeline.pins:
+        stance = timeline.base
+    if timeline.pins and draft is not None:
+        take.planned = with_stands(timeline, warped(draft, timeline))
+        stance = warped(draft, take.planned)
+    take.route = plan_route(take.planned, draft if take.is_prompted else None)
+
+    known, hints = canvas.known, None
+    if model.takes_hints:
+        wanted = wanted_poses(timeline, stance, model.offsets)
+        hints = hints_for(canvas, take.planned, take.route, wanted)
+    else:
+        known = with_key_tokens(model, canvas, timeline)
+    first = len(take.draws)
+    added = [
+        Draw(_windows(model, take, number), known, hints)
+        for number in range(first, first + _candidate_count(model, take))
+    ]
+    take.draws += added
+    return added
+
+
+def _candidate_count(model: MotionModel, take: _Take) -> int:
+    """Several, where there is a place to arrive at and a draw is short enough to judge whole."""
+    timeline = take.timeline
+    arrives = timeline.is_steered or (timeline.start > 0 and timeline.end < len(timeline))
+    return _CANDIDATES if arrives and len(take.canvas) <= 2 * model.max_tokens else 1
+
+
+def _finished(model: MotionModel, take: _Take, options: Options) -> Motion:
+    timeline, canvas = take.timeline, take.canvas
+    candidates = [canvas.latents(model, draw.tokens) for draw in take.draws]
+    latents = candidates[0] if take.route is None else _steered(model, take, take.route, candidates)
+    motion = model.decode(latents)
+    options.progress(0.5)
+    motion = canvas.on_timeline(cleanup.clean(motion) if options.clean else motion, timeline)
+    if timeline.is_open:
+        return motion.placed(*timeline.ground[0], np.nan_to_num(timeline.heading[0]))
+    return fitted(motion, timeline, take.planned, plant=options.clean)
+
+
+def _steered(model: MotionModel, take: _Take, route: Route, candidates: list[Tensor]) -> Tensor:
+    """The candidate that comes nearest to what is asked, moved nearer still."""
+
+    def objective(latents: Tensor) -> steering.Objective:
+        stance = take.timeline.base
+        if take.timeline.pins and take.timeline.chosen[0]:
+            stance = warped(_decoded(model, take, latents), take.planned)
+        wanted = wanted_poses(take.timeline, stance, model.offsets)
+        return steering.Objective(model, take.canvas, take.planned, route, wanted)
+
+    objectives = [objective(latents) for latents in candidates]
+    with torch.no_grad():
+        costs = [float(cost(z[None])) for cost, z in zip(objectives, candidates, strict=True)]
+    best = int(np.argmin(costs))
+    return steering.refined(objectives[best], candidates[best], steering.STEPS)

@@ -1,0 +1,161 @@
+"""A request laid out frame by frame, on a figure of the standard size.
+
+Only the generated frames and a little of what is kept beside them are here, so that the work does
+not grow with the source.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..constraints import KeyPose, Path, Pin, Waypoint
+from ..motion import skeleton
+from ..motion.blending import joined, overwritten
+from ..motion.clip import Motion
+from ..motion.rotations import Array
+from ..motion.skeleton import JOINT_COUNT
+from .paths import Track
+from .request import Block, Request
+
+CONTEXT_SECONDS = 1.6
+_RAISED_FLOOR = 0.15  # kept feet that never come lower than this are standing on something
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Frames count from the first kept one. NaN stands wherever nothing is asked."""
+
+    blocks: tuple[Block, ...]
+    base: Motion
+    """The pose of each `posed` frame, and of the joints that are not `chosen` on every frame."""
+    posed: Array
+    """(frames,) kept frames and key poses."""
+    chosen: Array
+    ground: Array
+    """(frames, 2) where the pelvis must be."""
+    heading: Array
+    """(frames,) where the body must face."""
+    tracks: tuple[Track, ...]
+    pins: dict[str, Array]
+    """(frames, 3) for each pinned joint."""
+    scale: float
+    floor: float
+    """The request's places are lowered by `floor`, then multiplied by `scale`."""
+
+    def __len__(self) -> int:
+        return len(self.base)
+
+    @property
+    def fps(self) -> float:
+        return self.base.fps
+
+    @property
+    def start(self) -> int:
+        return self.blocks[0].start
+
+    @property
+    def end(self) -> int:
+        return self.blocks[-1].end
+
+    @property
+    def marks(self) -> Array:
+        """The frames on which the pelvis has a place to be."""
+        return np.flatnonzero(~np.isnan(self.ground[:, 0]))
+
+    @property
+    def is_open(self) -> bool:
+        """Whether nothing is asked but the prompts and a place to start."""
+        placed_once = np.array_equal(self.marks, [0]) and not self.posed.any()
+        return placed_once and bool(self.chosen.all()) and not (self.pins or self.tracks)
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether the body is told where to be on generated frames, beyond where it starts."""
+        inside = (self.marks >= max(self.start, 1)) & (self.marks < self.end)
+        return bool(self.chosen[0] and (inside.any() or self.pins or self.tracks))
+
+
+def timeline_of(request: Request, default_offsets: Array) -> Timeline:
+    offsets, source = request.offsets(default_offsets), request.source
+    context = round(CONTEXT_SECONDS * request.fps)
+    first = max(request.start - context, 0)
+    last = max(request.end, 0 if source is None else min(request.end + context, len(source)))
+    frames = np.arange(first, last)
+    if source is None:
+        rest = np.broadcast_to(np.eye(3), (last, JOINT_COUNT, 3, 3))
+        base = Motion(np.zeros((last, 3)), rest, request.fps, offsets)
+    else:
+        base = source[frames.clip(max=len(source) - 1)]
+    posed = (frames < request.start) | (frames >= request.end)
+    floor = _floor(base[posed]) if posed.sum() >= request.fps else 0.0
+    scale = skeleton.leg_length(skeleton.OFFSETS) / skeleton.leg_length(offsets)
+
+    root, rotations = base.root.copy(), base.rotations.copy()
+    for key in (c for c in request.constraints if isinstance(c, KeyPose)):
+        posed[key.frame - first] = True
+        rotations[key.frame - first, request.chosen] = key.pose.rotations[0, request.chosen]
+        if request.chosen[0]:
+            root[key.frame - first] = key.pose.root[0]
+    base = Motion((root - (0, floor, 0)) * scale, rotations, request.fps, offsets * scale)
+
+    placed = posed | ~request.chosen[0]
+    ground, heading = np.full((len(base), 2), np.nan), np.full(len(base), np.nan)
+    if placed.any():
+        ground[placed], heading[placed] = base.root[placed, ::2], base[placed].heading
+    tracks: list[Track] = []
+    pins: dict[str, Array] = {}
+    for constraint in request.constraints:
+        span = request.frames_of(constraint)
+        start, end = span.start - first, span.stop - first
+        if isinstance(constraint, Waypoint) and not posed[start]:
+            ground[start] = constraint.x * scale, constraint.z * scale
+            if constraint.heading is not None:
+                heading[start] = constraint.heading
+        elif isinstance(constraint, Path):
+            track = request.track_of(constraint)
+            tracks.append(
+                Track.through(track.points * scale, track.start - first, track.end - first)
+            )
+        elif isinstance(constraint, Pin):
+            held = pins.setdefault(constraint.joint, np.full((len(base), 3), np.nan))
+            held[start:end] = (constraint.positions - (0, floor, 0)) * scale
+    for track in tracks:
+        for frame, point in ((track.start, track.points[0]), (track.end - 1, track.points[-1])):
+            if np.isnan(ground[frame, 0]):
+                ground[frame] = point
+    if len(base) == request.end - request.start and np.isnan(ground[0, 0]):
+        ground[0] = (0, 0) if source is None else base.root[0, ::2]
+        heading[0] = 0 if source is None else base[:1].heading[0]
+
+    blocks = tuple(replace(b, start=b.start - first, end=b.end - first) for b in request.blocks)
+    return Timeline(
+        blocks, base, posed, request.chosen, ground, heading, tuple(tracks), pins,
+        scale, floor,
+    )  # fmt: skip
+
+
+def _floor(kept: Motion) -> float:
+    """The height of what the kept frames stand on; the model knows only the floor at zero."""
+    size = skeleton.leg_length(kept.offsets) / skeleton.leg_length(skeleton.OFFSETS)
+    lowest = float(kept.joints[..., 1].min()) - skeleton.FOOT_HEIGHTS.min() * size
+    return lowest if abs(lowest) > _RAISED_FLOOR * size else 0.0
+
+
+def result_of(
+    request: Request, timeline: Timeline, solved: Motion, default_offsets: Array
+) -> Motion:
+    """The timeline's generated frames at the request's own size, inside its untouched source."""
+    made = solved[timeline.start : timeline.end]
+    root = made.root / timeline.scale + (0, timeline.floor, 0)
+    made = Motion(root, made.rotations, request.fps, request.offsets(default_offsets))
+    source = request.source
+    if source is None:
+        return made
+    if request.end > len(source):
+        return joined([source, made])
+    old = source[request.start : request.end]
+    rotations = np.where(request.chosen[:, None, None], made.rotations, old.rotations)
+    made = replace(made, root=root if request.chosen[0] else old.root, rotations=rotations)
+    return overwritten(source, request.start, made)

@@ -1,0 +1,93 @@
+"""Joining clips, and easing corrections in and out so that neither pose nor speed jumps."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from . import rotations as rot
+from .clip import Motion
+from .rotations import Array
+from .skeleton import JOINT_COUNT
+from .spans import bridged
+
+_SPEED_CARRY = 0.4  # seconds for which a difference in speed lasts; any longer and it overshoots
+
+
+def curve_through(
+    frames: Array, values: Array, count: int, ease: float, clock: Array | None = None
+) -> Array:
+    """A smooth (count, n) curve through `values` at the rising `frames`, held beyond the ends.
+
+    It goes from value to value at the pace of `clock`, and rounds corners over `ease` frames.
+    Given frames that are neighbours set its slope as well.
+    """
+    time = np.arange(count)
+    clock = time if clock is None else clock
+    curve = np.stack([np.interp(clock, clock[frames], column) for column in values.T], axis=1)
+    arriving = curve[frames] - curve[(frames - 1).clip(min=0)]
+    leaving = curve[(frames + 1).clip(max=count - 1)] - curve[frames]
+    slope = _slopes(arriving, leaving, frames)
+
+    inner = time[frames[0] : frames[-1]]
+    leg = np.searchsorted(frames, inner, side="right") - 1
+    span = np.minimum(np.diff(frames)[leg], max(ease, 2))
+    curve[inner] += _tangent(inner - frames[leg], span) * (slope - leaving)[leg]
+    curve[inner] -= _tangent(frames[leg + 1] - inner, span) * (slope - arriving)[leg + 1]
+    return curve
+
+
+def _slopes(arriving: Array, leaving: Array, frames: Array) -> Array:
+    """The slope to take through each given frame."""
+    # The slower side counts for more, so that the curve does not overshoot a stop.
+    speed_in, speed_out = (np.linalg.norm(s, axis=1, keepdims=True) for s in (arriving, leaving))
+    slope = (arriving * speed_out + leaving * speed_in) / np.maximum(speed_in + speed_out, 1e-12)
+    slope[0], slope[-1] = leaving[0], arriving[-1]
+    pairs = np.flatnonzero(np.diff(frames) == 1)
+    slope[pairs], slope[pairs + 1] = leaving[pairs], arriving[pairs + 1]
+    return np.asarray(slope)
+
+
+def _tangent(distance: Array, span: Array) -> Array:
+    """Hermite's slope curve, as a column: 0 at the start, 1 a frame on, and at rest from `span`."""
+    left = (span - distance).clip(min=0) / np.maximum(span - 1, 1)
+    return np.asarray(distance * left**2)[:, None]
+
+
+def meeting(motion: Motion, poses: Motion, marked: Array, seconds: float) -> Motion:
+    """`motion` with `poses` on the `marked` frames, eased into over that many seconds a side."""
+    misses = np.zeros((len(motion), 1 + JOINT_COUNT, 3))
+    misses[marked, 0] = poses.root[marked] - motion.root[marked]
+    misses[marked, 1:] = rot.to_rotation_vector(
+        rot.inverse(motion.rotations[marked]) @ poses.rotations[marked]
+    )
+    fade, carry = seconds * motion.fps, _SPEED_CARRY * motion.fps
+    eased = bridged(misses.reshape(len(motion), -1), marked, fade, carry).reshape(misses.shape)
+    root = motion.root + eased[:, 0]
+    rotations = motion.rotations @ rot.from_rotation_vector(eased[:, 1:])
+    root[marked], rotations[marked] = poses.root[marked], poses.rotations[marked]
+    return replace(motion, root=root, rotations=rotations)
+
+
+def joined(clips: Sequence[Motion]) -> Motion:
+    """Clips of one rate and skeleton end to end, just as they are."""
+    return replace(
+        clips[0],
+        root=np.concatenate([clip.root for clip in clips]),
+        rotations=np.concatenate([clip.rotations for clip in clips]),
+    )
+
+
+def overwritten(motion: Motion, start: int, clip: Motion) -> Motion:
+    """`motion` with `clip` in place of its frames from `start` on."""
+    root, rotations = motion.root.copy(), motion.rotations.copy()
+    frames = slice(start, start + len(clip))
+    root[frames], rotations[frames] = clip.root, clip.rotations
+    return replace(motion, root=root, rotations=rotations)
+
+
+def next_pose(motion: Motion) -> Motion:
+    """The frame that would follow if every joint kept its speed."""
+    before, last = motion[np.array([max(len(motion) - 2, 0)])], motion[-1:]
+    rotations = last.rotations @ rot.inverse(before.rotations) @ last.rotations
+    return replace(last, root=2 * last.root - before.root, rotations=rotations)
