@@ -1,0 +1,1 @@
+"""The libraries that the worker runs on: which builds of torch there are, and installing one."""

@@ -1,0 +1,150 @@
+"""Installs a build of torch into a folder of its own, whole or not at all."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from ..errors import BadMotionError
+from ..worker.child import Child
+from .builds import COMPANIONS, Build, source_options
+
+_PARTIAL = ".partial-"
+_ABANDONED_SECONDS = 3600
+_REPORT = re.compile(r"Progress (\d+) of \d+|(Downloading|Installing) ")
+_CHECK = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import safetensors, torch
+if sys.argv[2] == "cuda" and not torch.version.cuda:
+    sys.exit("the package source has only a CPU build. Give the address of PyTorch's CUDA index")
+ones = torch.ones(2, 2, device=sys.argv[2])
+(ones @ ones).cpu()
+"""
+
+
+class Installer:
+    """Starts at once; call `poll` until it is done. `target` appears only after torch has run.
+
+    `pip` is pip's wheel, for a Python that has none. `device` is where torch must work.
+    """
+
+    def __init__(
+        self, build: Build, target: Path, source: str, pip: Path | None, device: str
+    ) -> None:
+        self.build = build
+        self.error = ""
+        self.log = ""
+        self.stage = "Finding packages"
+        self._target = target
+        self._downloads = [0]
+        self._unread = b""
+        options, environment = source_options(source)
+        self._scratch = _make_scratch(target.parent, build)
+        staged = str(self._scratch / "site")
+        python = [sys.executable, "-I", "-X", "utf8"]
+        install = [
+            *python,
+            *([str(pip / "pip")] if pip else ["-m", "pip"]),
+            *("install", "--only-binary=:all:", "--no-cache-dir", "--no-input", "--no-user"),
+            *("--disable-pip-version-check", "--retries=2", f"--target={staged}", *options),
+            *(["--progress-bar=raw"] if pip else []),
+            build.requirement(sys.platform),
+            *COMPANIONS,
+        ]
+        self._check: list[str] | None = [*python, "-c", _CHECK, staged, device]
+        environment |= {"TMPDIR": str(self._scratch), "PIP_REQUIRE_VIRTUALENV": "0"}
+        self._child: Child | None = Child(install, environment)
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1, by the build's usual size."""
+        if self._check is None:
+            return 0.95
+        if self.stage == "Installing":
+            return 0.85
+        return 0.8 * min(1, sum(self._downloads) / self.build.download_bytes)
+
+    def poll(self, wait: float = 0) -> bool:
+        """Whether it has ended. If badly, `error` says why."""
+        if (child := self._child) is None:
+            return True
+        child.wait(wait)
+        status = child.process.poll()
+        while output := child.exchange():
+            self._read(output)
+        if status is None:
+            return False
+        child.close()
+        self.log += child.log
+        if status:
+            self.error = self._explain(child.log)
+        elif self._check:
+            self._child, self._check, self.stage = Child(self._check, {}), None, "Testing"
+            return False
+        else:
+            try:
+                os.rename(self._scratch / "site", self._target)
+            except OSError as error:
+                self.error = f"Could not make {self._target}: {error.strerror}. Try again."
+        self.cancel()
+        return True
+
+    def cancel(self) -> None:
+        if self._child:
+            self._child.close()
+            self._child = None
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _read(self, output: bytes) -> None:
+        *lines, self._unread = (self._unread + output).split(b"\n")
+        for line in lines:
+            if report := _REPORT.match(line.decode(errors="replace").strip()):
+                if report[1]:
+                    self._downloads[-1] = int(report[1])
+                else:
+                    self.stage = report[2]
+                    self._downloads.append(0)
+
+    def _explain(self, log: str) -> str:
+        if "No matching distribution found for torch" in log:
+            version = f"{sys.version_info.major}.{sys.version_info.minor}"
+            return (
+                f"Found no {self.build.name} build of torch for Python {version}. Check the "
+                f"connection, or set Package Source to PyTorch's {self.build.name} index "
+                "(pytorch.org gives its address) or to a folder of wheels."
+            )
+        lines = log.strip().splitlines() or ["it ended without a reason"]
+        cause = next((line for line in reversed(lines) if "error" in line.lower()), lines[-1])
+        return f"Could not install torch: {cause.rstrip('.')}. Nothing was changed."
+
+
+def uninstall(target: Path) -> None:
+    """Remove an installed build. It is moved first, so that half of one is never in use."""
+    try:
+        scratch = tempfile.mkdtemp(prefix=_PARTIAL, dir=target.parent)
+        try:
+            os.rename(target, Path(scratch, "site"))
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    except OSError as error:
+        raise BadMotionError(
+            f"Could not remove {target}: {error.strerror}. Close any other Blender and try again."
+        ) from error
+
+
+def _make_scratch(folder: Path, build: Build) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for old in folder.glob(_PARTIAL + "*"):
+            if time.time() - old.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(old, ignore_errors=True)
+        needed = build.download_bytes + build.disk_bytes
+        if shutil.disk_usage(folder).free < needed:
+            raise BadMotionError(f"Installing needs {needed / 1e9:g} GB in {folder}. Free some.")
+        return Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=folder))
+    except OSError as error:
+        raise BadMotionError(f"Could not write in {folder}: {error.strerror}.") from error

@@ -1,0 +1,30 @@
+"""The add-on's worker process, the torch that it runs on, and the controls for both."""
+
+import bpy
+
+from . import operators, session
+from .boxes import draw, draw_preferences, paragraph
+from .session import client, new_client, ready, warm_up
+
+__all__ = [
+    "client",
+    "draw",
+    "draw_preferences",
+    "new_client",
+    "paragraph",
+    "ready",
+    "register",
+    "unregister",
+    "warm_up",
+]
+
+
+def register() -> None:
+    for operator in operators.CLASSES:
+        bpy.utils.register_class(operator)
+
+
+def unregister() -> None:
+    session.shut_down()
+    for operator in reversed(operators.CLASSES):
+        bpy.utils.unregister_class(operator)

@@ -1,0 +1,104 @@
+"""What the sidebar and the preferences show of the runtime."""
+
+import sys
+import textwrap
+
+import bpy
+from bpy.types import UILayout
+
+from bad_core.libraries.builds import BUILDS, CPU, CUDA, Build
+
+from . import locations, session
+from .session import state
+
+_CHARACTER_PIXELS = 6.5
+_MARGIN_PIXELS = 70
+
+
+def draw(layout: UILayout) -> None:
+    """For the sidebar: nothing while all is well."""
+    if not session.ready():
+        box = layout.box()
+        paragraph(box, "One step left: the generator needs torch.", "INFO")
+        _first_install(box)
+        if state.failed_install:
+            _source_setting(box)
+    elif state.worker and state.worker.state == "loading":
+        layout.label(text="Loading the model...", icon="TIME")
+    elif state.worker and state.worker.state == "failed":
+        _worker(layout.box())
+
+
+def draw_preferences(layout: UILayout) -> None:
+    box = layout.box()
+    if not session.ready():
+        _first_install(box)
+    else:
+        _worker(box)
+        installed = locations.install_folder(CUDA).is_dir()
+        if state.installer or (locations.has_nvidia_card() and not installed):
+            _offer(layout.box(), CUDA, "Use the NVIDIA Card")
+    for build in BUILDS.values():
+        if locations.install_folder(build).is_dir():
+            text = f"Remove the {build.name} Runtime"
+            layout.operator("bad_motion.remove_runtime", text=text, icon="TRASH").build = build.name
+    _source_setting(layout)
+
+
+def paragraph(layout: UILayout, text: str, icon: str = "NONE") -> None:
+    """Text wrapped to the region's width, which Blender's labels don't do."""
+    pixels = bpy.context.region.width / bpy.context.preferences.system.ui_scale
+    width = max(16, int((pixels - _MARGIN_PIXELS) / _CHARACTER_PIXELS))
+    column = layout.column(align=True)
+    for line in textwrap.wrap(text, width):
+        column.label(text=line, icon=icon)
+        icon = "NONE" if icon == "NONE" else "BLANK1"
+
+
+def _worker(layout: UILayout) -> None:
+    worker = state.worker
+    if worker and worker.error:
+        paragraph(layout, worker.error, "ERROR")
+    elif worker and worker.info:
+        layout.label(text=f"{worker.info['model']} is running on {worker.info['device']}")
+    else:
+        layout.label(text=f"The generator is {worker.state if worker else 'stopped'}")
+    row = layout.row(align=True)
+    row.operator("bad_motion.restart_worker", text="Restart", icon="FILE_REFRESH")
+    row.operator("bad_motion.copy_log", icon="COPYDOWN")
+
+
+def _first_install(layout: UILayout) -> None:
+    _offer(layout, CPU, "Install the CPU Runtime")
+    if state.installer:
+        return
+    if locations.has_nvidia_card():
+        _button(layout, CUDA, "Install for the NVIDIA Card")
+    elif state.failed_install and sys.platform == "linux":
+        # pip's default index has only this build for Linux. It runs on a CPU too.
+        _button(layout, CUDA, "Install the Full Build Instead")
+
+
+def _offer(layout: UILayout, build: Build, text: str) -> None:
+    if installer := state.installer:
+        row = layout.row(align=True)
+        row.progress(factor=installer.progress, text=f"{installer.stage}...")
+        row.operator("bad_motion.cancel_install", text="", icon="X")
+        return
+    _button(layout, build, text)
+    if not session.may_install():
+        paragraph(layout, "Blender's online access is off.")
+        layout.operator("extensions.userpref_allow_online", text="Allow Online Access", icon="URL")
+    if state.failed_install:
+        paragraph(layout, state.failed_install.error, "ERROR")
+        layout.operator("bad_motion.copy_log", icon="COPYDOWN")
+
+
+def _button(layout: UILayout, build: Build, text: str) -> None:
+    layout.operator("bad_motion.install_runtime", text=text, icon="IMPORT").build = build.name
+    paragraph(layout, f"About {build.size}")
+
+
+def _source_setting(layout: UILayout) -> None:
+    if preferences := session.preferences():
+        layout.prop(preferences, "package_source")
