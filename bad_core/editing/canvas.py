@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -45,20 +46,28 @@ class Canvas:
         slots = (self.position(frames) + 0.5) // FRAMES_PER_TOKEN
         return np.asarray(slots.astype(int).clip(0, len(self) - 1))
 
-    def latents(self, model: MotionModel, tokens: Tensor) -> Tensor:
-        latents = model.latents(tokens).clone()
+    def with_kept(self, latents: Tensor) -> Tensor:
+        """A copy in which the kept frames have their own latents, which say more than tokens."""
+        latents = latents.clone()
         if self.kept_latents is not None:
             latents[self.known != UNKNOWN] = self.kept_latents
         return latents
 
     def on_timeline(self, decoded: Motion, timeline: Timeline) -> Motion:
-        """A decoded clip at the timeline's rate, on its skeleton."""
+        """A decoded clip at the timeline's rate, and on its skeleton if anything must be met."""
         positions = self.position(np.arange(len(timeline)))
         if np.array_equal(positions, np.arange(len(timeline))):
             motion = decoded[: len(timeline)]
         else:
             motion = joined([decoded, next_pose(decoded)]).sampled(positions, timeline.fps)
-        return Motion(motion.root, motion.rotations, timeline.fps, timeline.base.offsets)
+        offsets = decoded.offsets if timeline.is_open else timeline.base.offsets
+        return Motion(motion.root, motion.rotations, timeline.fps, offsets)
+
+
+@lru_cache(maxsize=1)
+def skeleton_of(model: MotionModel) -> Array:
+    """The offsets of the figure that a model draws. The authors' vary a little by clip."""
+    return model.decode(model.latents(torch.arange(16))).offsets
 
 
 def canvas_of(model: MotionModel, timeline: Timeline) -> Canvas:
@@ -80,7 +89,7 @@ def canvas_of(model: MotionModel, timeline: Timeline) -> Canvas:
         if inside.any():
             kept = timeline.base[first:last].sampled(frames[inside].ravel() - first, FPS)
             encoded = model.encode(kept)
-            known[torch.from_numpy(inside)] = encoded.tokens.cpu()
+            known[torch.from_numpy(inside)] = encoded.tokens
             latents.append(encoded.latents)
     return Canvas(origin, step, known, torch.cat(latents) if latents else None)
 

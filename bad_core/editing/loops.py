@@ -96,7 +96,7 @@ def closing(timeline: Timeline, motion: Motion) -> Timeline:
     start = last - max(round(min(_CLOSING * fps, 0.4 * last)), 1)
     first = max(start - round(CONTEXT_SECONDS * fps), 0)
     again = motion[: min(round(CONTEXT_SECONDS * fps), start)]
-    again = again.placed(*motion.root[last, ::2], motion.heading[last])
+    again = again.placed(motion.root[last, 0], motion.root[last, 2], motion.heading[last])
     base = joined([motion[first:last], again])
 
     def laid(values: Array, after: float) -> Array:

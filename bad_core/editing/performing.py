@@ -12,7 +12,7 @@ from ..model.motion_model import MotionModel
 from ..motion import cleanup
 from ..motion.clip import Motion
 from . import steering
-from .canvas import Canvas, canvas_of, hints_for, wanted_poses, with_key_tokens
+from .canvas import Canvas, canvas_of, hints_for, skeleton_of, wanted_poses, with_key_tokens
 from .fitting import fitted
 from .pins import with_stands
 from .route import Route, plan_route
@@ -85,7 +85,7 @@ def _add_candidates(model: MotionModel, take: _Take) -> list[Draw]:
         return take.draws
     draft = stance = None
     if take.draws:
-        draft = _decoded(model, take, canvas.latents(model, take.draws[0].tokens))
+        draft = _decoded(model, take, canvas.with_kept(take.draws[0].latents))
     if timeline.pins:
         stance = timeline.base
     if timeline.pins and draft is not None:
@@ -95,7 +95,7 @@ def _add_candidates(model: MotionModel, take: _Take) -> list[Draw]:
 
     known, hints = canvas.known, None
     if model.takes_hints:
-        wanted = wanted_poses(timeline, stance, model.offsets)
+        wanted = wanted_poses(timeline, stance, skeleton_of(model))
         hints = hints_for(canvas, take.planned, take.route, wanted)
     else:
         known = with_key_tokens(model, canvas, timeline)
@@ -117,13 +117,14 @@ def _candidate_count(model: MotionModel, take: _Take) -> int:
 
 def _finished(model: MotionModel, take: _Take, options: Options) -> Motion:
     timeline, canvas = take.timeline, take.canvas
-    candidates = [canvas.latents(model, draw.tokens) for draw in take.draws]
+    candidates = [canvas.with_kept(draw.latents) for draw in take.draws]
     latents = candidates[0] if take.route is None else _steered(model, take, take.route, candidates)
     motion = model.decode(latents)
     options.progress(0.5)
     motion = canvas.on_timeline(cleanup.clean(motion) if options.clean else motion, timeline)
     if timeline.is_open:
-        return motion.placed(*timeline.ground[0], np.nan_to_num(timeline.heading[0]))
+        x, z = timeline.ground[0]
+        return motion.placed(x, z, np.nan_to_num(timeline.heading[0]))
     return fitted(motion, timeline, take.planned, plant=options.clean)
 
 
@@ -134,7 +135,7 @@ def _steered(model: MotionModel, take: _Take, route: Route, candidates: list[Ten
         stance = take.timeline.base
         if take.timeline.pins and take.timeline.chosen[0]:
             stance = warped(_decoded(model, take, latents), take.planned)
-        wanted = wanted_poses(take.timeline, stance, model.offsets)
+        wanted = wanted_poses(take.timeline, stance, skeleton_of(model))
         return steering.Objective(model, take.canvas, take.planned, route, wanted)
 
     objectives = [objective(latents) for latents in candidates]

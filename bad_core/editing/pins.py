@@ -146,7 +146,7 @@ def _shifted(motion: Motion, timeline: Timeline) -> Motion:
 
 
 def _through_contacts(misses: Array, motion: Motion, foot: int) -> Array:
-    """Carry a foot's correction on for as long as it is down, so that it does not slide off."""
+    """Hold a foot's correction for as long as it is down, so that it changes only in the air."""
     held = ~np.isnan(misses[:, 0])
     down = foot_contacts(motion)[:, foot : foot + 2].any(axis=1)
     run = np.cumsum(~(held | down))
@@ -155,4 +155,5 @@ def _through_contacts(misses: Array, motion: Motion, foot: int) -> Array:
         edge = side.clip(0, len(held) - 1).astype(int)
         joined = down & held[edge] & (run[edge] == run) & np.isnan(misses[:, 0])
         misses[joined] = misses[edge[joined]]
+    misses[down & np.isnan(misses[:, 0])] = 0
     return misses

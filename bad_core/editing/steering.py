@@ -31,34 +31,29 @@ class Objective:
         self._frames = 4 * len(canvas)
         given = ~np.isnan(wanted[..., 0])
         frames = np.flatnonzero(given.any(axis=1))
-        self._pose_times = self._tensor(canvas.position(frames))
-        self._poses = self._tensor(np.nan_to_num(wanted[frames]))
+        self._pose_times = _tensor(canvas.position(frames))
+        self._poses = _tensor(np.nan_to_num(wanted[frames]))
         # A lone key pose counts for as much as a seam, and a long pin for no more a second.
         runs = np.cumsum(np.diff(frames, prepend=-2) > 1)
         share = np.maximum(1 / np.bincount(runs)[runs], 1 / timeline.fps)
         counts = given[frames].sum(axis=1)
-        self._pose_weights = self._tensor(given[frames] * (share / np.maximum(counts, 2))[:, None])
+        self._pose_weights = _tensor(given[frames] * (share / np.maximum(counts, 2))[:, None])
 
         ties = _ties(timeline)
         is_set = ~np.isnan(timeline.heading[ties])
         heading = np.where(is_set, timeline.heading[ties], route.heading[ties])
         ground = np.where(np.isnan(timeline.ground), route.ground, timeline.ground)[ties]
-        self._tie_times = self._tensor(canvas.position(ties))
-        self._legs = self._tensor(turned(np.diff(ground, axis=0), -heading[:-1]))
-        self._turns = self._tensor(
-            np.stack([np.sin(np.diff(heading)), np.cos(np.diff(heading))], 1)
-        )
-        self._turn_weights = self._tensor((is_set | route.going[ties])[1:])
+        self._tie_times = _tensor(canvas.position(ties))
+        self._legs = _tensor(turned(np.diff(ground, axis=0), -heading[:-1]))
+        self._turns = _tensor(np.stack([np.sin(np.diff(heading)), np.cos(np.diff(heading))], 1))
+        self._turn_weights = _tensor((is_set | route.going[ties])[1:])
         first, last = canvas.position(np.array([timeline.start, timeline.end]))
         self._made = slice(max(int(first) - 2, 0), int(last) + 2)
-
-    def _tensor(self, values: Array) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self._model.device)
 
     def __call__(self, latents: Tensor) -> Tensor:
         """(batch, tokens, code_dim) -> (batch,)"""
         joints = self._model.joints(latents)
-        cost = _SKATE * self._skate(joints[:, self._made]) + _JERK * _jerk(joints[:, self._made])
+        cost = _SKATE * _skate(joints[:, self._made]) + _JERK * _jerk(joints[:, self._made])
         if len(self._pose_times):
             at = self._at(joints, self._pose_times)
             seen = _turned_back(at[..., ::2] - at[:, :, :1, ::2], _facing(at)[:, :, None])
@@ -78,13 +73,14 @@ class Objective:
         share = (times - before).clamp(0, 1)[:, None, None]
         return torch.lerp(joints[:, before.long()], joints[:, before.long() + 1], share)
 
-    def _skate(self, joints: Tensor) -> Tensor:
-        """How far the feet go while they are on the floor, and how deep they sink."""
-        feet = joints[:, :, FEET]
-        above = feet[..., 1] - self._tensor(FOOT_HEIGHTS)
-        down = (1.5 - torch.maximum(above[:, 1:], above[:, :-1]).detach() / 0.02).clamp(0, 1)
-        slid = (_size(feet[..., ::2].diff(dim=1), 0.002) * down).sum(dim=1).mean(dim=1)
-        return slid + F.relu(-above - 0.01).sum(dim=(1, 2)) / FPS
+
+def _skate(joints: Tensor) -> Tensor:
+    """How far the feet go while they are on the floor, and how deep they sink."""
+    feet = joints[:, :, FEET]
+    above = feet[..., 1] - _tensor(FOOT_HEIGHTS)
+    down = (1.5 - torch.maximum(above[:, 1:], above[:, :-1]).detach() / 0.02).clamp(0, 1)
+    slid = (_size(feet[..., ::2].diff(dim=1), 0.002) * down).sum(dim=1).mean(dim=1)
+    return slid + F.relu(-above - 0.01).sum(dim=(1, 2)) / FPS
 
 
 def _ties(timeline: Timeline) -> Array:
@@ -96,6 +92,10 @@ def _ties(timeline: Timeline) -> Array:
     inner = np.append(False, tied[:-1]) & np.append(tied[1:], False)
     on_beat = np.arange(len(tied)) % max(round(_TIE_SECONDS * timeline.fps), 1) == 0
     return np.flatnonzero(tied & (on_beat | ~inner))
+
+
+def _tensor(values: Array) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32)
 
 
 def _size(vectors: Tensor, slack: float = 0.01) -> Tensor:
@@ -124,7 +124,7 @@ def refined(objective: Objective, latents: Tensor, steps: int) -> Tensor:
     """Latents near the given ones that cost less, by a few steps of Adam."""
     spread = float(latents.square().mean().sqrt())
     change = torch.zeros_like(latents)
-    mean, square = torch.zeros_like(latents), torch.zeros(len(latents), 1, device=latents.device)
+    mean, square = torch.zeros_like(latents), torch.zeros(len(latents), 1)
     with torch.enable_grad():
         for step in range(1, steps + 1):
             change.requires_grad_()

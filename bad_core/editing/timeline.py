@@ -1,4 +1,4 @@
-"""A request laid out frame by frame, on a figure of the standard size.
+"""A request laid out frame by frame, on a figure of the model's size.
 
 Only the generated frames and a little of what is kept beside them are here, so that the work does
 not grow with the source.
@@ -90,7 +90,7 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
         base = source[frames.clip(max=len(source) - 1)]
     posed = (frames < request.start) | (frames >= request.end)
     floor = _floor(base[posed]) if posed.sum() >= request.fps else 0.0
-    scale = skeleton.leg_length(skeleton.OFFSETS) / skeleton.leg_length(offsets)
+    scale = skeleton.leg_length(default_offsets) / skeleton.leg_length(offsets)
 
     root, rotations = base.root.copy(), base.rotations.copy()
     for key in (c for c in request.constraints if isinstance(c, KeyPose)):
@@ -143,13 +143,11 @@ def _floor(kept: Motion) -> float:
     return lowest if abs(lowest) > _RAISED_FLOOR * size else 0.0
 
 
-def result_of(
-    request: Request, timeline: Timeline, solved: Motion, default_offsets: Array
-) -> Motion:
+def result_of(request: Request, timeline: Timeline, solved: Motion) -> Motion:
     """The timeline's generated frames at the request's own size, inside its untouched source."""
     made = solved[timeline.start : timeline.end]
     root = made.root / timeline.scale + (0, timeline.floor, 0)
-    made = Motion(root, made.rotations, request.fps, request.offsets(default_offsets))
+    made = Motion(root, made.rotations, request.fps, request.offsets(made.offsets))
     source = request.source
     if source is None:
         return made

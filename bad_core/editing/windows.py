@@ -44,9 +44,7 @@ class Draw:
     known: Tensor
     hints: Hints | None = None
     tokens: Tensor = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.tokens = self.known.clone()
+    latents: Tensor = field(init=False)
 
 
 def derived_seed(seed: int, *counts: int) -> int:
@@ -105,18 +103,21 @@ def fill(
         [(draw, window) for draw, row in zip(draws, rows, strict=True) for window in row]
         for rows in zip_longest(*(draw.rounds for draw in draws), fillvalue=[])
     ]
+    for draw in draws:
+        draw.tokens, draw.latents = draw.known.clone(), model.latents(draw.known.clamp(min=0))
     total, done = sum(map(len, rounds)), 0
     for windows in rounds:
-        asked = [(draw, window, _request(draw, window)) for draw, window in windows]
-        asked = [(draw, window, request) for draw, window, request in asked if request]
+        asked = [(*pair, request) for pair in windows if (request := _request(*pair))]
 
         def report(share: float, done: int = done, size: int = len(windows)) -> None:
             progress((done + share * size) / total)
 
         rows = model.sample([request for *_, request in asked], sampling, report) if asked else []
-        for (draw, window, _), row in zip(asked, rows, strict=True):
+        for (draw, window, request), row in zip(asked, rows, strict=True):
             hidden = torch.from_numpy(window.hidden)
-            draw.tokens[torch.from_numpy(window.slots)[hidden]] = row.cpu()[hidden]
+            slots = torch.from_numpy(window.slots)[hidden]
+            draw.tokens[slots] = row[hidden]
+            draw.latents[slots] = model.latents(row, request)[hidden]
         done += len(windows)
 
 

@@ -78,11 +78,11 @@ def long_sequences(generator: Generator, split: str, seed: int, seconds: float =
 
     walk = generator.generate(_wording("keep_walking", split, random), seconds, seed)
     pieces = [walk[start : start + 10 * FPS] for start in range(0, len(walk), 10 * FPS)]
-    figures = {
-        f"sequence: checks passed{how}, %": 100
-        * np.mean([check.passes(clip) for check, clip in zip(checks, clips, strict=True)])
-        for how, clips in (("", parts), (" by free generation", free))
-    }
+    walking = sum(map(CHECKS["keep_walking"].passes, pieces))
+    figures: Figures = {}
+    for how, clips in (("", parts), (" by free generation", free)):
+        passed = sum(check.passes(clip) for check, clip in zip(checks, clips, strict=True))
+        figures[f"sequence: checks passed{how}, %"] = 100 * passed / len(checks)
     figures["sequence: time, s"] = whole_time
     figures["sequence: time a frame over that of its first quarter"] = (
         whole_time / len(story) / (quarter_time / len(quarter))
@@ -90,9 +90,7 @@ def long_sequences(generator: Generator, split: str, seed: int, seconds: float =
     figures |= measure.seam_figures(
         "sequence joins", [measure.seam_ratio(story, [edge - 1, edge]) for edge in edges[1:-1]]
     )
-    figures["one long walk: 10-second pieces that keep walking, %"] = 100 * np.mean(
-        [CHECKS["keep_walking"].passes(piece) for piece in pieces]
-    )
+    figures["one long walk: 10-second pieces that keep walking, %"] = 100 * walking / len(pieces)
     for label, clip in (("sequence", story), ("one long walk", walk)):
         spine = clip.joints[:, JOINT["neck"]] - clip.root
         upright = spine[:, 1] > 0.5 * np.linalg.norm(spine, axis=1)
