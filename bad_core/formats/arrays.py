@@ -104,7 +104,8 @@ def numbers(array: Array, name: str, shape: tuple[int | None, ...]) -> Array:
             f"Its `{name}` must be numbers of shape ({wanted}), "
             f"not {array.dtype.name} of shape {array.shape}."
         )
-    values = array.astype(float)
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = array.astype(float)
     if not (np.abs(values) < limits.MAX_VALUE).all():
         raise BadMotionError(f"Its `{name}` holds NaN or enormous values. Repair or remove them.")
     return values

@@ -19,6 +19,7 @@ _MAX_HEADER_CHARACTERS = 4_000_000
 _MOTION_HEADER = re.compile(
     r"\bMOTION\s+Frames\s*:\s*(\S+)\s+Frame\s*Time\s*:\s*(\S+)", re.IGNORECASE
 )
+_COMMON_RATES = (15.0, 24.0, 30.0, 60.0, 90.0, 120.0, 240.0)
 _WRITTEN_ORDER = "ZXY"
 
 
@@ -109,7 +110,9 @@ def _frame_rate(frame_time: str) -> float:
     for standard in (float(round(rate)), round(rate * 1.001) / 1.001):
         if standard and abs(1 / standard - seconds) < 1e-6:
             return standard
-    return float(round(rate)) if abs(rate - round(rate)) < 0.1 and len(frame_time) < 8 else rate
+    coarse = len(frame_time.strip("0.")) < 4
+    common = (standard for standard in _COMMON_RATES if coarse and abs(rate / standard - 1) < 0.025)
+    return next(common, rate)
 
 
 def _parse_hierarchy(text: str) -> list[_Joint]:

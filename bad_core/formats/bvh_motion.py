@@ -6,11 +6,10 @@ import numpy as np
 
 from ..motion import rotations as rot
 from ..motion.clip import Motion
-from ..motion.skeleton import JOINT, JOINT_NAMES, OFFSETS, PARENTS, TIPS
+from ..motion.skeleton import JOINT, JOINT_NAMES, OFFSETS, PARENTS, TIPS, leg_length
 from .bvh import Bvh, read_bvh, write_bvh
 
 _CENTIMETRES = 100
-_LEG = [JOINT["left_knee"], JOINT["left_ankle"]]
 _LIMBS = [
     JOINT[f"{side}_{part}"]
     for side in ("left", "right")
@@ -45,7 +44,7 @@ def _as_it_stands(bvh: Bvh) -> Motion | None:
     offsets[0] = 0
     rigid = np.abs(translations[:, 1:] - offsets[1:]).max() < 1e-5
     t_pose = (rot.unit(offsets[_LIMBS]) * rot.unit(OFFSETS[_LIMBS])).sum(axis=-1).min() > 0.9
-    human_sized = 0.4 < np.linalg.norm(offsets[_LEG], axis=-1).sum() < 2
+    human_sized = 0.4 < leg_length(offsets) < 2
     if not (rigid and t_pose and human_sized):
         return None
     if np.abs(offsets - OFFSETS).max() < 1e-9:
@@ -54,7 +53,7 @@ def _as_it_stands(bvh: Bvh) -> Motion | None:
 
 
 def _mapped(bvh: Bvh) -> Motion:
-    from ..retarget import motion_from_skeleton
+    from ..retarget import motion_from_skeleton  # most files never need it
 
     return motion_from_skeleton(
         bvh.names, bvh.parents, bvh.offsets, bvh.rotations, bvh.translations, bvh.fps, bvh.end_sites

@@ -4,7 +4,7 @@ import numpy as np
 
 from .clip import Motion
 from .rotations import Array
-from .skeleton import FEET, FOOT_HEIGHTS, JOINT, OFFSETS
+from .skeleton import FEET, FOOT_HEIGHTS, OFFSETS, leg_length
 from .smoothing import gaussian
 from .spans import smoothstep, without_short_runs
 
@@ -17,13 +17,10 @@ _FALLING = -6.0
 _SHORTEST_LIFT = 0.08
 _SHORTEST_CONTACT = 0.04
 
-_LEG = [JOINT["left_knee"], JOINT["left_ankle"]]
-
 
 def leg_scale(motion: Motion) -> float:
     """The length of the legs as a multiple of our own figure's."""
-    lengths = [np.linalg.norm(rest[_LEG], axis=-1).sum() for rest in (motion.offsets, OFFSETS)]
-    return max(float(lengths[0] / lengths[1]), 1e-6)
+    return max(leg_length(motion.offsets) / leg_length(OFFSETS), 1e-6)
 
 
 def standing_heights(motion: Motion) -> Array:

@@ -65,7 +65,7 @@ def two_bone(
 def reach(
     motion: Motion, end: str, targets: Array, *, end_rotations: Array | None = None
 ) -> Motion:
-    """Take a wrist or ankle to (frames, 3) targets. It keeps its world rotation unless given one."""
+    """Take a wrist or ankle to (frames, 3) targets. By default it keeps its world rotation."""
     rotations = motion.rotations.copy()
     solve_limb(rotations, motion.world_rotations, motion.joints, end, targets, end_rotations)
     return replace(motion, rotations=rotations)

@@ -7,12 +7,23 @@ from .clip import FPS, Motion
 from .ik import HINGES, limb
 from .proportions import SMPL_OFFSETS
 from .rotations import Array
-from .skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS, joint_positions
+from .skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS
 from .smoothing import gaussian
 from .spans import smoothstep
 
 _X, _Y, _Z = np.eye(3)
 _CHEST = JOINT["spine3"]
+_TRUNK = [
+    JOINT[name]
+    for name in ("pelvis", "spine1", "spine2", "spine3", "neck", "left_collar", "right_collar")
+]
+# The joints with a left, a right and a middle child, and the mix of those that points up.
+_HUBS = {
+    0: (("left_hip", "right_hip", "spine1"), (-0.5, -0.5, 1.0)),
+    _CHEST: (("left_collar", "right_collar", "neck"), (0.5, 0.5, 1.0)),
+}
+# How much of the chest's twist against the hips these bones take.
+_TWIST_SHARES = {JOINT["spine1"]: 0.35, JOINT["spine2"]: 0.7, JOINT["neck"]: 1.0}
 
 # The middle of each limb's range. Twist is measured from there, so that the one direction in
 # which it is undefined is one that no limb can take.
@@ -36,10 +47,7 @@ def motion_from_joints(joints: Array, fps: float = FPS) -> Motion:
     offsets = rot.unit(_nearest_rest_pose(lengths)) * lengths[:, None]
     world = np.zeros((len(joints), JOINT_COUNT, 3, 3))
 
-    _solve_trunk(world, offsets, bones)
-    placed = joints.copy()
-    starts = [limb(end)[0] for end in HINGES]
-    placed[:, starts] = joint_positions(joints[:, 0], world, offsets)[:, starts]
+    placed = _solve_trunk(world, offsets, joints)
     for end in HINGES:
         _solve_limb(world, offsets, placed, end, fps)
     for side in ("left", "right"):
@@ -68,24 +76,42 @@ def _aimed(rest: Array, along: Array, side: Array) -> Array:
     return np.asarray(_frame(along, side) @ _frame(rest, _X).T)
 
 
-def _solve_trunk(world: Array, offsets: Array, bones: Array) -> None:
-    """Fill in all but the limbs, and fit the offsets of the joints that fan out from one."""
-    for hub, names, rise in (
-        (0, ("left_hip", "right_hip", "spine1"), (-0.5, -0.5, 1.0)),
-        (_CHEST, ("left_collar", "right_collar", "neck"), (0.5, 0.5, 1.0)),
-    ):
-        children = [JOINT[name] for name in names]
-        world[:, hub] = _hub_frame(bones[:, children], rise) @ _hub_frame(offsets[children], rise).T
-        offsets[children] = np.median(bones[:, children] @ world[:, hub], axis=0)
-
-    hips, chest = world[:, 0, :, 0], world[:, _CHEST, :, 0]
-    for name, share in (("spine2", 0.35), ("spine3", 0.7), ("head", 1.0)):
-        child = JOINT[name]
-        side = hips + share * (chest - hips)
-        world[:, PARENTS[child]] = _aimed(offsets[child], bones[:, child], side)
+def _solve_trunk(world: Array, offsets: Array, joints: Array) -> Array:
+    """Fill in all but the limbs, and return the positions with the trunk's as they come out."""
+    hubs = {hub: _fit_hub(offsets, joints, hub) for hub in _HUBS}
+    hips, chest = (frame[:, :, 0] for frame in hubs.values())
+    placed = joints.copy()
+    # Each bone aims from where the fixed lengths put it, so that errors do not add up.
+    for joint in _TRUNK:
+        children = [child for child, parent in enumerate(PARENTS) if parent == joint]
+        spokes, rest = joints[:, children] - placed[:, joint, None], offsets[children]
+        if joint in hubs:
+            world[:, joint] = _best_fit(rest, spokes, hubs[joint])
+        elif joint in _TWIST_SHARES:
+            side = hips + _TWIST_SHARES[joint] * (chest - hips)
+            world[:, joint] = _aimed(rest[0], spokes[:, 0], side)
+        else:
+            world[:, joint] = _swung(world[:, _CHEST], rest[0], spokes[:, 0])
+        placed[:, children] = placed[:, joint, None] + rest @ rot.inverse(world[:, joint])
     world[:, JOINT["head"]] = world[:, JOINT["neck"]]
-    for child in (JOINT["left_shoulder"], JOINT["right_shoulder"]):
-        world[:, PARENTS[child]] = _swung(world[:, _CHEST], offsets[child], bones[:, child])
+    return placed
+
+
+def _fit_hub(offsets: Array, joints: Array, hub: int) -> Array:
+    """The rough rotations of a joint with three children, whose `offsets` it measures."""
+    names, rise = _HUBS[hub]
+    children = [JOINT[name] for name in names]
+    spokes = joints[:, children] - joints[:, hub, None]
+    frames = _hub_frame(spokes, rise) @ _hub_frame(offsets[children], rise).T
+    offsets[children] = np.median(spokes @ frames, axis=0)
+    return np.asarray(frames)
+
+
+def _best_fit(rest: Array, spokes: Array, rough: Array) -> Array:
+    """The rotations that lay rest offsets nearest to the spokes: one least-squares step."""
+    torque = np.cross(rest, spokes @ rough).sum(axis=1)
+    inertia = ((rest**2).sum() + 1e-9) * np.eye(3) - rest.T @ rest
+    return np.asarray(rough @ rot.from_rotation_vector(torque @ np.linalg.inv(inertia)))
 
 
 def _hub_frame(spokes: Array, rise: tuple[float, float, float]) -> Array:
@@ -100,7 +126,6 @@ def _swung(parent: Array, rest: Array, along: Array) -> Array:
 
 def _solve_limb(world: Array, offsets: Array, joints: Array, end: str, fps: float) -> None:
     first, middle, last = limb(end)
-    # Each bone aims from where the fixed lengths put it, so that errors do not add up.
     upper = rot.unit(joints[:, middle] - joints[:, first])
     lower = rot.unit(joints[:, last] - joints[:, first] - upper * np.linalg.norm(offsets[middle]))
     mid_range = np.array(_MID_RANGE[end])
