@@ -10,7 +10,6 @@ from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
-from numpy.lib import format as npy
 
 from ..errors import BadMotionError
 from ..motion.rotations import Array
@@ -80,6 +79,7 @@ def _refusing(cause: str) -> Iterator[None]:
 
 
 def _read_array(file: IO[bytes], subject: str) -> Array:
+    npy: Any = np.lib.format  # it has no type information
     with _refusing(f"{subject} is cut short or is not a NumPy array."):
         old = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)

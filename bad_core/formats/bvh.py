@@ -220,26 +220,31 @@ def _translations(joints: list[_Joint], values: Array, offsets: Array) -> Array:
 
 
 def write_bvh(bvh: Bvh, path: Path) -> None:
-    """Write a file with one root, which alone gets position channels."""
+    """Roots get position channels, and so does any joint that leaves its offset."""
+    roots = np.array(bvh.parents) < 0
+    moves = roots | (np.abs(bvh.translations - bvh.offsets).max(axis=(0, 2)) > 1e-4)
     order: list[int] = []
-    lines = ["HIERARCHY", *_joint_lines(bvh, 0, order), "MOTION"]
-    lines += [f"Frames: {len(bvh.rotations)}", f"Frame Time: {1 / bvh.fps:.12g}"]
-    angles = np.degrees(_smooth_euler(bvh.rotations[:, order]))
-    values = np.hstack([bvh.translations[:, 0], angles.reshape(len(angles), -1)])
+    lines = ["HIERARCHY"]
+    for root in np.flatnonzero(roots):
+        lines += _joint_lines(bvh, int(root), moves, order)
+    lines += ["MOTION", f"Frames: {len(bvh.rotations)}", f"Frame Time: {1 / bvh.fps:.12g}"]
+    channels = np.concatenate([bvh.translations, np.degrees(_smooth_euler(bvh.rotations))], axis=-1)
+    written = moves[order, None] | (np.arange(6) >= 3)
+    values = channels[:, order][:, written]
     with path.open("w", encoding="utf-8", newline="\n") as file:
         # Adding zero turns the -0.0 that rounding leaves into 0.0.
         np.savetxt(file, values.round(5) + 0.0, "%.10g", header="\n".join(lines), comments="")
 
 
-def _joint_lines(bvh: Bvh, joint: int, order: list[int]) -> list[str]:
+def _joint_lines(bvh: Bvh, joint: int, moves: Array, order: list[int]) -> list[str]:
     order.append(joint)
     is_root = bvh.parents[joint] < 0
-    channels = [f"{axis}position" for axis in "XYZ" if is_root]
+    channels = [f"{axis}position" for axis in "XYZ" if moves[joint]]
     channels += [f"{axis}rotation" for axis in _WRITTEN_ORDER]
     inner = [_offset_line(bvh.offsets[joint]), f"CHANNELS {len(channels)} {' '.join(channels)}"]
     for child, parent in enumerate(bvh.parents):
         if parent == joint:
-            inner += _joint_lines(bvh, child, order)
+            inner += _joint_lines(bvh, child, moves, order)
     if joint in bvh.end_sites:
         inner += ["End Site", "{", "\t" + _offset_line(bvh.end_sites[joint]), "}"]
     title = f"{'ROOT' if is_root else 'JOINT'} {bvh.names[joint]}"

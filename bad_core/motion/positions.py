@@ -109,7 +109,7 @@ def _fit_hub(offsets: Array, joints: Array, hub: int) -> Array:
 
 def _best_fit(rest: Array, spokes: Array, rough: Array) -> Array:
     """The rotations that lay rest offsets nearest to the spokes: one least-squares step."""
-    torque = np.cross(rest, spokes @ rough).sum(axis=1)
+    torque: Array = np.cross(rest, spokes @ rough).sum(axis=1)
     inertia = ((rest**2).sum() + 1e-9) * np.eye(3) - rest.T @ rest
     return np.asarray(rough @ rot.from_rotation_vector(torque @ np.linalg.inv(inertia)))
 

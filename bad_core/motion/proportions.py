@@ -9,7 +9,7 @@ from .rotations import Array
 from .skeleton import ANCESTRY, FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT, OPPOSITE, PARENTS
 
 # An adult with its joints where SMPL puts them, roughly, in centimetres. Limbs are straight.
-_SMPL_LIKE = {
+_SMPL_LIKE: dict[str, tuple[float, float, float]] = {
     "left_hip": (7, -9, -0.5),
     "left_knee": (0, -38, 0),
     "left_ankle": (0, -40, 0),

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from bad_core import BadMotionError, Motion
 from bad_core.formats import limits
-from bad_core.formats.bvh import parse_bvh, read_bvh
+from bad_core.formats.bvh import parse_bvh, read_bvh, write_bvh
 from bad_core.motion import rotations as rot
 from bad_core.motion.proportions import SMPL_OFFSETS
 from bad_core.motion.skeleton import FEET, JOINT, JOINT_NAMES
@@ -152,6 +152,15 @@ def test_our_files_come_back_as_they_were(tmp_path, seed, frames, fps):
     assert back.fps == pytest.approx(fps, abs=1e-9)
     assert_allclose(back.joints, clip.joints, atol=1e-6)
     assert_allclose(back.rotations, clip.rotations, atol=1e-6)
+
+
+def test_a_joint_that_slides_is_written_with_position_channels(tmp_path):
+    arm = parse_bvh(ARM)
+    arm.translations[1, 1] = (4, 5, 6)
+    write_bvh(arm, tmp_path / "arm.bvh")
+    back = read_bvh(tmp_path / "arm.bvh")
+    assert_allclose(back.translations, arm.translations)
+    assert_allclose(back.rotations, arm.rotations, atol=1e-6)
 
 
 def test_written_angles_never_jump(tmp_path):
