@@ -20,12 +20,11 @@ def choose_device(name: str = "auto") -> torch.device:
     kind, _, index = name.partition(":")
     if kind not in DEVICES or (index and not (kind == "cuda" and index.isdecimal())):
         raise BadMotionError(f"There is no device {name!r}. Use one of {', '.join(DEVICES)}.")
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
     if kind == "auto":
-        kind = name = next((gpu for gpu, is_present in present.items() if is_present()), "cpu")
+        kind = name = next(filter(_is_present, ("cuda", "mps")), "cpu")
     if kind == "cpu":
         return CPU
-    if not present[kind]():
+    if not _is_present(kind):
         report_fallback(name, "this torch finds no such device")
         return CPU
     try:
@@ -35,6 +34,10 @@ def choose_device(name: str = "auto") -> torch.device:
         report_fallback(name, error)
         return CPU
     return torch.device(name)
+
+
+def _is_present(gpu: str) -> bool:
+    return bool(torch.cuda.is_available() if gpu == "cuda" else torch.backends.mps.is_available())
 
 
 def is_gpu_fault(error: Exception, device: torch.device) -> bool:
@@ -53,7 +56,7 @@ def report_fallback(device: torch.device | str, cause: Exception | str) -> None:
 def has_fast_bf16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 itself. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return (
         has_onednn(device)
         and torch.backends.cpu.get_cpu_capability() == "AVX512"

@@ -1,29 +1,35 @@
 """`MotionModel`: prompts and motion to tokens and back, for our models and the authors' alike."""
 
+import copy
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, wraps
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from ..errors import BadMotionError
 from ..motion.clip import FPS, Motion
+from ..motion.rotations import Array
 from ..paths import bundled_model
-from . import folder, hints
+from . import folder
 from .config import Sampling
-from .devices import choose_device
-from .masks import attention_mask
+from .devices import CPU, choose_device, is_gpu_fault, report_fallback
+from .hints import FRAMES_PER_TOKEN, Hints, pack, whole_tokens
 from .parts import Parts
 from .precision import choose_precision, speed_up
 from .released import CHECKPOINT, load_released
-from .sampling import Prompt, Request, sample
+from .sampling import Prompt, Request, final_rows, sample
 from .text import TextEncoder
 
 _USUAL_SECONDS = 4.0  # for a model with no length estimator
 _FEWEST_ESTIMATED_TOKENS = 10
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class TokenRequest:
     seed: int
     known: Tensor | None = None
     """(length,) with -1 where the token is to be sampled."""
-    hints: hints.Hints | None = None
+    hints: Hints | None = None
 
 
 def load_parts(path: str | os.PathLike[str] | None) -> Parts:
@@ -60,6 +66,26 @@ def load_parts(path: str | os.PathLike[str] | None) -> Parts:
     )
 
 
+def _or_on_cpu(
+    method: Callable[Concatenate["MotionModel", _P], _T],
+) -> Callable[Concatenate["MotionModel", _P], _T]:
+    """If the GPU runs out of memory or fails, moves the model to the CPU and tries again."""
+
+    @wraps(method)
+    def guarded(model: "MotionModel", /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        try:
+            return method(model, *args, **kwargs)
+        except RuntimeError as error:
+            if not is_gpu_fault(error, model.device):
+                raise
+            report_fallback(model.device, error)
+        model.device = CPU
+        model._place()
+        return method(model, *args, **kwargs)
+
+    return guarded
+
+
 class MotionModel:
     """Tensors go in and come out on the CPU, wherever the networks run."""
 
@@ -68,10 +94,24 @@ class MotionModel:
         self.name, self.sampling = parts.name, parts.sampling
         config = parts.transformer.config
         self.max_tokens, self.takes_hints = config.max_tokens, config.hint_dim > 0
-        self.tokenizer = parts.tokenizer.to(device)
-        precision = choose_precision(device, allow_int8=config.width >= 512)
-        self.transformer = speed_up(parts.transformer.to(device), precision)
-        self.text = TextEncoder.load(device)
+        # Only models that we train have seen empty prompts, which guidance needs.
+        self._is_ours = parts.sampling.rules == "trained"
+        self._place()
+
+    @_or_on_cpu
+    def _place(self) -> None:
+        # A GPU gets copies, so that the CPU can take over from it.
+        parts = self.parts if self.device == CPU else copy.deepcopy(self.parts)
+        # What int8 does to the authors' weights is unmeasured, so it is never chosen for them.
+        self.precision = choose_precision(self.device, allow_int8=self._is_ours)
+        self.tokenizer = parts.tokenizer.to(self.device)
+        self.transformer = speed_up(parts.transformer.to(self.device), self.precision)
+        self.text = TextEncoder.load(self.device)
+
+    @cached_property
+    def offsets(self) -> Array:
+        """The skeleton of the clips that this model makes."""
+        return self.decode(self.latents(torch.zeros(1, dtype=torch.int64))).offsets
 
     @classmethod
     def load(
@@ -79,13 +119,15 @@ class MotionModel:
     ) -> "MotionModel":
         return cls(load_parts(path), choose_device(device))
 
+    @_or_on_cpu
     @torch.no_grad()
     def encode(self, motion: Motion) -> Encoded:
         """One token for every four frames at 20 a second; the last frame is held to fill one."""
-        rows = self.parts.layout.rows(hints.whole_tokens(motion))[None].to(self.device)
+        rows = self.parts.layout.rows(whole_tokens(motion))[None].to(self.device)
         tokens, latents = self.tokenizer.quantise(self.tokenizer.encode(rows))
         return Encoded(tokens[0].cpu(), latents[0].cpu())
 
+    @_or_on_cpu
     def sample(
         self,
         requests: Sequence[TokenRequest],
@@ -95,6 +137,7 @@ class MotionModel:
         prepared = [self._prepared(request) for request in requests]
         return sample(self.transformer, prepared, sampling or self.sampling, progress)
 
+    @_or_on_cpu
     @torch.no_grad()
     def latents(self, tokens: Tensor, request: TokenRequest | None = None) -> Tensor:
         """The tokens' codes; with their request, plus the detail that the model expects there."""
@@ -102,25 +145,22 @@ class MotionModel:
         codes = self.tokenizer.codebooks[0][tokens].cpu()
         if request is None or self.parts.detail is None:
             return codes
-        prepared, config = self._prepared(request), self.transformer.config
-        ids = F.pad(tokens, (0, 1), value=config.end_id)[None]
-        context = self.transformer.read(prepared.prompt.sentence[None], prepared.prompt.words[None])
-        packed = None
-        if prepared.hints is not None:
-            packed = F.pad(prepared.hints, (0, 0, 0, 1))[None].to(self.device)
-        rows = self.transformer(ids, attention_mask(config, ids), context, packed)
-        return codes + self.parts.detail(rows[0, :-1].float().cpu())
+        rows = final_rows(self.transformer, self._prepared(request), tokens)
+        return codes + self.parts.detail(rows.cpu())
 
+    @_or_on_cpu
     @torch.no_grad()
     def decode(self, latents: Tensor) -> Motion:
         """Four frames a latent, starting over the origin and facing +Z. Not cleaned up."""
         rows = self.tokenizer.decode(latents[None].to(self.device))
         return self.parts.layout.motion(rows[0].cpu().numpy())
 
+    @_or_on_cpu
     def joints(self, latents: Tensor) -> Tensor:
         """(batch, tokens, code_dim) -> `decode`'s (batch, frames, 22, 3), differentiable."""
         return self.parts.layout.joints(self.tokenizer.decode(latents.to(self.device)).cpu())
 
+    @_or_on_cpu
     @torch.no_grad()
     def usual_seconds(self, prompt: str) -> float:
         """The median length of clips with such a caption."""
@@ -129,7 +169,7 @@ class MotionModel:
         logits = self.parts.length_estimator(self._prompt(prompt).sentence[None].cpu())[0]
         shares = logits[_FEWEST_ESTIMATED_TOKENS:].softmax(dim=0).cumsum(dim=0)
         tokens = _FEWEST_ESTIMATED_TOKENS + int((shares < 0.5).sum())
-        return tokens * hints.FRAMES_PER_TOKEN / FPS
+        return tokens * FRAMES_PER_TOKEN / FPS
 
     def _prompt(self, text: str) -> Prompt:
         features = self.text.encode([text], padded=not self.transformer.config.mask_words)
@@ -139,9 +179,8 @@ class MotionModel:
         packed = None
         if self.takes_hints and request.hints is not None:
             given = request.hints.travel, request.hints.pose
-            packed = hints.pack(*(torch.tensor(part, dtype=torch.float32) for part in given))
-        # Only models that we train have seen empty prompts, which guidance needs.
-        guided = request.prompt.strip() and self.sampling.rules == "trained"
+            packed = pack(*(torch.tensor(part, dtype=torch.float32) for part in given))
+        guided = self._is_ours and request.prompt.strip()
         return Request(
             self._prompt(request.prompt),
             request.length,

@@ -12,7 +12,7 @@ from .choosing import Chance, draw_codes, gumbel, temperature_of
 from .config import Sampling, TransformerConfig
 from .masks import PREFIX_ROWS, attention_mask, input_ids
 from .schedule import hidden_counts
-from .transformer import Transformer
+from .transformer import Context, Transformer
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,29 @@ def sample_clip(
     return ids[0, :length]
 
 
+def final_rows(transformer: Transformer, request: Request, tokens: Tensor) -> Tensor:
+    """The transformer's rows [length, width] for a finished clip, with nothing hidden."""
+    ids = functional.pad(tokens, (0, 1), value=transformer.config.end_id)[None]
+    context, hints = _read(transformer, [request.prompt]), _slot_hints(request, ids.device)
+    rows: Tensor = transformer(ids, attention_mask(transformer.config, ids), context, hints)
+    return rows[0, :-1]
+
+
+def _read(transformer: Transformer, prompts: Sequence[Prompt]) -> Context:
+    return transformer.read(
+        torch.stack([prompt.sentence for prompt in prompts]),
+        torch.nn.utils.rnn.pad_sequence([prompt.words for prompt in prompts], batch_first=True),
+        torch.tensor([len(prompt.words) for prompt in prompts]),
+    )
+
+
+def _slot_hints(request: Request, device: torch.device) -> Tensor | None:
+    """[1, length + 1, hint_dim]: END has no hint."""
+    if request.hints is None:
+        return None
+    return functional.pad(request.hints, (0, 0, 0, 1))[None].to(device)
+
+
 def _known_tokens(config: TransformerConfig, request: Request) -> Tensor:
     if not 1 <= request.length <= config.max_tokens:
         raise BadMotionError(
@@ -128,14 +151,7 @@ def _predictor(
     prompts = [request.prompt]
     if request.unprompted is not None and sampling.guidance != 1:
         prompts.append(request.unprompted)
-    context = transformer.read(
-        torch.stack([prompt.sentence for prompt in prompts]),
-        torch.nn.utils.rnn.pad_sequence([prompt.words for prompt in prompts], batch_first=True),
-        torch.tensor([len(prompt.words) for prompt in prompts]),
-    )
-    hints = None
-    if request.hints is not None:
-        hints = functional.pad(request.hints, (0, 0, 0, 1))[None].to(first_ids.device)
+    context, hints = _read(transformer, prompts), _slot_hints(request, first_ids.device)
     first_mask = attention_mask(config, first_ids)
     first_mask[:, :, PREFIX_ROWS + request.length - 1] = True
 
