@@ -70,9 +70,9 @@ def hands_above_floor(motion: Motion, weight: Array) -> Motion:
         pitch = np.arcsin(np.clip(fingers[:, 1] / length, -1, 1))
         bend = envelope(np.maximum(lowest - pitch, 0), 0.1 * motion.fps) * weight
         # Fingers that point straight down give way towards the back of the hand.
-        towards = fingers / length + 0.7 * hand[:, :, 1] * -np.minimum(pitch, 0)[:, None]
-        axis = rot.unit(np.cross(gaussian(towards, 0.1 * motion.fps), (0, 1, 0)))
-        turned = rot.from_rotation_vector(axis * bend[:, None]) @ hand
+        towards = rot.unit((fingers / length + hand[:, :, 1] * bend[:, None]) * (1, 0, 1))
+        raised = np.minimum(pitch + bend, np.pi / 2)[:, None]
+        turned = rot.between(fingers, towards * np.cos(raised) + np.sin(raised) * (0, 1, 0)) @ hand
         motion = ik.reach(motion, name, wrist, end_rotations=turned)
     return motion
 
