@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..motion.blending import meeting
+from ..motion.blending import meeting, without_jolt
 from ..motion.clip import Motion
 from ..motion.contacts import foot_contacts
 from ..motion.planting import plant_feet
@@ -26,6 +26,9 @@ def fitted(motion: Motion, timeline: Timeline, planned: Timeline, *, plant: bool
     motion = _keeping(motion, timeline)
     if timeline.posed.any():
         motion = meeting(motion, timeline.base, timeline.posed, _BLEND)
+        fixed = timeline.posed | (timeline.chosen[0] & ~np.isnan(timeline.ground[:, 0]))
+        for seam in sorted({timeline.start, timeline.end} - {0, len(timeline)}):
+            motion = _keeping(without_jolt(motion, seam, fixed), timeline)
         contacts &= motion.joints[:, FEET, 1] < heights + _LIFTED
         contacts[timeline.posed] = foot_contacts(motion)[timeline.posed]
     if plant and timeline.chosen[FEET].any():

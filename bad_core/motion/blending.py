@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from . import rotations as rot
-from .clip import Motion
+from .clip import FPS, Motion
 from .rotations import Array
 from .skeleton import JOINT_COUNT
 from .spans import bridged
 
 _SPEED_CARRY = 0.4  # seconds for which a difference in speed lasts; any longer and it overshoots
+_SEAM_REACH = 0.3  # seconds
+_SEAM_WEIGHT, _SEAM_STIFFNESS = 10.0, 0.25
 
 
 def curve_through(
@@ -66,6 +68,32 @@ def meeting(motion: Motion, poses: Motion, marked: Array, seconds: float) -> Mot
     root = motion.root + eased[:, 0]
     rotations = motion.rotations @ rot.from_rotation_vector(eased[:, 1:])
     root[marked], rotations[marked] = poses.root[marked], poses.rotations[marked]
+    return replace(motion, root=root, rotations=rotations)
+
+
+def without_jolt(motion: Motion, seam: int, fixed: Array) -> Motion:
+    """`motion` with the acceleration between frames `seam - 1` and `seam` shared out around them.
+
+    `fixed` frames stay as they are.
+    """
+    reach = max(round(_SEAM_REACH * motion.fps), 3)
+    frames = np.arange(max(seam - reach - 2, 0), min(seam + reach + 2, len(motion)))
+    free = ~fixed[frames] & (np.abs(frames - seam + 0.5) < reach)
+    if len(frames) < 3 or not free.any():
+        return motion
+    # Least squares: low acceleration, above all on the seam, against staying near the clip.
+    seconds = (frames[1:-1] - seam + 0.5) / motion.fps
+    weights = 1 + _SEAM_WEIGHT * np.exp(-((seconds * min(motion.fps, FPS)) ** 2))
+    bends = np.diff(np.eye(len(frames)), 2, axis=0) * max(motion.fps / FPS, 1) ** 2
+    cost = bends.T @ (weights[:, None] * bends)
+    values = np.hstack(
+        [motion.root[frames], rot.to_6d(motion.rotations[frames]).reshape(len(frames), -1)]
+    )
+    stiffness = cost[free][:, free] + _SEAM_STIFFNESS * np.eye(free.sum())
+    values = values[free] - np.linalg.solve(stiffness, cost[free] @ values)
+    root, rotations = motion.root.copy(), motion.rotations.copy()
+    root[frames[free]] = values[:, :3]
+    rotations[frames[free]] = rot.from_6d(values[:, 3:].reshape(-1, JOINT_COUNT, 6))
     return replace(motion, root=root, rotations=rotations)
 
 

@@ -11,7 +11,7 @@ from bad_core.motion.blending import curve_through, meeting, next_pose, overwrit
 def swinging(frames=60, phase=0.0, fps=20):
     time = np.arange(frames) / fps
     angles = 0.4 * np.sin(3 * time[:, None, None] + phase + np.arange(66).reshape(22, 3))
-    return Motion(np.outer(time, (0, 0, 1)) + (0, 1, 0), rot.from_rotation_vector(angles), fps)
+    return Motion(np.outer(time, (0, 0, 1)) + np.eye(3)[1], rot.from_rotation_vector(angles), fps)
 
 
 @given(st.sets(st.integers(0, 79), min_size=1, max_size=12), st.integers(0, 99))

@@ -40,7 +40,7 @@ def test_a_malformed_constraint(make, words):
     [
         (lambda g: g.generate(" "), "prompt is empty"),
         (lambda g: g.generate(None), "must be text"),
-        (lambda g: g.generate("walk " * 100, 2), "77"),
+        (lambda g: g.generate("walk " * 100, 2), "too long"),
         (lambda g: g.generate("walk", 0), "above 0"),
         (lambda g: g.generate("walk", float("nan")), "above 0"),
         (lambda g: g.generate("walk", 1e9), "up to 1800"),
