@@ -7,7 +7,7 @@ import numpy as np
 
 from ..motion.rotations import Array
 from ..motion.smoothing import gaussian
-from .signals import LEFT, RIGHT, Signals, lasting, lately, length, rate, spells, strokes
+from .signals import LEFT, RIGHT, Signals, lasting, lately, length, rate, spells, strokes, total
 
 _STANDING_HEIGHT = 0.96  # of the pelvis
 _DOWN = 0.05
@@ -17,10 +17,14 @@ def on_feet(s: Signals) -> Array:
     return (s.height > 0.78) & (s.upright > 0.6)
 
 
+def _scissor(s: Signals, sigma: float) -> Array:
+    """The feet's smoothed speed relative to each other."""
+    return gaussian(length(rate(s.ankles[:, LEFT] - s.ankles[:, RIGHT])), sigma)
+
+
 def stepping(s: Signals) -> Array:
     """Travelling with the feet taking turns, which neither a glide nor a two-footed jump does."""
-    scissor = gaussian(length(rate(s.ankles[:, LEFT] - s.ankles[:, RIGHT])), 4)
-    return (s.speed > 0.18) & (scissor > 0.6 * s.speed) & (s.height > 0.6)
+    return (s.speed > 0.18) & (_scissor(s, 4) > 0.6 * s.speed) & (s.height > 0.6)
 
 
 def _at_a_run(s: Signals) -> Array:
@@ -42,7 +46,12 @@ def backing(s: Signals) -> Array:
 
 def sidestepping(s: Signals, side: int) -> Array:
     sideways = s.leftward if side == LEFT else -s.leftward
-    return lasting(stepping(s) & (sideways > 1.3 * np.abs(s.forward)), 0.4)
+    # In a single side step the feet move before and after the pelvis, not with it.
+    feet_move = _scissor(s, 8) > 0.5 * s.speed
+    steps = feet_move & (sideways > np.maximum(0.1, np.abs(s.forward))) & (s.height > 0.6)
+    for start, stop in spells(steps):
+        steps[start:stop] = total(sideways, np.arange(start, stop)) > 0.22
+    return steps
 
 
 def still(s: Signals) -> Array:
@@ -72,18 +81,27 @@ def _feet_ahead(s: Signals) -> Array:
 
 
 def sitting(s: Signals) -> Array:
-    """Low, with the weight too far behind the feet to be on them."""
-    seated = (s.height < 0.75) & (_feet_ahead(s) > 0.24) & (s.upright > 0.6)
-    return lasting(seated & (s.speed < 0.3), 0.5)
+    """Low with the weight behind the feet, or at rest at a chair's height with a straight back."""
+    leaning_on_air = (s.height < 0.78) & (_feet_ahead(s) > 0.22) & (s.upright > 0.6)
+    perched = (np.abs(s.height - 0.58) < 0.16) & (_feet_ahead(s) > 0.05) & (s.upright > 0.92)
+    at_rest = (np.abs(rate(s.height)) < 0.08) & (length(s.ankles[:, 0] - s.ankles[:, 1]) < 0.55)
+    return lasting((leaning_on_air | (perched & at_rest)) & (s.speed < 0.25), 0.6)
+
+
+def _about_a_seat(s: Signals) -> Array:
+    """Sitting down and getting up pass through a crouch and a stoop, and count as neither."""
+    seated = sitting(s)
+    return lately(seated, 2) | lately(seated[::-1], 2)[::-1]
 
 
 def crouching(s: Signals) -> Array:
     over_feet = (np.abs(_feet_ahead(s)) < 0.26) & (s.lift.min(axis=1) < 0.1)
-    return lasting((s.height < 0.7) & over_feet & (s.upright > 0.2), 0.3) & ~sitting(s)
+    return lasting((s.height < 0.7) & over_feet & (s.upright > 0.2), 0.3) & ~_about_a_seat(s)
 
 
 def bending_over(s: Signals) -> Array:
-    return lasting((s.upright < 0.77) & (s.head[:, 2] > 0.25) & (s.height > 0.7), 0.3)
+    bent = (s.upright < 0.85) & (s.head[:, 2] > 0.28) & (s.height > 0.75) & (s.speed < 0.35)
+    return lasting(bent, 0.3) & ~_about_a_seat(s)
 
 
 def reaching_down(s: Signals) -> Array:
@@ -100,16 +118,17 @@ def upside_down(s: Signals) -> Array:
 
 
 def kicking(s: Signals, side: int) -> Array:
-    """A nearly straight leg swung fast, high and clear of the other."""
+    """A nearly straight leg swung fast and high, or low and very hard as at a ball."""
     leg = s.ankles[:, side] - s.hips[:, side]
-    fast = lately(length(rate(leg)) > 2.5, 0.15)
-    high = s.ankles[:, side, 1] - s.ankles[:, 1 - side, 1] > 0.3
-    return fast & high & (length(leg) > 0.72) & (leg[:, 2] > -0.2) & (s.upright > 0.3)
+    swing, clearance = length(rate(leg)), s.ankles[:, side, 1] - s.ankles[:, 1 - side, 1]
+    high = lately(swing > 2.5, 0.15) & (clearance > 0.3) & (leg[:, 2] > -0.2)
+    hard = lately(swing > 5.5, 0.2) & (clearance > 0.05) & (leg[:, 2] > 0.25) & (s.speed < 2)
+    return (high | hard) & (length(leg) > 0.72) & (s.upright > 0.3)
 
 
 def knee_raised(s: Signals, side: int) -> Array:
     thigh = s.knees[:, side] - s.hips[:, side]
-    return (thigh[:, 1] > -0.24) & (s.lift[:, side] > 0.15) & on_feet(s)
+    return (thigh[:, 1] > -0.28) & (s.lift[:, side] > 0.09) & on_feet(s)
 
 
 def punching(s: Signals, side: int) -> Array:
@@ -130,14 +149,13 @@ def throwing(s: Signals, side: int) -> Array:
 
 
 def waving(s: Signals, side: int) -> Array:
-    """A raised hand going to and fro."""
+    """A hand raised beside the body, going from side to side."""
     wrist, elbow = s.wrists[:, side], s.elbows[:, side]
     up = (wrist[:, 1] > s.shoulders[:, side, 1] - 0.12) & (wrist[:, 1] > elbow[:, 1] + 0.05)
     waves = np.zeros_like(up)
-    for start, stop in spells(lasting(up & on_feet(s), 0.6)):
-        across = (wrist - s.shoulders[:, side])[start:stop]
-        mostly_sideways = np.abs(np.diff(across, axis=0)).sum(axis=0)[::2] @ (1, -0.8) > 0
-        waves[start:stop] = mostly_sideways and strokes(across[:, 0], 0.06) >= 3
+    for start, stop in spells(lasting(up & on_feet(s), 0.5)):
+        outward = (wrist - s.shoulders[:, side])[start:stop, 0] * (1 if side == LEFT else -1)
+        waves[start:stop] = outward.mean() > 0.03 and strokes(outward, 0.04) >= 3
     return waves
 
 
@@ -147,7 +165,8 @@ def hand_raised(s: Signals, side: int) -> Array:
 
 def hand_at_mouth(s: Signals, side: int) -> Array:
     mouth = s.head + np.array([0, 0, 0.12])
-    return lasting(length(s.wrists[:, side] - mouth) < 0.22, 0.5)
+    near = length(s.wrists[:, side] - mouth) < 0.26
+    return lasting(near & (length(rate(s.wrists[:, side])) < 0.4), 0.5)
 
 
 def arms_spread(s: Signals) -> Array:

@@ -84,7 +84,7 @@ def _walks_fast(s: Signals) -> bool:
 
 
 def _walks_slowly(s: Signals) -> bool:
-    return _walks(s) and _pace(s) < 0.95
+    return _walks(s) and _pace(s) < 0.85
 
 
 def _runs(s: Signals) -> bool:
@@ -96,13 +96,15 @@ def _stops(s: Signals) -> bool:
 
 
 def _stands_still(s: Signals) -> bool:
-    hands_travel = np.abs(s.wrists - s.wrists.mean(axis=0)).max()
-    return act.still(s).mean() > 0.95 and _displacement(s) < 0.3 and hands_travel < 0.25
+    hands_rest = np.abs(s.wrists - s.wrists.mean(axis=0)).max() < 0.25
+    hands_low = (s.wrists < s.shoulders)[..., 1].all()
+    stays = _displacement(s) < 0.3 and np.abs(s.turned).max() < 45
+    return act.still(s).mean() > 0.95 and stays and hands_rest and hands_low
 
 
 def _sidesteps(s: Signals, side: int) -> bool:
     moved = abs(total(s.leftward, act.sidestepping(s, side)))
-    return moved > max(0.3, 0.5 * _path(s))
+    return moved > 0.4 * _path(s) and not act.sidestepping(s, 1 - side).any()
 
 
 def _turned(s: Signals, side: int) -> float:
@@ -124,7 +126,8 @@ def _turns_around(s: Signals) -> bool:
 def _goes_and_returns(s: Signals) -> bool:
     furthest = length(s.ground - s.ground[0]).max()
     faced_back = np.abs(s.turned).max() > 130
-    return _walks(s) and faced_back and furthest > 1 and _displacement(s) < 0.6 * furthest
+    came_back = furthest > _displacement(s) + 0.6
+    return _walks(s) and faced_back and came_back and not _circles_either_way(s)
 
 
 def _spins(s: Signals) -> bool:
@@ -138,10 +141,15 @@ def _spins(s: Signals) -> bool:
 def _circles(s: Signals, side: int) -> bool:
     """Most of a lap, with the turning spread along the way and not made on one spot."""
     turning = np.gradient(s.turned) * (FPS if side == LEFT else -FPS)
-    curving = act.stepping(s) & (s.forward > 0.25) & (turning > 12)
+    curving = act.stepping(s) & (s.speed > 0.25) & (turning > 10)
     width = np.linalg.svd(s.ground - s.ground.mean(axis=0), compute_uv=False)
-    is_round = width[1] > 0.4 * width[0]
-    return _turned(s, side) > 250 and total(s.forward, curving) > 0.6 * _path(s) > 1.5 and is_round
+    is_round = width[1] > 0.3 * width[0]
+    curved = total(s.speed, curving)
+    return _turned(s, side) > 250 and curved > max(1.5, 0.35 * _path(s)) and is_round
+
+
+def _circles_either_way(s: Signals) -> bool:
+    return _circles(s, LEFT) or _circles(s, RIGHT)
 
 
 def _climbs(s: Signals) -> bool:
@@ -191,8 +199,19 @@ def _goes_from(first: _Action, second: _Action) -> _Test:
     return lambda s: (np.logical_or.accumulate(first(s))[:-1] & second(s)[1:]).any()
 
 
+def _seated_or_starting_low(s: Signals) -> Array:
+    """A clip of getting up may start as the figure leaves the seat."""
+    seated = act.sitting(s)
+    seated[0] |= s.height[0] < 0.7 and s.upright[0] > 0.6
+    return seated
+
+
+def _bows(s: Signals) -> object:
+    return _goes_from(act.bending_over, _standing_tall)(s) and not act.reaching_down(s).any()
+
+
 def _raises_both_arms(s: Signals) -> bool:
-    return (s.wrists[..., 1].min(axis=1) > s.head[:, 1] + 0.05).any() and act.on_feet(s).all()
+    return ((s.wrists[..., 1].min(axis=1) > s.head[:, 1] + 0.05) & act.on_feet(s)).any()
 
 
 def _drinks(s: Signals) -> bool:
@@ -219,7 +238,7 @@ def _single_checks() -> list[Check]:
         Check("turn_around", 4, _turns_around),
         Check("there_and_back", 8, _goes_and_returns),
         Check("spin", 4, _spins),
-        Check("circle", 9, lambda s: _circles(s, LEFT) or _circles(s, RIGHT)),
+        Check("circle", 9, _circles_either_way),
         Check("circle_counterclockwise", 9, partial(_circles, side=LEFT)),
         Check("circle_clockwise", 9, partial(_circles, side=RIGHT)),
         Check("climb_stairs", 5, _climbs),
@@ -233,9 +252,9 @@ def _single_checks() -> list[Check]:
         Check("cartwheel", 4, _shows(act.upside_down)),
         Check("balance", 5, _shows(act.balancing)),
         Check("sit", 4, _goes_from(_standing_tall, act.sitting)),
-        Check("stand_up", 4, _goes_from(act.sitting, _standing_tall)),
+        Check("stand_up", 4, _goes_from(_seated_or_starting_low, _standing_tall)),
         Check("crouch", 4, _shows(act.crouching)),
-        Check("bow", 4, _goes_from(act.bending_over, _standing_tall)),
+        Check("bow", 4, _bows),
         Check("pick_up", 4, _goes_from(act.reaching_down, _standing_tall)),
         Check("kick", 3, _shows(_either_side(act.kicking))),
         Check("punch", 4, _shows(_either_side(act.punching))),

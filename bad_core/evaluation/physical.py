@@ -3,12 +3,16 @@
 Nothing here uses the clean-up's contact detection, so the clean-up does not mark its own work.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..motion.clip import Motion
 from ..motion.skeleton import FEET, FOOT_HEIGHTS
 
 _DOWN = 0.025  # metres above its standing height within which a foot joint counts as down
+_SUNK = 2.0  # cm
+_FLOATING = 0.25  # share of frames with a foot down
 
 
 def foot_skate(motion: Motion) -> float:
@@ -38,3 +42,13 @@ def jerk(motion: Motion) -> float:
 def floor_penetration(motion: Motion) -> float:
     """How far the lowest joint ever sinks below the floor, in cm."""
     return 100 * max(0.0, -float(motion.joints[..., 1].min()))
+
+
+def physical_figures(motions: Sequence[Motion]) -> dict[str, float]:
+    """The median skate and jerk of some clips, and the percentages that sink or never land."""
+    return {
+        "foot_skate": float(np.median([foot_skate(motion) for motion in motions])),
+        "jerk": float(np.median([jerk(motion) for motion in motions])),
+        "under_floor": 100 * float(np.mean([floor_penetration(m) > _SUNK for m in motions])),
+        "floating": 100 * float(np.mean([grounded_share(m) < _FLOATING for m in motions])),
+    }

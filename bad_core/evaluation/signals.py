@@ -60,7 +60,7 @@ def seconds_of(frames: Array) -> float:
 
 
 def total(rates: Array, frames: Array) -> float:
-    """What a rate adds up to over the frames of a mask."""
+    """What a rate adds up to over some frames."""
     return float(rates[frames].sum() / FPS)
 
 

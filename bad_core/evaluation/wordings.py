@@ -2,20 +2,22 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 SPLITS = ("val", "test")
+FORMS = ("commands", "sentences")
 ASSETS = Path(__file__).parent / "assets"
 
 
 @cache
-def _table(split: str) -> dict[str, list[str]]:
+def _table(split: str) -> dict[str, dict[str, list[str]]]:
     return tomllib.loads((ASSETS / f"wordings-{split}.toml").read_text(encoding="utf-8"))
 
 
-def wordings(check: str, split: str) -> list[str]:
-    return list(_table(split)[check])
+def wordings(check: str, split: str, forms: Sequence[str] = FORMS) -> list[str]:
+    return [text for form in forms for text in _table(split)[check][form]]
 
 
 def normalised(text: str) -> str:
@@ -27,5 +29,8 @@ def normalised(text: str) -> str:
 def all_wordings() -> frozenset[str]:
     """Every wording of both splits, normalised, so that training can leave them out."""
     return frozenset(
-        normalised(text) for split in SPLITS for texts in _table(split).values() for text in texts
+        normalised(text)
+        for split in SPLITS
+        for check in _table(split)
+        for text in wordings(check, split)
     )

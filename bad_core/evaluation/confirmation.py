@@ -1,0 +1,93 @@
+"""Checking the checks: each must pass real clips captioned with its meaning, and fail others."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion.clip import Motion
+from ..training.dataset import Clip
+from ..training.wording import swap_sides
+from .checks import CHECKS, SEQUENCES
+from .samples import Sample, samples_of
+from .signals import Signals
+from .wordings import ASSETS, normalised
+
+_MOST_EXAMPLES = 30
+_SPLICES = 12
+_ANY_CLIPS = 100
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """How many real clips a check passed, as (passed, of)."""
+
+    right: tuple[int, int]
+    """Clips whose caption says what the check looks for, and the other side's in a mirror."""
+    rivals: tuple[int, int]
+    """Clips captioned with its opposite, or with something that looks like it."""
+    any_clip: tuple[int, int]
+    """Captioned clips drawn at random: how often the check passes by chance."""
+
+
+def confirm_checks(clips: list[Clip]) -> dict[str, Confirmation]:
+    recipes = tomllib.loads((ASSETS / "examples.toml").read_text(encoding="utf-8"))
+    samples = samples_of(clips)
+    captions = [normalised(sample.text) for sample in samples]
+    random = np.random.default_rng(0)
+    order = random.permutation(len(samples))
+
+    examples: dict[str, list[Sample]] = {}
+    clips_showing: dict[str, set[str]] = {}
+    for name, recipe in recipes.items():
+        shows, unless = re.compile(recipe["shows"]), re.compile(recipe.get("unless", "$^"))
+        found = [i for i in order if shows.search(captions[i]) and not unless.search(captions[i])]
+        one_a_clip = {samples[i].clip.name: samples[i] for i in found}
+        clips_showing[name] = set(one_a_clip)
+        examples[name] = list(one_a_clip.values())[:_MOST_EXAMPLES]
+
+    read = {name: [Signals(e.motion) for e in found] for name, found in examples.items()}
+    right = dict(read)
+    for name in recipes:
+        twin = swap_sides(name.replace("_", " ")).replace(" ", "_")
+        if twin != name:
+            right[name] = read[name] + [Signals(e.motion.mirrored()) for e in examples[twin]]
+    wrong = {
+        name: [
+            signals
+            for rival in recipe["rivals"]
+            for example, signals in zip(examples[rival], read[rival], strict=True)
+            if example.clip.name not in clips_showing[name]
+        ]
+        for name, recipe in recipes.items()
+    }
+    for first, second in SEQUENCES:
+        # Only clips that pass alone are joined, so that this confirms the reading of the order.
+        befores, afters = (
+            [e.motion for e, s in zip(examples[n], read[n], strict=True) if CHECKS[n].test(s)]
+            for n in (first, second)
+        )
+        pairs = list(zip(befores[:_SPLICES], afters, strict=False))
+        name = f"{first}_then_{second}"
+        right[name] = [Signals(end_to_end(a, b)) for a, b in pairs]
+        wrong[name] = [Signals(m) for a, b in pairs for m in (end_to_end(b, a), a, b)]
+
+    any_clip = [Signals(samples[i].motion) for i in order[:_ANY_CLIPS]]
+
+    def tally(name: str, group: list[Signals]) -> tuple[int, int]:
+        return sum(bool(CHECKS[name].test(signals)) for signals in group), len(group)
+
+    return {
+        name: Confirmation(
+            tally(name, right[name]), tally(name, wrong[name]), tally(name, any_clip)
+        )
+        for name in CHECKS
+    }
+
+
+def end_to_end(first: Motion, second: Motion) -> Motion:
+    x, _, z = first.root[-1]
+    second = second.placed(x, z, float(first.heading[-1]))
+    roots, rotations = (first.root, second.root), (first.rotations, second.rotations)
+    return Motion(np.concatenate(roots), np.concatenate(rotations))

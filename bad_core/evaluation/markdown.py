@@ -1,0 +1,93 @@
+"""A report as the Markdown tables of docs/quality.md."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .statistics import Estimate
+
+_COLUMNS = {
+    "model": "Model",
+    "real": "Real motion",
+    "lookup": "Look-up",
+    "tokens": "Tokens alone",
+    "latents": "Full latents",
+}
+# Each figure's label and decimals, in the order of the rows.
+_FIGURES = {
+    "passed": ("Checks passed (%)", 1),
+    "commands": ("as short commands (%)", 1),
+    "sentences": ("as full sentences (%)", 1),
+    "sequences": ('"A, then B" checks alone (%)', 1),
+    "top_1": ("R-precision, top 1 (%)", 1),
+    "top_3": ("R-precision, top 3 (%)", 1),
+    "fid": ("FID", 3),
+    "diversity": ("Diversity", 3),
+    "multimodality": ("Multimodality", 3),
+    "take_distance": ("Joint distance between two takes, median (cm)", 1),
+    "nearest_median": ("Distance to the nearest training clip, median (cm)", 1),
+    "nearest_least": ("Distance to the nearest training clip, least (cm)", 1),
+    "foot_skate": ("Foot skate, median (cm/s)", 2),
+    "jerk": ("Jerk, median (m/s³)", 1),
+    "under_floor": ("Clips with a joint 2 cm under the floor (%)", 1),
+    "floating": ("Clips mostly off the floor (%)", 1),
+    "joint_error": ("Joint error, relative to the root (cm)", 2),
+    "joint_error_with_drift": ("The same with the heading's drift left in (cm)", 2),
+    "travel_error": ("Error in distance travelled (%)", 1),
+    "end_point_error": ("End point's error, of the distance travelled (%)", 1),
+}
+
+
+def markdown(report: dict[str, Any]) -> str:
+    sampling = report["sampling"]
+    settings = ("sampler", "guidance", "temperature", "passes")
+    chosen = ", ".join(
+        f"{name} {sampling[name]}" for name in settings if sampling[name] is not None
+    )
+    blocks = [f"{report['model']}, {report['split']} split, seeds: {report['seeds']}; {chosen}."]
+    if checks := report.get("checks"):
+        blocks += [f"### Prompt checks: {checks['prompts']} prompts", _figures(checks["summary"])]
+    if retrieval := report.get("retrieval"):
+        blocks += [f"### Captions: {retrieval['captions']}", _figures(retrieval["summary"])]
+    if tokenizer := report.get("tokenizer"):
+        blocks += ["### Tokenizer", _figures(tokenizer)]
+    if editing := report.get("editing"):
+        rows = [(label, f"{value:.2f}") for label, value in editing.items()]
+        blocks += ["### Editing", _table(["Figure", "Model"], rows)]
+    if checks or "confirmation" in report:
+        blocks += ["### Each check", _each_check(checks, report.get("confirmation"))]
+    return "\n\n".join(blocks)
+
+
+def _figures(columns: dict[str, dict[str, Any]]) -> str:
+    rows = [
+        [label, *(_cell(column.get(key), decimals) for column in columns.values())]
+        for key, (label, decimals) in _FIGURES.items()
+        if any(key in column for column in columns.values())
+    ]
+    return _table(["Figure", *(_COLUMNS[name] for name in columns)], rows)
+
+
+def _each_check(checks: dict[str, Any] | None, confirmation: dict[str, Any] | None) -> str:
+    columns = {
+        f"{_COLUMNS[who]} (%)": {name: f"{rate['mean']:.0f}" for name, rate in rates.items()}
+        for who, rates in (checks["each"] if checks else {}).items()
+    }
+    if confirmation:
+        titles = {"right": "Right clips", "rivals": "Rival clips", "any_clip": "Any clip"}
+        for key, title in titles.items():
+            columns[title] = {name: "{}/{}".format(*c[key]) for name, c in confirmation.items()}
+    names = next(iter(columns.values()))
+    rows = [[name, *(column[name] for column in columns.values())] for name in names]
+    return _table(["Check", *columns], rows)
+
+
+def _cell(value: Estimate | float | None, decimals: int) -> str:
+    if not isinstance(value, dict):
+        return "" if value is None else f"{value:.{decimals}f}"
+    spread = "" if value["interval"] is None else f" ± {value['interval']:.{decimals}f}"
+    return f"{value['mean']:.{decimals}f}{spread}"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))

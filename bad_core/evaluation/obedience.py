@@ -1,0 +1,52 @@
+"""Running the prompt checks on a generator."""
+
+from typing import Any
+
+import numpy as np
+
+from ..generator import Generator
+from ..motion.clip import Motion
+from .checks import CHECKS
+from .lookup import Lookup
+from .physical import physical_figures
+from .statistics import estimates
+from .takes import generate_takes
+from .wordings import FORMS, wordings
+
+
+def run_checks(
+    generator: Generator, split: str, seeds: int, lookup: Lookup | None = None
+) -> dict[str, Any]:
+    """Percentages passed: a `summary` and `each` check, for the model and perhaps the look-up."""
+    cases = [
+        (name, form, text)
+        for name in CHECKS
+        for form in FORMS
+        for text in wordings(name, split, [form])
+    ]
+    names, forms, prompts = map(np.array, zip(*cases, strict=True))
+    seconds = [CHECKS[name].seconds for name in names]
+
+    def score(motions: list[Motion]) -> tuple[dict[str, float], dict[str, float]]:
+        passed = 100.0 * np.array(
+            [CHECKS[n].passes(m) for n, m in zip(names, motions, strict=True)]
+        )
+        summary = {
+            "passed": passed.mean(),
+            **{form: passed[forms == form].mean() for form in FORMS},
+            "sequences": passed[np.char.find(names, "_then_") >= 0].mean(),
+            **physical_figures(motions),
+        }
+        return summary, {name: passed[names == name].mean() for name in CHECKS}
+
+    texts = prompts.tolist()
+    runs = {
+        "model": [score(generate_takes(generator, texts, seconds, run)) for run in range(seeds)]
+    }
+    if lookup:
+        runs["lookup"] = [score(lookup.motions(texts))]
+    return {
+        "prompts": len(cases),
+        "summary": {who: estimates([s for s, _ in scores]) for who, scores in runs.items()},
+        "each": {who: estimates([e for _, e in scores]) for who, scores in runs.items()},
+    }

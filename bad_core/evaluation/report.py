@@ -1,0 +1,70 @@
+"""A whole evaluation: the chosen parts, gathered into one JSON-ready report."""
+
+import os
+from collections.abc import Collection
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..errors import BadMotionError
+from ..generator import Generator
+from ..training.dataset import Clip, load_dataset
+from .confirmation import confirm_checks
+from .editing import evaluate_editing
+from .evaluator import BUNDLED, Evaluator
+from .lookup import Lookup
+from .novelty import TrainingPoses
+from .obedience import run_checks
+from .reconstruction import tokenizer_errors
+from .retrieval import chosen_samples, run_retrieval
+from .samples import SHORTEST
+
+_EDITING_TRIALS = 50
+
+
+def evaluate(
+    generator: Generator,
+    folder: str | os.PathLike[str],
+    split: str,
+    parts: Collection[str],
+    seeds: int,
+    limit: int,
+    evaluator_file: Path | None = None,
+) -> dict[str, Any]:
+    """`limit` caps the captions that are generated, and the editing trials of each kind."""
+    report: dict[str, Any] = {
+        "model": generator.model.name,
+        "split": split,
+        "seeds": seeds,
+        "sampling": asdict(generator.model.sampling),
+    }
+    # Whatever can be refused is read first, before minutes go into generating.
+    clips = clips_of(folder, split) if {"retrieval", "tokenizer", "editing"} & {*parts} else []
+    if "retrieval" in parts:
+        samples, evaluator = chosen_samples(clips, limit), Evaluator.load(evaluator_file or BUNDLED)
+    training = clips_of(folder, "train") if {"baseline", "confirmation"} & {*parts} else []
+    lookup = Lookup(training) if "baseline" in parts else None
+
+    if "checks" in parts:
+        report["checks"] = run_checks(generator, split, seeds, lookup)
+    if "retrieval" in parts:
+        poses = TrainingPoses([clip.motion for clip in training]) if lookup else None
+        report["retrieval"] = run_retrieval(generator, samples, evaluator, seeds, lookup, poses)
+    if "tokenizer" in parts:
+        report["tokenizer"] = tokenizer_errors(generator.model, [clip.motion for clip in clips])
+    if "editing" in parts:
+        trials = min(limit, _EDITING_TRIALS)
+        report["editing"] = evaluate_editing(generator, clips, split, count=trials)
+    if "confirmation" in parts:
+        report["confirmation"] = {name: asdict(c) for name, c in confirm_checks(training).items()}
+    return report
+
+
+def clips_of(folder: str | os.PathLike[str], split: str) -> list[Clip]:
+    clips = [clip for clip in load_dataset(folder, [split]) if len(clip.motion) >= SHORTEST]
+    if not clips:
+        raise BadMotionError(
+            f"{folder} has no clip of a second or more in the {split} split. "
+            "Mark some in the split column of captions.csv, or choose another --split."
+        )
+    return clips
