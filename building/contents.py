@@ -6,7 +6,6 @@ import importlib.util
 import io
 import json
 import marshal
-import re
 import sys
 import tomllib
 import zipfile
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bad_core import __version__
+from bad_core.libraries.unpack import joined_licences, needed_names
 from bad_core.paths import PACKAGE, bundled_model
 
 from .environment import ROOT
@@ -25,11 +25,6 @@ Files = Iterator[tuple[str, bytes]]
 
 ADDON = ROOT / "blender_addon"
 MANIFEST = "blender_manifest.toml"
-# Tests, headers and tools for compiling against torch: a quarter of its wheel.
-_UNUSED = re.compile(
-    r"torch/(test|include|share)/|torch/bin/(?!torch_shm_manager|.*\.dll$)|torch/lib/.*\.(a|lib)$"
-    r"|[^/]+\.data/"
-)
 _UNCHECKED_HASH = (1).to_bytes(4, "little")
 
 
@@ -93,9 +88,8 @@ def libraries(wheels: Sequence[Path], target: Target) -> Files:
     compiles = target.cache_tag == sys.implementation.cache_tag
     for wheel in wheels:
         with zipfile.ZipFile(wheel) as archive:
-            for name in archive.namelist():
-                if name.endswith("/") or _UNUSED.match(name):
-                    continue
+            yield from ((prefix + name, text) for name, text in joined_licences(archive).items())
+            for name in needed_names(archive):
                 data = archive.read(name)
                 yield prefix + name, data
                 module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")

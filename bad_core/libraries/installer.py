@@ -10,20 +10,12 @@ from pathlib import Path
 
 from ..errors import BadMotionError
 from ..worker.child import Child
+from . import unpack
 from .builds import COMPANIONS, Build, source_options
 
 _PARTIAL = ".partial-"
 _ABANDONED_SECONDS = 3600
-_REPORT = re.compile(r"Progress (\d+) of \d+|(Downloading|Installing) ")
-_CHECK = """
-import sys
-sys.path.insert(0, sys.argv[1])
-import safetensors, torch
-if sys.argv[2] == "cuda" and not torch.version.cuda:
-    sys.exit("the package source has only a CPU build. Give the address of PyTorch's CUDA index")
-ones = torch.ones(2, 2, device=sys.argv[2])
-(ones @ ones).cpu()
-"""
+_REPORT = re.compile(rb"\s*(?:Progress (\d+) of|Downloading )")
 
 
 class Installer:
@@ -38,35 +30,37 @@ class Installer:
         self.build = build
         self.error = ""
         self.log = ""
-        self.stage = "Finding packages"
         self._target = target
         self._downloads = [0]
         self._unread = b""
         options, environment = source_options(source)
         self._scratch = _make_scratch(target.parent, build)
-        staged = str(self._scratch / "site")
+        wheels, staged = str(self._scratch / "wheels"), str(self._scratch / "site")
         python = [sys.executable, "-I", "-X", "utf8"]
-        install = [
+        download = [
             *python,
             *([str(pip / "pip")] if pip else ["-m", "pip"]),
-            *("install", "--only-binary=:all:", "--no-cache-dir", "--no-input", "--no-user"),
-            *("--disable-pip-version-check", "--retries=2", f"--target={staged}", *options),
+            *("download", "--only-binary=:all:", "--no-cache-dir", "--no-input", "--retries=2"),
+            *("--disable-pip-version-check", f"--dest={wheels}", *options),
             *(["--progress-bar=raw"] if pip else []),
             build.requirement(sys.platform),
             *COMPANIONS,
         ]
-        self._check: list[str] | None = [*python, "-c", _CHECK, staged, device]
+        self._unpack: list[str] | None = [*python, unpack.__file__, wheels, staged, device]
         environment |= {"TMPDIR": str(self._scratch), "PIP_REQUIRE_VIRTUALENV": "0"}
-        self._child: Child | None = Child(install, environment)
+        self._child: Child | None = Child(download, environment)
+
+    @property
+    def stage(self) -> str:
+        if self._unpack is None:
+            return "Unpacking and testing"
+        return f"Downloading: {sum(self._downloads) / 1e6:.0f} MB"
 
     @property
     def progress(self) -> float:
         """From 0 to 1, by the build's usual size."""
-        if self._check is None:
-            return 0.95
-        if self.stage == "Installing":
-            return 0.85
-        return 0.8 * min(1, sum(self._downloads) / self.build.download_bytes)
+        share = sum(self._downloads) / self.build.download_bytes if self._unpack else 1
+        return 0.9 * min(1, share)
 
     def poll(self, wait: float = 0) -> bool:
         """Whether it has ended. If badly, `error` says why."""
@@ -82,8 +76,8 @@ class Installer:
         self.log += child.log
         if status:
             self.error = self._explain(child.log)
-        elif self._check:
-            self._child, self._check, self.stage = Child(self._check, {}), None, "Testing"
+        elif self._unpack:
+            self._child, self._unpack = Child(self._unpack, {}), None
             return False
         else:
             try:
@@ -101,16 +95,14 @@ class Installer:
 
     def _read(self, output: bytes) -> None:
         *lines, self._unread = (self._unread + output).split(b"\n")
-        for line in lines:
-            if report := _REPORT.match(line.decode(errors="replace").strip()):
-                if report[1]:
-                    self._downloads[-1] = int(report[1])
-                else:
-                    self.stage = report[2]
-                    self._downloads.append(0)
+        for report in filter(None, map(_REPORT.match, lines)):
+            if report[1]:
+                self._downloads[-1] = int(report[1])
+            else:
+                self._downloads.append(0)
 
     def _explain(self, log: str) -> str:
-        if "No matching distribution found for torch" in log:
+        if re.search("(No matching distribution found for|Cannot install) torch", log):
             version = f"{sys.version_info.major}.{sys.version_info.minor}"
             return (
                 f"Found no {self.build.name} build of torch for Python {version}. Check the "

@@ -82,7 +82,7 @@ def _first_install(layout: UILayout) -> None:
 def _offer(layout: UILayout, build: Build, text: str) -> None:
     if installer := state.installer:
         row = layout.row(align=True)
-        row.progress(factor=installer.progress, text=f"{installer.stage}...")
+        row.progress(factor=installer.progress, text=installer.stage)
         row.operator("bad_motion.cancel_install", text="", icon="X")
         return
     _button(layout, build, text)

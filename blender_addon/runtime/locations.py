@@ -1,5 +1,6 @@
 """Where the add-on's copies of torch lie. None of them is ever on Blender's own path."""
 
+import os
 import shutil
 import sys
 from functools import cache
@@ -41,8 +42,8 @@ def worker_environment(folder: Path | None) -> dict[str, str]:
     if BUNDLE.is_dir():
         environment["BAD_MOTION_TEXT_ENCODER"] = str(BUNDLE / TEXT_ENCODER_FILE)
         environment["BAD_MOTION_CACHE"] = str(user_folder())
-    if folder and not (folder / "torch" / "__pycache__").is_dir():
-        # A zip built under another Python has no bytecode, and its folder may be read-only.
+    if folder and not (os.access(folder, os.W_OK) or (folder / "torch/__pycache__").is_dir()):
+        # A zip built under another Python has no bytecode, and here none can be added.
         environment["BAD_MOTION_BYTECODE"] = str(user_folder() / "bytecode")
     return environment
 

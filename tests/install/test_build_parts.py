@@ -18,6 +18,7 @@ def test_dependencies_follow_the_target_and_not_this_machine(tmp_path):
     files = dict.fromkeys(
         ["torch/lib/torch_cpu.dll", "torch/lib/dnnl.lib", "torch/include/a.h", "torch/nn.py"], ""
     )
+    files[f"torch-{TORCH_VERSION}.dist-info/licenses/third_party/{'deep/' * 30}LICENSE"] = "Terms"
     needs = ["sympy>=1", "numpy", 'cuda; platform_system == "Linux"', 'yaml; extra == "yaml"']
     wheel(source, "torch", TORCH_VERSION, files, needs, "cp313-cp313-win_amd64")
     wheel(source, "sympy", requires=["mpmath<2"])
@@ -29,8 +30,11 @@ def test_dependencies_follow_the_target_and_not_this_machine(tmp_path):
     assert {path.name.split("-py3")[0] for path in wheels[1:]} == {
         f"{name}-1.0" for name in ("sympy", "mpmath", "tqdm", "colorama", "safetensors")
     }
-    packed = [name for name, _ in contents.libraries(wheels, WINDOWS) if "/torch/" in name]
-    assert packed == [f"bundle/cpython-313/torch/{n}" for n in ("lib/torch_cpu.dll", "nn.py")]
+    packed = dict(contents.libraries(wheels, WINDOWS))
+    kept = [name.partition("cpython-313/torch/")[2] for name in packed if "/torch/" in name]
+    assert kept == ["lib/torch_cpu.dll", "nn.py"]
+    assert any(b"Terms" in data for data in packed.values())
+    assert max(map(len, packed)) < 130  # Windows allows 260, and Blender's folder takes half.
 
 
 def test_cuda_is_never_packed(tmp_path):
