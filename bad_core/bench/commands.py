@@ -1,0 +1,66 @@
+"""Whole processes, from start to exit: the commands, and the worker."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..errors import BadMotionError
+from ..worker import Client
+from .timing import Bench, Result, new_prompt, peak_mb, seconds_for
+
+_POLL_SECONDS = 0.004
+
+
+def results(bench: Bench) -> Iterator[Result]:
+    model = ["--device", bench.device, *(["--model", bench.model] if bench.model else [])]
+    runs = 1 if bench.quick else 3
+    with tempfile.TemporaryDirectory() as folder:
+        yield Result("`bad-motion --help`", 1, "", *_run(["--help"], runs))
+        generate = ["generate", new_prompt(), "--seconds", "4", "-o", f"{folder}/walk.bvh", *model]
+        yield Result("`bad-motion generate`, cold", 4, "s", *_run(generate, runs))
+        for count in (1,) if bench.quick else (1, 3, 30):
+            if find_spec("bpy"):
+                render = ["render", _shot_list(Path(folder), count), "--format", "glb", *model]
+                measured = _run([*render, "-o", f"{folder}/{count}"], runs=1)
+                yield Result("`bad-motion render`, 4 s each to glb", count, "shots", *measured)
+    yield _worker(bench)
+
+
+def _shot_list(folder: Path, count: int) -> str:
+    rows = [f"shot{number},a person walks forward,4,{number}\n" for number in range(count)]
+    (folder / "shots.csv").write_text("name,prompt,seconds,seed\n" + "".join(rows))
+    return str(folder / "shots.csv")
+
+
+def _run(arguments: list[str], runs: int) -> tuple[float, float | None]:
+    """The command's median time, and the peak memory of its own process."""
+    times, peak = [], None
+    for _ in range(runs):
+        with tempfile.TemporaryFile("w+") as log:
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "bad_core", *arguments]
+            process = subprocess.Popen(command, stdout=log, stderr=log)
+            while process.poll() is None:
+                peak = peak_mb(process.pid) or peak
+                time.sleep(_POLL_SECONDS)
+            times.append(time.perf_counter() - start)
+            if process.returncode:
+                log.seek(0)
+                raise BadMotionError(f"bad-motion {arguments[0]} failed: {log.read()}")
+    return statistics.median(times), peak
+
+
+def _worker(bench: Bench) -> Result:
+    """The time to a new worker's first clip, and its memory after some usual work."""
+    with Client(bench.model, bench.device) as client:
+        first = seconds_for(lambda: client.submit("generate", new_prompt(), 10).result())
+        walk = client.submit("generate", new_prompt(), 10).result()
+        client.submit("inpaint", walk, 80, 120, new_prompt("jump")).result()
+        client.submit("generate_many", [new_prompt()] * 8, 4).result()
+        assert client.pid is not None
+        return Result("Worker: start to first clip", 10, "s", first, peak_mb(client.pid))
