@@ -1,0 +1,221 @@
+"""Which bone is which: from the limbs, find left and right, the spine, the head and the root."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import BadMotionError
+from ..motion.rotations import Array, unit
+from ..slots import ARM, LABELS, LEG, SIDES, BoneMap
+from .limbs import Pairs, best_body, limb_pairs
+from .names import hints
+from .rig import NO_BONE, Rig
+
+MOST_BONES = 4000
+_STEEPEST_STOOP = np.radians(55)
+
+
+def find_bones(rig: Rig) -> BoneMap:
+    """Map a humanoid, or raise an error that names what it lacks."""
+    if len(rig) > MOST_BONES:
+        raise BadMotionError(f"The skeleton has {len(rig)} bones; the limit is {MOST_BONES}.")
+    if not len(rig):
+        raise _not_humanoid("it has no bones")
+    arm_pairs, leg_pairs = limb_pairs(rig)
+    limbs = best_body(rig, arm_pairs, leg_pairs)
+    if limbs is None:
+        raise _not_humanoid(f"it has {_lacking(rig, arm_pairs, leg_pairs)}")
+    body = _Body(rig, *limbs)
+    if body.stoop() > _STEEPEST_STOOP:
+        if unit(body.hips - body.ankles) @ rig.up < 0.7:
+            raise _not_humanoid("it has no legs")
+        raise _not_humanoid(
+            "it has no upright spine with arms; its back is level, like a quadruped's or a bird's"
+        )
+    if body.backwardness() > 0:
+        body = _Body(rig, body.arms[::-1], body.legs[::-1])
+
+    found = body.trunk()
+    for side, arm, leg in zip(SIDES, body.arms, body.legs, strict=True):
+        joints = dict(zip(ARM + LEG, [*arm, *leg], strict=True))
+        joints |= {"collar": body.collar(arm), "foot": body.toes(leg)}
+        found |= {f"{side}_{joint}": bone for joint, bone in joints.items()}
+    return {slot: rig.names[found[slot]] for slot in LABELS if found.get(slot, NO_BONE) != NO_BONE}
+
+
+def _not_humanoid(reason: str) -> BadMotionError:
+    return BadMotionError(
+        f"The skeleton is not a humanoid: {reason}. It needs hips, a spine, two arms and two legs."
+    )
+
+
+def _lacking(rig: Rig, arms: Pairs, legs: Pairs) -> str:
+    """Name what a rig with at most one pair of limbs is short of."""
+    pairs = max(arms, legs, key=lambda pairs: pairs.scores.max(initial=-np.inf))
+    if not len(pairs.scores):
+        return "no arms and no legs"
+    joints, heights = rig.heads[pairs.bones[0]], rig.heads @ rig.up
+    start, end = (joints[:, joint].mean(0) @ rig.up for joint in (0, 2))
+    length = np.linalg.norm(joints[0, 0] - joints[0, 2])
+    stands_on_them = start - end > 0.6 * length and end - heights.min() < 0.5 * length
+    rest = ~rig.under[:, pairs.bones[0, :, 0]].any(1)
+    carries_trunk = rest.any() and np.median(heights[rest]) > start
+    return "no arms" if stands_on_them and carries_trunk else "no legs"
+
+
+@dataclass
+class _Body:
+    """A rig with its (2, 3) arm and leg bones known. The first of each is taken as the left."""
+
+    rig: Rig
+    arms: Array
+    legs: Array
+
+    def __post_init__(self) -> None:
+        heads = self.rig.heads
+        hips = heads[self.legs[0, 0]] - heads[self.legs[1, 0]]
+        if hips @ (heads[self.arms[0, 0]] - heads[self.arms[1, 0]]) < 0:
+            self.arms = self.arms[::-1]
+        self.hips, _, self.ankles = heads[self.legs].mean(0)
+        self.shoulders = heads[self.arms[:, 0]].mean(0)
+        self.up = unit(self.shoulders - self.ankles)
+        self.forward = unit(np.cross(hips, self.up))
+        self.torso = float(np.linalg.norm(self.shoulders - self.hips))
+        self.leg = float(np.linalg.norm(self.hips - self.ankles))
+        self.heights = (heads - self.hips) @ self.up
+        self.aside = np.abs((heads - self.shoulders) @ unit(hips))
+
+    def stoop(self) -> float:
+        cosine = unit(self.shoulders - self.hips) @ unit(self.hips - self.ankles)
+        return float(np.arccos(np.clip(cosine, -1, 1)))
+
+    def backwardness(self) -> float:
+        """Above zero if the evidence says that left and right are the other way round."""
+        rig = self.rig
+
+        def ahead(offset: Array, full: float) -> float:
+            return float(np.clip(offset @ self.forward / (full * self.leg), -1, 1))
+
+        votes = 0.5 * float(rig.forward @ self.forward)
+        for side, other, arm, leg in zip(SIDES, SIDES[::-1], self.arms, self.legs, strict=True):
+            toes = rig.heads[rig.descendants(leg[2])]
+            if len(toes):
+                votes += 2 * ahead(toes.mean(0) - rig.heads[leg[2]], 0.08)
+            else:
+                votes += 0.5 * ahead(rig.tails[leg[2]] - rig.heads[leg[2]], 0.08)
+            knee, elbow = (rig.heads[limb[1]] - rig.heads[limb[::2]].mean(0) for limb in (leg, arm))
+            votes += 0.7 * ahead(knee, 0.04) - 0.4 * ahead(elbow, 0.04)
+            for bone in (*arm, *leg):
+                votes += 0.3 * (self._named(bone, side) - self._named(bone, other))
+        return -votes
+
+    def trunk(self) -> dict[str, int]:
+        rig = self.rig
+        fork = rig.fork(*self.arms[:, 0])
+        if fork == NO_BONE:
+            raise _not_humanoid("it has no spine that carries both arms")
+        pelvis = self._pelvis(fork)
+        spine = [
+            bone
+            for bone in (*rig.ancestors(fork), fork)
+            if not rig.under[[pelvis, *self.legs[:, 0]], bone].any()
+            and (
+                bone == fork
+                or self.heights[bone] > max(self.heights[pelvis], 0) + 0.02 * self.torso
+            )
+        ]
+        neck = self._neck_and_head(fork)
+        # 3ds Max's Biped hangs the collars from the neck.
+        if (len(spine) > 1 and len(neck) < 2 and self.heights[fork] > 1.05 * self.torso) or (len(spine) > 1 and self._named(fork, "neck")):
+            neck.insert(0, spine.pop())
+
+        found = {"root": self._root(pelvis), "pelvis": pelvis}
+        slots = ("spine3", "spine1", "spine2")
+        for slot, place in zip(slots[: len(spine)], (-1, 0, len(spine) // 2), strict=False):
+            found[slot] = spine[place]
+        return found | dict(zip(("head", "neck"), neck[-1:] + neck[:-1][:1], strict=False))
+
+    def collar(self, arm: Array) -> int:
+        rig = self.rig
+        reach = rig.distance(arm[0], arm[1])
+        above = rig.between(rig.fork(*self.arms[:, 0]), arm[0])
+        above = [bone for bone in above if rig.distance(bone, arm[0]) > 0.1 * reach]
+        return max(above, key=lambda bone: (self._named(bone, "collar"), bone), default=NO_BONE)
+
+    def toes(self, leg: Array) -> int:
+        rig = self.rig
+        ahead = (rig.heads - rig.heads[leg[2]]) @ self.forward / self.leg
+        bones = [bone for bone in rig.descendants(leg[2]) if 0.03 < ahead[bone] < 0.8]
+
+        def likeness(bone: int) -> tuple[int, float, int]:
+            named = self._named(bone, "toe") - self._named(bone, "extra") - self._named(bone, "end")
+            return named, min(ahead[bone], 0.1), len(rig.descendants(bone))
+
+        return max(bones, key=likeness, default=NO_BONE)
+
+    def _pelvis(self, chest: int) -> int:
+        """The lowest bone that carries legs and spine; if that is a root, the best one under it."""
+        rig, thighs = self.rig, self.legs[:, 0]
+        shared, of_legs = rig.fork(chest, *thighs), rig.fork(*thighs)
+        # Biped hangs the thighs from the first spine bone, which sits well above the pelvis.
+        if shared != NO_BONE and (parent := rig.parents[shared]) != NO_BONE:
+            at_hips = np.linalg.norm(rig.heads[parent] - self.hips) < 0.08 * self.torso
+            if at_hips and self.heights[shared] > 0.12 * self.torso and self._only_child(shared):
+                return parent
+        for bone in (shared, of_legs, *rig.ancestors(chest), chest):
+            if bone != NO_BONE and self.heights[bone] > -0.6 * self.leg:
+                return bone
+        raise _not_humanoid("it has no hips")
+
+    def _only_child(self, bone: int) -> bool:
+        return len(self.rig.children[self.rig.parents[bone]]) == 1
+
+    def _root(self, pelvis: int) -> int:
+        above = self.rig.ancestors(pelvis)
+        named = [bone for bone in above if self._named(bone, "root")]
+        on_floor = [bone for bone in named[::-1] + above if self.heights[bone] < -0.75 * self.leg]
+        return (on_floor + named + [NO_BONE])[0]
+
+    def _neck_and_head(self, chest: int) -> list[int]:
+        """The chain that rises from the chest, as far as the head."""
+        rig = self.rig
+        free = ~rig.under[self.arms[:, 0]].any(0) & ~rig.under[:, self.arms[:, 0]].any(1)
+        central = free & (self.aside < 0.12 * self.torso)
+        for bone in rig.descendants(chest):
+            if central[bone] and hints(rig.names[bone]) & {"head", "end", "extra"} == {"head"}:
+                return [*rig.between(chest, bone), bone]
+
+        def rises(bone: int) -> bool:
+            step = rig.heads[bone] - rig.heads[rig.parents[bone]]
+            return bool(step @ self.up >= 0.5 * np.linalg.norm(step) - 0.01 * self.torso)
+
+        def top(bone: int) -> float:
+            return float(self.heights[rig.under[:, bone]].max())
+
+        chain: list[int] = []
+        while onward := [
+            bone
+            for bone in rig.children[chain[-1] if chain else chest]
+            if central[bone] and rises(bone) and top(bone) > 0.95 * self.torso
+        ]:
+            chain.append(max(onward, key=top))
+            if self._has_face(chain[-1]):
+                while len(chain) > 1 and rig.distance(*chain[-2:]) < 0.01 * self.torso:
+                    chain.pop()
+                return chain
+        return chain[:-1] if self._ends_at_crown(chain) else chain
+
+    def _ends_at_crown(self, chain: list[int]) -> bool:
+        """Whether the last bone only marks the top of the head, as exporters' end bones do."""
+        heights = self.heights[chain] / self.torso
+        steps = np.diff(heights)
+        if len(chain) < 3:
+            return bool((steps > 0.3).any())
+        return bool(heights[-2] > 1.2 or steps[-1] > max(1.4 * steps[-2], 0.12))
+
+    def _has_face(self, bone: int) -> bool:
+        """Eyes, a jaw and hair make the head the first fork above the shoulders."""
+        return len(self.rig.children[bone]) > 1 and self.heights[bone] > 1.15 * self.torso
+
+    def _named(self, bone: int, hint: str) -> int:
+        return int(hint in hints(self.rig.names[bone]))

@@ -1,0 +1,180 @@
+"""`Binding`: an armature with its bones found, its rest pose matched and its controls known."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from bpy.types import Object
+
+from bad_core.errors import BadMotionError
+from bad_core.motion.rotations import Array
+from bad_core.motion.skeleton import ANCESTRY, JOINT, JOINT_NAMES
+from bad_core.retarget.bone_map import check_map
+from bad_core.retarget.capture import posed, standing
+from bad_core.retarget.figure import LEGS, Figure
+from bad_core.retarget.mapping import find_bones
+from bad_core.retarget.rig import NO_BONE, Rig
+from bad_core.slots import LABELS, BoneMap
+
+from ..keys.actions import check_writable
+from . import constraints, rigify
+from .controls import Control
+from .describing import describe
+from .existing import driven_paths
+from .sampling import evaluating, poses_of_action
+from .stored_map import stored_map
+
+_MOST_CACHED = 16
+_found: dict[tuple[object, ...], tuple[Rig, BoneMap] | str] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Binding:
+    figure: Figure
+    controls: list[Control]
+    witnesses: list[str]
+    """For each link, the pose bone that shows where it is."""
+    overridden: dict[int, str]
+    """By joint, what would swallow its keys."""
+
+    @property
+    def root(self) -> str | None:
+        return None if self.figure.root == NO_BONE else self.figure.rig.names[self.figure.root]
+
+    def rest(self, obj: Object, name: str) -> Array:
+        """A bone's frame in the pose that was matched, which is nearly always its rest pose."""
+        rig = self.figure.rig
+        if name in rig.index:
+            return np.asarray(rig.rest[rig.index[name]])
+        return np.array(obj.data.bones[name].matrix_local)
+
+    def chosen(self, joints: Iterable[str] | None) -> list[Control]:
+        """The controls that an edit of these joints keys."""
+        if joints is None:
+            return self.controls
+        unknown = set(joints) - JOINT.keys()
+        if unknown:
+            raise BadMotionError(f"There is no joint called {unknown.pop()!r}.")
+        picked = {JOINT[name] for name in joints}
+        rig = self.figure.rig
+        for link in self.figure.links[1:]:
+            loose = not rig.under[link.bone, self.figure.bones[0]]
+            if loose and ANCESTRY[link.joint, list(picked)].any():
+                picked.add(link.joint)
+        return [control for control in self.controls if control.joint in picked]
+
+
+def bind(obj: Object) -> Binding:
+    if obj is None or obj.type != "ARMATURE":
+        raise BadMotionError("Select an armature, or add the mannequin.")
+    with evaluating(obj):
+        return _binding(obj, _figure_of(obj, may_sample=True))
+
+
+def _binding(obj: Object, figure: Figure) -> Binding:
+    names = figure.rig.names
+    if rigify.is_rigify(obj):
+        figure = rigify.with_stiff_neck(figure)
+        trunk = rigify.trunk_controls(figure)
+        witnesses = [trunk.get(bone, names[bone]) for bone in figure.linked]
+        controls, overridden = rigify.controls(obj, figure), {}
+    else:
+        witnesses = [names[bone] for bone in figure.linked]
+        controls, overridden = constraints.controls(obj, figure)
+
+    driven = {path for path, _ in driven_paths(obj)}
+    for joint, bone in figure.bones.items():
+        path = obj.pose.bones[names[bone]].path_from_id() if driven else ""
+        if any(each.startswith(f"{path}.rotation_") for each in driven):
+            overridden[joint] = f"the driver on '{names[bone]}'"
+    return Binding(figure, controls, witnesses, overridden)
+
+
+def check(obj: Object) -> None:
+    """Raise the error that animating this object would, before any work is spent on it."""
+    warnings_for(obj, bind(obj), None)
+
+
+def warnings_for(obj: Object, binding: Binding, joints: Iterable[str] | None) -> list[str]:
+    """A hand on a prop or a tracking head earns a warning; without legs or hips, no keys."""
+    check_writable(obj)
+    keyed = {control.joint for control in binding.chosen(joints)}
+    warnings = []
+    for joint, cause in binding.overridden.items():
+        if joint not in keyed:
+            continue
+        message = f"Keys on the {LABELS[JOINT_NAMES[joint]]} are overridden by {cause}."
+        if joint == 0 or joint in LEGS:
+            raise BadMotionError(f"{message} Disable it, or correct the bone map.")
+        warnings.append(message)
+    return warnings
+
+
+def bone_map_of(obj: Object) -> BoneMap:
+    """The map in use. It changes nothing, so a panel may ask."""
+    return dict(_mapped(obj, may_sample=False)[1])
+
+
+def bones_of(obj: Object, joints: Iterable[str] | None = None) -> list[str]:
+    """The bones that get keys for these joints. A panel may ask this too."""
+    binding = _binding(obj, _figure_of(obj, may_sample=False))
+    joints = None if joints is None else list(joints)
+    names = [control.name for control in binding.chosen(joints)]
+    return [binding.root, *names] if binding.root and "pelvis" in (joints or ["pelvis"]) else names
+
+
+def joints_of(obj: Object, bone_names: Iterable[str]) -> list[str]:
+    """The joints that these bones move. An IK control stands for its whole limb."""
+    binding, names = bind(obj), set(bone_names)
+    figure = binding.figure
+    joints = {link.joint for link in figure.links if figure.rig.names[link.bone] in names}
+    joints |= {0} if binding.root in names else set()
+    for control in binding.controls:
+        if control.name in names:
+            joints |= set(control.moves or (control.joint,))
+    return [JOINT_NAMES[joint] for joint in sorted(joints)]
+
+
+def _figure_of(obj: Object, may_sample: bool) -> Figure:
+    rig, bones = _mapped(obj, may_sample)
+    return _figure(rig, tuple(bones.items()))
+
+
+@lru_cache(maxsize=_MOST_CACHED)
+def _figure(rig: Rig, bones: tuple[tuple[str, str], ...]) -> Figure:
+    return Figure.of(rig, dict(bones))
+
+
+def _mapped(obj: Object, may_sample: bool) -> tuple[Rig, BoneMap]:
+    rig, stored = describe(obj), stored_map(obj)
+    key = (rig.names, rig.parents, rig.rest.tobytes(), rig.driven, tuple(rig.up.round()))
+    if key not in _found or (may_sample and isinstance(_found[key], str)):
+        if len(_found) >= _MOST_CACHED:
+            _found.clear()
+        _found[key] = _search(obj, rig, may_sample and stored is None)
+    found = _found[key]
+    if stored is not None:
+        rig = rig if isinstance(found, str) else found[0]
+        check_map(rig, stored)
+        return rig, stored
+    if isinstance(found, str):
+        raise BadMotionError(f"'{obj.name}' can't be animated. {found}")
+    return found
+
+
+def _search(obj: Object, rig: Rig, may_sample: bool) -> tuple[Rig, BoneMap] | str:
+    """The rig and its map, or why there is none. Imported captures may stand only when posed."""
+    found = standing(rig)
+    if found is None and may_sample and not _has_skin(obj) and obj.animation_data:
+        with suppress(BadMotionError):
+            found = posed(rig, poses_of_action(obj, rig.names))
+    try:
+        return found or (rig, find_bones(rig))
+    except BadMotionError as error:
+        return str(error)
+
+
+def _has_skin(obj: Object) -> bool:
+    return any(child.type == "MESH" for child in obj.children)

@@ -1,0 +1,124 @@
+"""From locations and rotations to the curves that an armature's bones take."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from bpy.types import FCurve, Object, PoseBone
+
+from bad_core.motion import rotations as rot
+from bad_core.motion.rotations import Array
+from bad_core.motion.spans import bridged
+from bad_core.retarget import transforms
+from bad_core.retarget.channels import rotation_values
+
+from ..keys import Curve
+from .existing import driven_paths
+from .sampling import Snapshot
+from .timing import Timing
+
+OBJECT_GROUP = "Root Motion"
+_ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+
+
+def rotation_property(owner: Object | PoseBone) -> str:
+    return _ROTATIONS.get(owner.rotation_mode, "rotation_euler")
+
+
+def transform_curves(existing: dict[str, list[FCurve]], owner: Object | PoseBone) -> list[FCurve]:
+    paths = (owner.path_from_id(name) for name in ("location", rotation_property(owner)))
+    return [curve for path in paths for curve in existing.get(path, ())]
+
+
+@dataclass
+class CurveSet:
+    """Collects curves that continue the present ones."""
+
+    obj: Object
+    timing: Timing
+    shots: dict[int, Snapshot]
+    existing: dict[str, list[FCurve]]
+    least_move: float
+    """Locations below this, in the armature's units, are rounding."""
+    curves: list[Curve] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._drivers = driven_paths(self.obj)
+        self._locked: set[str] = set()
+        self._driven: set[str] = set()
+
+    def add(
+        self, owner: Object | PoseBone, location: Array, rotation: Array, travels: bool = False
+    ) -> None:
+        """Key the rotation, and the location if it `travels` or is not simply at rest."""
+        timing, name = self.timing, rotation_property(owner)
+        is_object = owner == self.obj
+        place = -1 if is_object else self.obj.pose.bones.find(owner.name)
+        location, rotation = self._joined(place, location, rotation)
+        frame = timing.edges[0] if timing.edges else timing.start
+        present = self.shots[frame].channels
+        at = frame - int(timing.frames[0])
+
+        moved = max(np.abs(location).max(), np.abs(present["location"][place]).max())
+        needed = (
+            travels or moved > self.least_move or owner.path_from_id("location") in self.existing
+        )
+        if needed and (is_object or not owner.bone.use_connect):
+            self._add_channels(owner, "location", location, present["location"][place])
+        values = rotation_values(rotation, owner.rotation_mode, present[name][place], at)
+        self._add_channels(owner, name, values, present[name][place])
+
+    def add_still(self, bone: PoseBone, basis: Array) -> None:
+        bases = np.broadcast_to(basis, (len(self.timing.frames), 4, 4))
+        self.add(bone, bases[:, :3, 3], transforms.rotation_of(bases))
+
+    def add_object(self, bases: Array) -> None:
+        self.add(self.obj, *self._parts(-1, bases), travels=True)
+
+    def warnings(self) -> list[str]:
+        notes = {
+            "Drivers were left in charge of channels on": self._driven,
+            "The motion needs locked channels, which were keyed, on": self._locked,
+        }
+        return [f"{note} {', '.join(sorted(names))}." for note, names in notes.items() if names]
+
+    def _parts(self, place: int, bases: Array) -> tuple[Array, Array]:
+        """The location and rotation channels, which for an object lack its scale and deltas."""
+        if place >= 0:
+            return bases[:, :3, 3], transforms.rotation_of(bases)
+        obj = self.obj
+        is_quaternion = obj.rotation_mode == "QUATERNION"
+        delta = obj.delta_rotation_quaternion if is_quaternion else obj.delta_rotation_euler
+        unscaled = bases[:, :3, :3] * np.sign(obj.scale)
+        rotations = np.array(delta.to_matrix()).T @ transforms.rotation_of(unscaled)
+        return bases[:, :3, 3] - obj.delta_location[:], rotations
+
+    def _joined(self, place: int, location: Array, rotation: Array) -> tuple[Array, Array]:
+        """Ease into the present channels at the edges: several controls can give the same pose."""
+        timing = self.timing
+        if not timing.edges:
+            return location, rotation
+        marked = np.isin(timing.frames, timing.edges)
+        bases = np.array([self.shots[frame].bases[place] for frame in timing.edges])
+        misses = np.zeros((len(marked), 6))
+        locations, rotations = self._parts(place, bases)
+        misses[marked, :3] = locations - location[marked]
+        misses[marked, 3:] = rot.to_rotation_vector(rot.inverse(rotation[marked]) @ rotations)
+        misses = bridged(misses, timing.kept, timing.fade)
+        return location + misses[:, :3], rotation @ rot.from_rotation_vector(misses[:, 3:])
+
+    def _add_channels(
+        self, owner: Object | PoseBone, name: str, values: Array, present: Array
+    ) -> None:
+        path, group = owner.path_from_id(name), OBJECT_GROUP if owner == self.obj else owner.name
+        locks = owner.lock_location[:] if name == "location" else owner.lock_rotation[:]
+        values = values[self.timing.written]
+        for index, column in enumerate(values.T):
+            changes = np.abs(column - present[index]).max() > 1e-3
+            if (path, index) in self._drivers:
+                self._driven |= {owner.name} if changes else set()
+                continue
+            if len(present) == 3 and locks[index] and not changes and path not in self.existing:
+                continue
+            if changes and (locks[index] if len(present) == 3 else all(locks)):
+                self._locked.add(owner.name)
+            self.curves.append(Curve(path, index, group, column))

@@ -1,0 +1,99 @@
+"""A motion as one figure performs it on the scene's frames: placed, planted, pinned and joined."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bad_core.constraints import Pin
+from bad_core.motion import rotations as rot
+from bad_core.motion.clip import Motion, heading_of
+from bad_core.motion.contacts import foot_contacts
+from bad_core.motion.planting import plant_feet
+from bad_core.motion.rotations import Array
+from bad_core.retarget import fitting
+from bad_core.retarget.figure import Figure
+from bad_core.retarget.posing import Poses, joints_of, meet, pose
+from bad_core.retarget.travel import ground_track
+
+from .placement import SQUARE_ON, Placement
+from .timing import Timing
+
+_PIN_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    poses: Poses
+    track: Array
+    """(frames, 4, 4) the body's travel and heading, for whatever carries them."""
+    warnings: list[str]
+
+    def in_place(self) -> "Performance":
+        travel = self.track[:, :3, 3] - self.track[0, :3, 3]
+        return replace(self, poses=replace(self.poses, points=self.poses.points - travel[:, None]))
+
+
+def perform(
+    figure: Figure,
+    motion: Motion,
+    timing: Timing,
+    placement: Placement,
+    *,
+    place: bool,
+    plant: bool,
+    kept: Poses | None,
+    pins: Sequence[Pin],
+) -> Performance:
+    """With `place`, the motion is first moved to start over the origin, facing +Z."""
+    source = motion.sampled(timing.positions, timing.fps)
+    own = fitting.on_figure(figure, source, keep_path=not place)
+    own = _started(
+        figure, own, placement.square, place, timing.positions[0] == 0 and not timing.edges
+    )
+    if plant:
+        own = plant_feet(
+            own,
+            foot_contacts(source),
+            heights=figure.foot_heights,
+            weight=1.0 - timing.kept,
+            loop=timing.loop,
+        )
+    holds = [_hold(pin, timing) for pin in pins]
+    own = fitting.hold(figure, own, holds)
+    warnings = [
+        f"This character's limbs are too short to reach {pin}."
+        for pin, hold in zip(pins, holds, strict=True)
+        if np.linalg.norm(fitting.misses(figure, own, hold), axis=-1).max() > _PIN_TOLERANCE
+    ]
+
+    poses = pose(figure, own)
+    if kept is not None:
+        poses = meet(figure, poses, kept, timing.kept, timing.fade)
+    joints = joints_of(figure, poses)
+    heading = heading_of(joints)
+    heading -= heading[0] * (abs(heading[0]) < SQUARE_ON)
+    return Performance(
+        poses, ground_track(joints[:, 0], heading, timing.fps, timing.loop), warnings
+    )
+
+
+def _started(figure: Figure, motion: Motion, square: bool, place: bool, opens: bool) -> Motion:
+    """Make the first pose read as the place that it started from, so that retakes don't drift."""
+    heading = float(heading_of(joints_of(figure, pose(figure, motion[:1])))[0])
+    near = abs(heading) < SQUARE_ON
+    turn = 0.0 if square and near else -heading
+    if place:
+        return motion.moved(turn, -(rot.yaw(turn) @ motion.root[0]) * (1, 0, 1))
+    if opens and near and turn:
+        return replace(motion.moved(turn), root=motion.root)
+    return motion
+
+
+def _hold(pin: Pin, timing: Timing) -> fitting.Hold:
+    at = timing.positions - pin.start
+    half_frame = (at[-1] - at[0]) / max(len(at) - 1, 1) / 2 + 1e-6
+    held = (at >= -half_frame) & (at <= pin.end - pin.start - 1 + half_frame)
+    steps = np.arange(len(pin.positions))
+    targets = np.stack([np.interp(at, steps, axis) for axis in pin.positions.T], axis=-1)
+    return fitting.Hold(pin.joint, held, targets)

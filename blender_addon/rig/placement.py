@@ -1,0 +1,74 @@
+"""`Placement`: where a motion's space lies in the world."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bad_core.motion import rotations as rot
+from bad_core.motion.clip import heading_of
+from bad_core.motion.rotations import Array
+from bad_core.motion.skeleton import FEET
+from bad_core.retarget import transforms
+from bad_core.retarget.figure import Figure
+from bad_core.retarget.posing import Poses, joints_of
+
+SQUARE_ON = np.radians(6)
+"""Hips and shoulders swing this much about the way that a body is going."""
+
+# In figure space, where the legs are 0.82 m long.
+_NEAR_FLOOR = 0.15
+_HIGHEST_JUMP = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    matrix: Array
+    """(4, 4) from motion space to the world. Its scale makes our legs as long as the rig's."""
+    square: bool
+    """Whether +Z is the way that the rig itself faces, rather than just its present pose."""
+
+    def to_world(self, points: ArrayLike) -> Array:
+        return transforms.apply(self.matrix, points)
+
+    def to_motion(self, points: ArrayLike) -> Array:
+        return transforms.apply(np.linalg.inv(self.matrix), points)
+
+    def heading_to_motion(self, direction: ArrayLike) -> float:
+        x, _, z = np.linalg.solve(self.matrix[:3, :3], np.asarray(direction, dtype=float))
+        return float(np.arctan2(x, z))
+
+    def poses(self, figure: Figure, bones: Array) -> Poses:
+        """The poses of (frames, links, 4, 4) bone frames that are given in the world."""
+        return Poses.of_matrices(figure, np.linalg.inv(self.matrix) @ bones)
+
+
+def place(figure: Figure, carrier: Array, origin: Array, bones: Array) -> Placement:
+    """The placement in which the first pose stands over the origin, facing +Z.
+
+    `carrier` takes the rig at rest to the world, `origin` is its object's place, and `bones` are
+    (frames, links, 4, 4) in the world.
+    """
+    base = carrier @ figure.to_rig
+    base[:3, :3] = rot.between(base[:3, 1], np.array([0.0, 0.0, 1.0])) @ base[:3, :3]
+    upright = Placement(base, square=True)
+    joints = joints_of(figure, upright.poses(figure, bones))
+
+    heading = float(heading_of(joints[:1])[0])
+    square = abs(heading) < SQUARE_ON
+    lowest = float(np.percentile((joints[:, FEET, 1] - figure.foot_heights).min(axis=1), 20))
+    floor = _floor(lowest, upright.to_motion([origin, np.zeros(3)])[:, 1].tolist())
+    start = joints[0, 0] * (1, 0, 1) + (0, floor, 0)
+    return Placement(base @ transforms.compose(rot.yaw(0 if square else heading), start), square)
+
+
+def _floor(feet: float, others: list[float]) -> float:
+    """The level of the rig's soles at rest; failing that another that the feet could stand on.
+
+    An imported capture, for one, rests with its hips at the origin but walks on the origin's level.
+    """
+    levels = [0.0, *(level for level in others if abs(level) > _NEAR_FLOOR)]
+    if abs(feet) < _NEAR_FLOOR:
+        return 0.0
+    below = [level for level in levels if -_NEAR_FLOOR < feet - level < _HIGHEST_JUMP]
+    return max(below, default=feet)

@@ -1,0 +1,46 @@
+"""The user's own bone map, stored on the armature object so that overrides can have one too."""
+
+from bpy.props import IntProperty, PointerProperty, StringProperty
+from bpy.types import Object, PropertyGroup
+
+from bad_core.errors import BadMotionError
+from bad_core.slots import LABELS, MAP_VERSION, BoneMap
+
+_OVERRIDABLE = {"LIBRARY_OVERRIDABLE"}
+
+
+class BadMotionBoneMap(PropertyGroup):
+    __annotations__ = {
+        # Zero while no map is stored.
+        "version": IntProperty(override=_OVERRIDABLE),
+        **{
+            slot: StringProperty(name=label.title(), override=_OVERRIDABLE)
+            for slot, label in LABELS.items()
+        },
+    }
+
+
+def stored_map(obj: Object) -> BoneMap | None:
+    stored = getattr(obj, "bad_motion_bones", None)
+    if stored is None or not stored.version:
+        return None
+    if stored.version > MAP_VERSION:
+        raise BadMotionError(
+            f"The bone map of '{obj.name}' is from a newer BAD Motion. Update the add-on."
+        )
+    return {slot: name for slot in LABELS if (name := getattr(stored, slot))}
+
+
+def store_map(obj: Object, bones: BoneMap | None) -> None:
+    """Store a map, or with None go back to finding the bones."""
+    obj.bad_motion_bones.version = 0 if bones is None else MAP_VERSION
+    for slot in LABELS:
+        setattr(obj.bad_motion_bones, slot, (bones or {}).get(slot, ""))
+
+
+def attach() -> None:
+    Object.bad_motion_bones = PointerProperty(type=BadMotionBoneMap, override=_OVERRIDABLE)
+
+
+def detach() -> None:
+    del Object.bad_motion_bones
