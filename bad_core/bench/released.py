@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -53,7 +54,8 @@ def results(bench: Bench) -> Iterator[Result]:
         return partial(sample, network, requests, sampling)
 
     # Under the "trained" rules no pass is left out, as none is in the authors' batches.
-    baseline = partial(work, Baseline(transformer), replace(reference, rules="trained"))
+    plain = cast(Transformer, Baseline(transformer))
+    baseline = partial(work, plain, replace(reference, rules="trained"))
     yield from bench.measure("Released size: baseline", baseline, _TOKENS, "tokens")
     speed_up(transformer, choose_precision(device, allow_int8=False))
     tuned = partial(work, transformer, reference)

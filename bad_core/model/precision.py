@@ -16,6 +16,9 @@ from .transformer import Transformer
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 VARIABLE = "BAD_MOTION_PRECISION"
 _USUAL_ROWS = 64  # guides oneDNN's choice of layout; any number of rows works
+# oneDNN and torch each keep a kernel for every shape seen: 250 MB once all clip lengths have come
+# up. This many hold the last few lengths. Both read their setting when they are first used.
+_KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "160", "LRU_CACHE_CAPACITY": "160"}
 
 
 def choose_precision(device: torch.device, *, allow_int8: bool) -> str:
@@ -34,6 +37,8 @@ def choose_precision(device: torch.device, *, allow_int8: bool) -> str:
 
 def speed_up(transformer: Transformer, precision: str) -> Transformer:
     """Swaps the linear layers in place. It can't be trained, saved or moved afterwards."""
+    for variable, capacity in _KERNEL_CACHES.items():
+        os.environ.setdefault(variable, capacity)
     for name in [name for name, m in transformer.named_modules() if isinstance(m, nn.Linear)]:
         parent, _, child = name.rpartition(".")
         # Outside the blocks, layers are too small to gain from int8.
