@@ -83,7 +83,7 @@ class Scenes:
             rows, usual = _joined(rows, after, (self._slack(action), self._slack(later[0]))), 120
         elif lesson.body:
             arms, columns = self._rows(action, wanted, rng), _ARMS[action.arms]
-            rows, usual = self._rows(lesson.body, len(arms), rng), 60
+            rows, usual = self._rows(lesson.body, len(arms), rng)[: len(arms)], 60
             rows[:, columns] = arms[:, columns]
         elif self.everyday and len(action.spans) > 1 and rng.random() < _CONTEXT_SHARE:
             rows, told = self._in_setting(action, rng)

@@ -19,10 +19,7 @@ class TextBank:
     def __init__(self, texts: Collection[str], cache: Path, device: torch.device) -> None:
         known, parts = _cached(cache)
         if missing := sorted(set(texts) - set(known)):
-            with tqdm(desc="reading captions", total=100, unit="%") as bar:
-                new = TextEncoder.load(device).encode_bulk(
-                    missing, lambda share: bar.update(int(100 * share) - bar.n) and None
-                )
+            new = _encoded(missing, TextEncoder.load(device))
             known += missing
             parts = {
                 name: torch.cat([parts[name], getattr(new, name)]) if parts else getattr(new, name)
@@ -46,3 +43,25 @@ def _cached(cache: Path) -> tuple[list[str], dict[str, Tensor]]:
     except SafetensorError as error:
         raise BadMotionError(f"{cache} is damaged. Delete it and run again.") from error
     return json.loads(parts.pop("texts").numpy().tobytes()), parts
+
+
+def _encoded(texts: list[str], encoder: TextEncoder) -> BulkFeatures:
+    fitting = [_fitting(text, encoder) for text in texts]
+    if cut := sum(whole != part for whole, part in zip(texts, fitting, strict=True)):
+        tqdm.write(f"{cut} wordings pass CLIP's limit of 75 tokens: their ends are left out.")
+    with tqdm(desc="reading captions", total=100, unit="%") as bar:
+
+        def show(share: float) -> None:
+            bar.update(int(100 * share) - bar.n)
+
+        return encoder.encode_bulk(fitting, show)
+
+
+def _fitting(text: str, encoder: TextEncoder) -> str:
+    while True:
+        try:
+            encoder.tokenize(text)
+        except BadMotionError:
+            text = text[: len(text) * 9 // 10].rpartition(" ")[0]
+        else:
+            return text

@@ -15,6 +15,7 @@ from .loop import Figures, mixed_precision
 _UNQUANTISED_STEPS = 60  # codes placed among an untrained encoder's latents are soon left behind
 _WINDOWS = (24, 40, 64, 64, 96)  # frames; short ones let short clips, such as runs, in
 _TOKEN_ONLY_SHARE = 0.6  # of windows, decoded from the first codebook alone as generation is
+_LOG_VARIANCES = (0.0, -1.5)  # of the token's channels and of the detail's
 _STILL_FOOT = 0.005  # metres a frame
 
 
@@ -69,6 +70,9 @@ class TokenizerStage:
     ) -> None:
         self.tokenizer, self.train, self.val = tokenizer, train, val
         self.batch_tokens, self.device = batch_tokens, device
+        # The token gets half of the channels to itself. Spread over all of them, it would be
+        # spent on detail that the further codebooks carry anyway.
+        self.token_channels = tokenizer.config.code_dim // min(tokenizer.config.levels, 2)
         self.update = CodebookUpdate(tokenizer.config.levels, tokenizer.config.codes)
         self.network: nn.Module = nn.ModuleList([tokenizer, self.update]).to(device)
 
@@ -78,21 +82,30 @@ class TokenizerStage:
         with mixed_precision(self.device):
             latents = self.tokenizer.encode(with_positions(rows, positions))
         latents = latents.float()
-        commitment = latents.new_zeros(())
+        # Holding the latents at a steady size keeps the codebooks' averages up with them.
+        parts = zip(latents.split(self.token_channels, dim=-1), _LOG_VARIANCES, strict=False)
+        penalty = 0.2 * sum((part.square().mean().log() - size).square() for part, size in parts)
         if step >= _UNQUANTISED_STEPS:
-            codes = self.update(latents.flatten(0, 1), self.tokenizer.codebooks)
-            sums = codes.cumsum(dim=0).unflatten(1, latents.shape[:2])
-            levels = rng.integers(len(sums), size=len(rows))
-            levels[rng.random(len(rows)) < 0.5] = len(sums) - 1
-            levels[rng.random(len(rows)) < _TOKEN_ONLY_SHARE] = 0
-            quantised = sums[torch.from_numpy(levels), torch.arange(len(rows))]
-            commitment = (latents - quantised).square().mean() / latents.detach().var()
-            latents = latents + (quantised - latents).detach()
-        # Holding the latents near unit size keeps the codebooks' averages up with them.
-        size = (latents.square().mean() - 1).square()
+            latents, commitment = self._quantised(latents, rng)
+            penalty = penalty + 1.5 * commitment
         with mixed_precision(self.device):
             decoded = self.tokenizer.decode(latents)
-        return reconstruction_loss(decoded, rows, positions) + 0.2 * commitment + 0.05 * size
+        return reconstruction_loss(decoded, rows, positions) + penalty
+
+    def _quantised(self, latents: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Each window through a random number of codebooks, and how far off the tokens are."""
+        count, channels = len(latents), self.token_channels
+        codes = self.update(latents.flatten(0, 1), self.tokenizer.codebooks)
+        self.tokenizer.codebooks[0, :, channels:] = 0
+        sums = codes.cumsum(dim=0).unflatten(1, latents.shape[:2])
+        levels = rng.integers(len(sums), size=count)
+        levels[rng.random(count) < 0.5] = len(sums) - 1
+        levels[rng.random(count) < _TOKEN_ONLY_SHARE] = 0
+        reached = torch.ones_like(latents)
+        reached[torch.from_numpy(levels == 0), :, channels:] = 0
+        quantised = sums[torch.from_numpy(levels), torch.arange(count)]
+        off = (latents - sums[0])[..., :channels].square().mean() / latents[..., :channels].var()
+        return quantised + (latents - latents.detach()) * reached, off
 
     def validate(self) -> Figures:
         errors: dict[str, list[Tensor]] = {"token_error_cm": [], "full_error_cm": []}

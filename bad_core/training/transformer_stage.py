@@ -72,7 +72,8 @@ class TransformerStage:
         self.sentences = Standardise(sample.sentence)
         self.words = Standardise(sample.words[:, 1:][real_words[:, 1:]])
         self.transformer, self.heads = Transformer(config), Heads(config)
-        self.transformer.codebook.copy_(tokenizer.codebooks[0])
+        self.code_size = tokenizer.codebooks[0].square().mean().sqrt().item()
+        self.transformer.codebook.copy_(tokenizer.codebooks[0] / self.code_size)
         for head in (self.heads.detail, self.heads.length):
             nn.init.zeros_(head.weight)
         parts = [self.transformer, self.heads, self.sentences, self.words]
@@ -106,7 +107,7 @@ class TransformerStage:
                 torch.manual_seed(0)
                 rows, _, latents = self._predict(case, max_replaced=0)
                 hidden = case.hidden.to(self.device)
-                tokens = self.tokenizer.quantise(latents[hidden])[0]
+                tokens = self.tokenizer.quantise(latents[hidden] * self.code_size)[0]
                 total[0] += F.cross_entropy(
                     self.transformer.head(rows[hidden]), tokens, reduction="sum"
                 )
@@ -117,6 +118,8 @@ class TransformerStage:
     @torch.no_grad()
     def export(self, folder: Path, sampling: Sampling) -> None:
         transformer, heads = copy.deepcopy(self.transformer), copy.deepcopy(self.heads)
+        for parameter in heads.detail.parameters():
+            parameter *= self.code_size
         self.words.fold_into(transformer.word_in, transformer.word_in.bias)
         for layer in (transformer.sentence_in, heads.length):
             self.sentences.fold_into(layer, layer.bias)
@@ -131,7 +134,7 @@ class TransformerStage:
             positions = pelvis_relative(features)
             with mixed_precision(self.device):
                 latents = self.tokenizer.encode(with_positions(features, positions))
-            latents = latents.float()
+            latents = latents.float() / self.code_size
             tokens = squared_distances(latents, self.transformer.codebook).min(dim=-1).indices
             packed = self._hints(batch, features, positions) if self.config.hint_dim else None
         draws = corruption.draw(
