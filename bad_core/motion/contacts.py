@@ -6,7 +6,7 @@ from .clip import Motion
 from .rotations import Array
 from .skeleton import FEET, FOOT_HEIGHTS, OFFSETS, leg_length
 from .smoothing import gaussian
-from .spans import smoothstep, without_short_runs
+from .spans import neighbours, smoothstep, without_short_runs
 
 # For our own figure, in metres and seconds; lengths and speeds scale with the legs.
 _NEAR_FLOOR = 0.05
@@ -14,7 +14,7 @@ _ON_FLOOR = 0.02
 _STILL_SPEED, _STILL_SHARE = 0.2, 0.25  # a speed, plus a share of the body's own
 _BEARING_SPEED, _BEARING_SHARE = 0.6, 0.4
 _FALLING = -6.0
-_SHORTEST_LIFT = 0.08
+_SHORTEST_STEP = 0.22
 _SHORTEST_CONTACT = 0.04
 
 
@@ -65,7 +65,12 @@ def foot_contacts(motion: Motion, *, heights: Array | None = None) -> Array:
         bearing, _BEARING_SPEED + _BEARING_SHARE * travel, _STILL_SPEED + _STILL_SHARE * travel
     )
     held = low & (speed < allowed)
-    held |= low & ~without_short_runs(~held, _SHORTEST_LIFT * fps)
+    # A moment's slip that never leaves the floor is no step, so the contact goes on through it.
+    slipping = ~held & low & (speed < 1.5 * (_BEARING_SPEED + _BEARING_SHARE * travel))
+    before, after = neighbours(held)
+    brief = after - before - 1 < _SHORTEST_STEP * fps
+    slip_before, slip_after = neighbours(~slipping)
+    held |= brief & (slip_before == before) & (slip_after == after)
     held = without_short_runs(held, _SHORTEST_CONTACT * fps)
 
     contacts = np.zeros((len(motion), 4), dtype=bool)

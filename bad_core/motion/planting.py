@@ -12,7 +12,7 @@ from . import ik
 from . import rotations as rot
 from .clip import Motion
 from .contacts import clearances, foot_contacts, leg_scale, standing_heights
-from .cycles import on_cycle, yaw_of
+from .cycles import on_cycle
 from .rotations import Array
 from .skeleton import FEET, TIPS
 from .smoothing import gaussian
@@ -24,6 +24,8 @@ _MOST_TWIST = 0.3
 _MOST_SINK = 0.08
 _LEVEL_WITHIN = 0.25
 _LANDING_SPEED = 0.25
+_STEP_HEIGHT = 0.04
+_LONGEST_STEP = 1.0
 _FADE = 0.4
 _CARRY = 0.2
 _EASE = 0.25
@@ -80,7 +82,9 @@ def plant_feet(
     shifts = np.zeros((len(motion), 2, 3))
     for side, pair in enumerate((slice(0, 2), slice(2, 4))):
         shifts[:, side, ::2] = _unslip(feet[:, pair], above[:, pair], contacts[:, pair], limits)
-        shifts[:, side, 1] = _settle(above[:, pair].min(axis=1), down[:, side], limits)
+        lowest = above[:, pair].min(axis=1)
+        lift = _settle(lowest, down[:, side], limits)
+        shifts[:, side, 1] = lift + _step(lowest + lift, shifts[:, side], down[:, side], limits)
     targets = feet[:, ::2] + shifts
 
     rise = np.outer(_pelvis_rise(motion, targets, shifts[..., 1], down, limits), (0, 1, 0))
@@ -101,20 +105,21 @@ def eased(weight: Array, fps: float) -> Array:
 
 
 def _foot_rotations(motion: Motion, side: int, contacts: Array, limits: _Limits) -> Array:
-    """World rotations of one foot: level when nearly so, and not twisting while it is flat."""
+    """World rotations of one foot: still while heel and ball are down, and level if nearly so."""
     heel, ball = contacts[:, 2 * side], contacts[:, 2 * side + 1]
     world = motion.world_rotations[:, FEET[2 * side]]
+    flat = heel & ball & (world[:, 1, 1] > np.cos(2 * _LEVEL_WITHIN))
+    # Twice, since turns about different axes do not simply add up.
+    for _ in range(2):
+        steps = rot.to_rotation_vector(world[1:] @ rot.inverse(world[:-1]))
+        world = rot.from_rotation_vector(_undone(steps, flat, _MOST_TWIST, limits)) @ world
+
     up = world[:, :, 1]
     tilt = np.arccos(np.clip(up[:, 1], -1, 1))
     down = 1 - smoothstep(distance_to(heel | ball) / (_EASE * limits.fps))
     share = down * limits.ease * (1 - smoothstep(1.25 * tilt / _LEVEL_WITHIN - 0.25))
     axis = rot.unit(up[:, ::-1] * (-1, 0, 1))
-    world = rot.from_rotation_vector(axis * (tilt * share)[:, None]) @ world
-
-    heading = np.unwrap(yaw_of(world))
-    flat = heel & ball & (tilt < 2 * _LEVEL_WITHIN)
-    twist = _undone(np.diff(heading)[:, None], flat, _MOST_TWIST, limits)
-    return np.asarray(rot.yaw(twist[:, 0]) @ world)
+    return np.asarray(rot.from_rotation_vector(axis * (tilt * share)[:, None]) @ world)
 
 
 def _unslip(foot: Array, above: Array, contacts: Array, limits: _Limits) -> Array:
@@ -164,6 +169,20 @@ def _settle(above: Array, down: Array, limits: _Limits) -> Array:
     clear = envelope(np.maximum(-above - lift, 0), 0.1 * limits.fps)
     clear *= smoothstep(distance_to(down) / (0.1 * limits.fps))
     return np.asarray(np.maximum(lift + clear, -above) * limits.ease)
+
+
+def _step(above: Array, shift: Array, down: Array, limits: _Limits) -> Array:
+    """The lift that makes a step of it where a foot would give back its slip along the floor."""
+    lift = np.zeros(len(down))
+    before, after = neighbours(down)
+    frames = np.flatnonzero(~down & (after - before < _LONGEST_STEP * limits.fps))
+    start, end = before[frames].astype(int), after[frames].astype(int)
+    peaks = np.zeros(len(down))
+    np.maximum.at(peaks, start, above[frames])
+    given_back = np.linalg.norm((shift[end] - shift[start])[:, ::2], axis=-1)
+    missing = np.minimum(0.4 * given_back, _STEP_HEIGHT * limits.scale) - peaks[start]
+    lift[frames] = np.maximum(missing, 0) * np.sin(np.pi * (frames - start) / (end - start)) ** 2
+    return np.asarray(lift * limits.ease)
 
 
 def _pelvis_rise(

@@ -96,6 +96,23 @@ def test_a_foot_pivots_on_its_ball_and_its_toes_stay_out_of_the_floor():
     assert toes[:, 1].min() > 0.015
 
 
+def test_a_foot_that_has_to_catch_up_steps_and_does_not_slide():
+    clip = posed(t_pose(40), left_hip=(-0.4, 0, 0), left_knee=(0.8, 0, 0), left_ankle=(-0.4, 0, 0))
+    clip = posed(clip, right_hip=(-1.5, 0, 0)).moved(shift=(0, -0.065, 0))
+    clip = replace(clip, root=clip.root + np.outer(np.arange(40), (0, 0, 0.006)))
+    contacts = np.zeros((40, 4), dtype=bool)
+    contacts[:17, :2] = contacts[24:, :2] = True
+    ball = plant_feet(clip, contacts).joints[:, FEET[1]]
+    assert max(np.ptp(ball[:17], axis=0).max(), np.ptp(ball[24:], axis=0).max()) < 1e-6
+    assert ball[20, 1] - ball[0, 1] > 0.03
+
+
+def test_a_brief_slip_does_not_break_a_contact():
+    clip = t_pose(30)
+    clip = replace(clip, root=clip.root + np.outer(np.clip(np.arange(30) - 14, 0, 2), (0.02, 0, 0)))
+    assert foot_contacts(clip).all()
+
+
 @pytest.mark.parametrize("air_seconds", [0.2, 0.6])
 def test_a_jump_stays_in_the_air(air_seconds):
     time = np.arange(40) / 20 - 1
