@@ -7,18 +7,24 @@ import numpy as np
 from . import collisions
 from . import rotations as rot
 from .clip import Motion
+from .contacts import foot_contacts, leg_scale
 from .cycles import on_cycle
 from .planting import eased, plant_feet
 from .rotations import Array
+from .skeleton import FEET
 from .smoothing import gaussian
+from .spans import soft_limited
 
 _BUZZ_SECONDS = 0.035
+_DRIFT_SECONDS = 0.25
+_DRIFT_SPEED = 0.05  # metres a second; much faster than this is travel
 
 
 def clean(motion: Motion, *, weight: Array | None = None, loop: bool = False) -> Motion:
     """The clip with no buzz, planted feet, nothing under the floor and no hand in the body.
 
-    `weight` and `loop` are as for `plant_feet`. The pelvis keeps its path over the ground.
+    `weight` and `loop` are as for `plant_feet`. With either, the pelvis keeps its path over the
+    ground; otherwise a standing figure's drift is taken out of it.
     """
     weights = np.ones(len(motion)) if weight is None else np.asarray(weight, dtype=float)
     if loop:
@@ -26,7 +32,10 @@ def clean(motion: Motion, *, weight: Array | None = None, loop: bool = False) ->
     ease = eased(weights, motion.fps)
     result = without_buzz(motion, ease)
     result = collisions.body_above_floor(result, ease)
-    result = plant_feet(result, weight=weights)
+    contacts = foot_contacts(result)
+    if weight is None:
+        result = without_drift(result, contacts)
+    result = plant_feet(result, contacts, weight=weights)
     result = collisions.hands_out_of_body(result, ease)
     # Both of those may have lowered a knee or an elbow.
     result = collisions.body_above_floor(result, ease)
@@ -37,6 +46,21 @@ def clean(motion: Motion, *, weight: Array | None = None, loop: bool = False) ->
         return result
     rotations = np.where(fixed[:, None, None, None], motion.rotations, result.rotations)
     return replace(result, rotations=rotations)
+
+
+def without_drift(motion: Motion, contacts: Array) -> Motion:
+    """Stop a figure from creeping over the floor while it stands on both feet."""
+    if len(motion) < 2:
+        return motion
+    held = contacts[1:] & contacts[:-1]
+    standing = held.reshape(-1, 2, 2).any(axis=2).all(axis=1)
+    steps = np.diff(motion.joints[:, FEET], axis=0) * (1, 0, 1)
+    shares = held * standing[:, None] / np.maximum(held.sum(axis=1, keepdims=True), 1)
+    creep = gaussian((steps * shares[..., None]).sum(axis=1), _DRIFT_SECONDS * motion.fps)
+    creep = soft_limited(creep, _DRIFT_SPEED * leg_scale(motion) / motion.fps)
+    root = motion.root.copy()
+    root[1:] -= np.cumsum(creep, axis=0)
+    return replace(motion, root=root)
 
 
 def without_buzz(motion: Motion, weight: Array) -> Motion:

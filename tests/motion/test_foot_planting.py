@@ -150,13 +150,23 @@ def test_fixed_frames_are_untouched_and_joined_without_a_slide(polish):
 def test_a_loop_comes_out_as_it_would_in_the_middle_of_a_long_walk(polish, frames):
     long = walk(200, slide=0.15).moved(0.7, (3, 0, 1))
     cycle = slice(85, 85 + frames)
-    assert_allclose(polish(long[cycle], loop=True).joints, polish(long).joints[cycle], atol=1e-3)
+    assert_allclose(
+        polish(long[cycle], loop=True).joints,
+        polish(long, weight=np.ones(200)).joints[cycle],
+        atol=1e-3,
+    )
 
 
 @given(st.integers(0, 999), st.integers(1, 30), st.booleans())
 def test_nothing_is_left_under_the_floor(seed, frames, loop):
     clip = flailing(seed, frames, size=1.5).moved(shift=(0, -0.6, 0))
     assert clean(clip, loop=loop).joints[..., 1].min() > 0
+
+
+def test_a_long_stand_does_not_creep_away():
+    clip = t_pose(600)
+    clip = replace(clip, root=clip.root + np.outer(np.arange(600) / 20, (0.03, 0, 0.01)))
+    assert np.ptp(clean(clip).joints, axis=0).max() < 1e-3
 
 
 def test_buzz_goes_and_the_motion_stays():
