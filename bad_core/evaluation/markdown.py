@@ -27,6 +27,7 @@ _FIGURES = {
     "nearest_median": ("Distance to the nearest training clip, median (cm)", 1),
     "nearest_least": ("Distance to the nearest training clip, least (cm)", 1),
     "foot_skate": ("Foot skate, median (cm/s)", 2),
+    "foot_skate_high": ("Foot skate, 90th percentile (cm/s)", 2),
     "jerk": ("Jerk, median (m/s³)", 1),
     "under_floor": ("Clips with a joint 2 cm under the floor (%)", 1),
     "floating": ("Clips mostly off the floor (%)", 1),

@@ -45,9 +45,11 @@ def floor_penetration(motion: Motion) -> float:
 
 
 def physical_figures(motions: Sequence[Motion]) -> dict[str, float]:
-    """The median skate and jerk of some clips, and the percentages that sink or never land."""
+    """The skate and jerk of some clips, and the percentages that sink or never land."""
+    skates = [foot_skate(motion) for motion in motions]
     return {
-        "foot_skate": float(np.median([foot_skate(motion) for motion in motions])),
+        "foot_skate": float(np.median(skates)),
+        "foot_skate_high": float(np.percentile(skates, 90)),
         "jerk": float(np.median([jerk(motion) for motion in motions])),
         "under_floor": 100 * float(np.mean([floor_penetration(m) > _SUNK for m in motions])),
         "floating": 100 * float(np.mean([grounded_share(m) < _FLOATING for m in motions])),
