@@ -23,7 +23,8 @@ _TOKENS_A_SECOND = FPS // FRAMES_PER_TOKEN
 
 def results(bench: Bench) -> Iterator[Result]:
     generator = Generator.load(bench.model, bench.device)
-    yield from _stages(bench, generator.model)
+    with generator.model.threads():
+        yield from _stages(bench, generator.model)
     yield from _features(bench, generator)
 
 

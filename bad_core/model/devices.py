@@ -1,6 +1,8 @@
 """Which device runs the model, and what that device is good at."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -51,6 +53,23 @@ def is_gpu_fault(error: Exception, device: torch.device) -> bool:
 
 def report_fallback(device: torch.device | str, cause: Exception | str) -> None:
     _log.warning("Could not use %s (%s). Using the CPU.", device, str(cause).partition("\n")[0])
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keeps torch to one CPU thread for a while.
+
+    Its threads wait for one another after every step. When steps are tiny and something else,
+    such as Blender's playback, holds a core, that waiting takes ten times as long as the work.
+    """
+    threads = torch.get_num_threads()
+    if threads > 1:  # any change empties torch's cache of kernels
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        if threads > 1:
+            torch.set_num_threads(threads)
 
 
 def has_fast_bf16(device: torch.device) -> bool:

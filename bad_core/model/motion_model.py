@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from pathlib import Path
@@ -17,7 +18,7 @@ from ..motion.rotations import Array
 from ..paths import bundled_model
 from . import folder
 from .config import Sampling
-from .devices import CPU, choose_device, is_gpu_fault, report_fallback
+from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
 from .hints import FRAMES_PER_TOKEN, Hints, pack, whole_tokens
 from .parts import Parts
 from .precision import choose_precision, speed_up
@@ -27,6 +28,7 @@ from .text import TextEncoder
 
 _USUAL_SECONDS = 4.0  # for a model with no length estimator
 _FEWEST_ESTIMATED_TOKENS = 10
+_WIDEST_ON_ONE_THREAD = 512
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -66,22 +68,23 @@ def load_parts(path: str | os.PathLike[str] | None) -> Parts:
     )
 
 
-def _or_on_cpu(
+def _on_device(
     method: Callable[Concatenate["MotionModel", _P], _T],
 ) -> Callable[Concatenate["MotionModel", _P], _T]:
-    """If the GPU runs out of memory or fails, moves the model to the CPU and tries again."""
+    """Runs on the model's threads. If a GPU fails, moves the model to the CPU and tries again."""
 
     @wraps(method)
     def guarded(model: "MotionModel", /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         try:
-            return method(model, *args, **kwargs)
+            with model.threads():
+                return method(model, *args, **kwargs)
         except RuntimeError as error:
             if not is_gpu_fault(error, model.device):
                 raise
             report_fallback(model.device, error)
         model.device = CPU
         model._place()
-        return method(model, *args, **kwargs)
+        return guarded(model, *args, **kwargs)
 
     return guarded
 
@@ -98,7 +101,7 @@ class MotionModel:
         self._is_ours = parts.sampling.rules == "trained"
         self._place()
 
-    @_or_on_cpu
+    @_on_device
     def _place(self) -> None:
         # A GPU gets copies, so that the CPU can take over from it.
         parts = self.parts if self.device == CPU else copy.deepcopy(self.parts)
@@ -107,6 +110,11 @@ class MotionModel:
         self.tokenizer = parts.tokenizer.to(self.device)
         self.transformer = speed_up(parts.transformer.to(self.device), self.precision)
         self.text = TextEncoder.load(self.device)
+
+    def threads(self) -> AbstractContextManager[None]:
+        """A block in which torch uses as many CPU threads as suit a model of this size."""
+        small = self.parts.transformer.config.width <= _WIDEST_ON_ONE_THREAD
+        return one_thread() if small else nullcontext()
 
     @cached_property
     def offsets(self) -> Array:
@@ -119,7 +127,7 @@ class MotionModel:
     ) -> "MotionModel":
         return cls(load_parts(path), choose_device(device))
 
-    @_or_on_cpu
+    @_on_device
     @torch.no_grad()
     def encode(self, motion: Motion) -> Encoded:
         """One token for every four frames at 20 a second; the last frame is held to fill one."""
@@ -127,7 +135,7 @@ class MotionModel:
         tokens, latents = self.tokenizer.quantise(self.tokenizer.encode(rows))
         return Encoded(tokens[0].cpu(), latents[0].cpu())
 
-    @_or_on_cpu
+    @_on_device
     def sample(
         self,
         requests: Sequence[TokenRequest],
@@ -137,7 +145,7 @@ class MotionModel:
         prepared = [self._prepared(request) for request in requests]
         return sample(self.transformer, prepared, sampling or self.sampling, progress)
 
-    @_or_on_cpu
+    @_on_device
     @torch.no_grad()
     def latents(self, tokens: Tensor, request: TokenRequest | None = None) -> Tensor:
         """The tokens' codes; with their request, plus the detail that the model expects there."""
@@ -148,19 +156,19 @@ class MotionModel:
         rows = final_rows(self.transformer, self._prepared(request), tokens)
         return codes + self.parts.detail(rows.cpu())
 
-    @_or_on_cpu
+    @_on_device
     @torch.no_grad()
     def decode(self, latents: Tensor) -> Motion:
         """Four frames a latent, starting over the origin and facing +Z. Not cleaned up."""
         rows = self.tokenizer.decode(latents[None].to(self.device))
         return self.parts.layout.motion(rows[0].cpu().numpy())
 
-    @_or_on_cpu
+    @_on_device
     def joints(self, latents: Tensor) -> Tensor:
         """(batch, tokens, code_dim) -> `decode`'s (batch, frames, 22, 3), differentiable."""
         return self.parts.layout.joints(self.tokenizer.decode(latents.to(self.device)).cpu())
 
-    @_or_on_cpu
+    @_on_device
     @torch.no_grad()
     def usual_seconds(self, prompt: str) -> float:
         """The median length of clips with such a caption."""
