@@ -21,6 +21,8 @@ _PROGRESS_SECONDS = 0.05
 
 def load_generator(path: str | None, device: str) -> tuple[Any, dict[str, str]]:
     """The generator, and what to tell the client about it."""
+    # By default torch's threads spin while they wait, which is many times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         from ..generator import Generator
     except (ImportError, OSError) as error:
