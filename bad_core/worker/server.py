@@ -38,7 +38,8 @@ def serve(load: Callable[..., tuple[Any, dict[str, str]]] = load_generator) -> N
     faulthandler.enable()
     server = _Server(*_take_pipes())
     threading.Thread(target=server.listen, daemon=True).start()
-    threading.Thread(target=_leave_with_parent, args=[os.getppid()], daemon=True).start()
+    if sys.platform != "win32":
+        threading.Thread(target=_leave_with_parent, args=[os.getppid()], daemon=True).start()
     server.run(load)
 
 
