@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 # Imported on registering, so that scripts can use one part without loading the interface.
-_PARTS: tuple[str, ...] = ()
+_PARTS = ("properties", "preferences", "runtime", "jobs.running", "operators", "ui", "rig")
 
 
 def _parts() -> list[ModuleType]:

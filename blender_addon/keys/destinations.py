@@ -51,7 +51,7 @@ def begin_takes(obj: Object, destination: str, name: str, curves: Sequence[Curve
     data = obj.animation_data_create()
     before["stack"] = {setting: getattr(data, setting) for setting in _STACK_SETTINGS}
     before["slot"] = data.action_slot and data.action_slot.identifier
-    takes.original, takes.destination, takes.name = data.action, destination, name
+    takes.original, takes.destination, takes.title = data.action, destination, name
     if destination == "STRIP":
         before["track"] = _push_down(obj) if data.action else None
         _set_stack(obj, {"action_extrapolation": "NOTHING"})
@@ -68,9 +68,9 @@ def add_take(obj: Object, seed: int, from_original: bool) -> None:
         take.action, take.slot = takes.original.copy(), slot
         take.action.use_fake_user = False
     else:
-        take.action = bpy.data.actions.new(takes.name)
+        take.action = bpy.data.actions.new(takes.title)
         take.slot = take.action.slots.new("OBJECT", obj.name).identifier
-    take.action.name = f"{takes.name} (take {len(takes.actions)})"
+    take.action.name = f"{takes.title} (take {len(takes.actions)})"
     assign(obj, take.action, take.slot)
 
 
@@ -91,7 +91,7 @@ def keep_take(obj: Object) -> None:
     takes = obj.bad_motion.takes
     show_take(obj, takes.shown)
     original, kept = takes.original, obj.animation_data.action
-    destination, name = takes.destination, takes.name
+    destination, name = takes.destination, takes.title
     _forget_takes(obj, spare=kept)
     if destination == "CURRENT" and original and _only_ours(obj, original):
         name, kept.use_fake_user = original.name, original.use_fake_user

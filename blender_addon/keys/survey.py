@@ -19,9 +19,9 @@ POSE_TYPE = "EXTREME"
 
 
 def body_curves(obj: Object, bones: Sequence[str]) -> list[FCurve]:
-    """The curves that place and turn those bones and the object itself."""
+    """The curves that place and turn those bones."""
     channels = current_channels(obj)
-    owners = {obj.pose.bones[name].path_from_id() for name in bones} | {""}
+    owners = {obj.pose.bones[name].path_from_id() for name in bones}
     return [
         fcurve
         for fcurve in (channels.fcurves if channels else ())

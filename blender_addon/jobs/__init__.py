@@ -1,0 +1,1 @@
+"""The work behind the operators, as tasks that pause so that Blender stays usable."""

@@ -1,0 +1,162 @@
+"""From a request to keys: read the scene, ask the worker, retarget, and write once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.types import Object
+
+from bad_core import Motion
+from bad_core.constraints import Constraint, KeyPose, Pin
+from bad_core.editing.parts import GROUPS
+from bad_core.errors import BadMotionError
+
+from .. import rig, runtime
+from ..keys import survey
+from ..keys.destinations import choose_destination
+from ..properties.staging import check_unlocked, check_version, record_block
+from .delivery import Piece, deliver, offer_takes
+from .request import Request, check_range
+from .running import Outcome, Steps
+from .surroundings import Window, read_window, window_of
+from .targets import constraints_of
+
+if TYPE_CHECKING:
+    from bad_core.worker import Job
+
+
+@dataclass(frozen=True)
+class _Result:
+    request: Request
+    """As it was carried out: with its length and destination settled."""
+    takes: list[Piece]
+    builds_on_old: bool
+    ends_in_cut: bool
+
+
+def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
+    """Carry out requests for separate ranges, which share their keying options."""
+    check_version(obj)
+    rig.check(obj)
+    results = []
+    for request in requests:
+        results.append((yield from _compute(obj, request)))
+
+    request = results[0].request
+    edit = len(results) > 1 or results[0].builds_on_old
+    if request.takes > 1:
+        takes, step = results[0].takes, request.steps[0]
+        warnings = offer_takes(obj, takes, step, request.keying, request.title, edit)
+    else:
+        pieces = [result.takes[0] for result in results]
+        warnings = deliver(obj, pieces, request.keying, request.title, edit)
+        for prompt, start, end, seed in (s for result in results for s in result.request.steps):
+            record_block(obj, start, end, prompt, seed)
+    if request.fit_length:
+        bpy.context.scene.bad_motion.frame_end = request.end
+    return Outcome(_summary(results), tuple(dict.fromkeys(warnings)))
+
+
+def _compute(obj: Object, request: Request) -> Steps[_Result]:
+    fps = rig.scene_fps(bpy.context.scene)
+    if request.fit_length:
+        request = yield from _with_usual_length(request, fps)
+    check_range(request.start, request.end, fps)
+    joints = request.joints and [j for part in request.joints for j in GROUPS.get(part, (part,))]
+    body = survey.body_curves(obj, rig.bones_of(obj))
+    frames = range(request.start, request.end + 1)
+    destination = choose_destination(obj, request.keying.destination, body, frames)
+    request = replace(request, keying=replace(request.keying, destination=destination))
+
+    # A new clip owes nothing to the action that happens to be assigned.
+    clean_slate = destination == "NEW" and not request.edit and not joints
+    span = None if clean_slate else survey.animated_span(obj, body)
+    window = window_of(request, span, fps)
+    poses = []
+    if request.keep_key_poses and not clean_slate:
+        posed = survey.body_curves(obj, rig.bones_of(obj, joints)) if joints else body
+        poses = survey.key_poses(obj, posed, window.first, window.last, fps)
+    if not clean_slate:
+        check_unlocked(obj, request.start, request.end)
+
+    placement = rig.standing_place(obj, window.first - window.joins[0])
+    constraints = constraints_of(obj, window, placement)
+    if not any(step.prompt for step in request.steps) and not (
+        constraints or poses or (request.edit and span)
+    ):
+        raise BadMotionError("Type a prompt that says what the character does.")
+    for frame in poses:
+        pose = rig.read_motion(obj, [frame], placement)
+        name = f"the key pose at frame {frame}"
+        constraints.append(KeyPose(frame - window.opening, pose, name=name))
+    source = None
+    if joints or any(window.joins):
+        source = yield from read_window(obj, window, placement, fps, inside=bool(joints))
+
+    job = _submit(request, window, source, constraints, fps)
+    yield job
+    answer = job.result()
+    takes = []
+    for motion in answer if isinstance(answer, list) else [answer]:
+        keys = rig.compute_keys(
+            obj,
+            motion,
+            window.first,
+            window.last,
+            root_motion=request.keying.root_motion,
+            plant_feet=request.keying.plant_feet,
+            placement=placement,
+            bones=joints,
+            motion_start=window.opening,
+            keep=sorted(window.seams + poses),
+            pins=[pin for pin in constraints if isinstance(pin, Pin)],
+            loop=request.loop,
+        )
+        takes.append(Piece(keys, window.joins, poses))
+        yield None
+    cut = span is not None and span[1] > request.end and not window.joins[1]
+    return _Result(request, takes, not clean_slate, cut)
+
+
+def _with_usual_length(request: Request, fps: float) -> Steps[Request]:
+    (step,) = request.steps
+    job = runtime.client().submit("usual_seconds", step.prompt)
+    yield job
+    return replace(request, steps=(step._replace(end=step.start + round(job.result() * fps) - 1),))
+
+
+def _submit(
+    request: Request,
+    window: Window,
+    source: Motion | None,
+    constraints: list[Constraint],
+    fps: float,
+) -> "Job":
+    submit, first = runtime.client().submit, request.steps[0]
+    options: dict[str, Any] = {"constraints": constraints, **request.sampling}
+    steps = [(step.prompt, (step.end - step.start + 1) / fps, step.seed) for step in request.steps]
+    seeds = [first.seed + number for number in range(request.takes)]
+    if source is not None:
+        start, stop = window.first - window.opening, window.last + 1 - window.opening
+        prompt = steps if len(steps) > 1 else first.prompt
+        joints = request.joints and list(request.joints)
+        return submit("inpaint_many", source, start, stop, prompt, seeds, joints=joints, **options)
+    options |= {"loop": request.loop, "fps": fps}
+    if len(steps) > 1:
+        return submit("sequence", steps, first.seed, **options)
+    return submit("generate_many", [first.prompt] * len(seeds), steps[0][1], seeds, **options)
+
+
+def _summary(results: list[_Result]) -> str:
+    request = results[0].request
+    ranges = ", ".join(f"{result.request.start} to {result.request.end}" for result in results)
+    message = f"Made {request.takes} takes of" if request.takes > 1 else "Animated"
+    message += f" frames {ranges}"
+    if poses := sum(len(result.takes[0].key_poses) for result in results):
+        message += f" through {poses} key pose{'s' * (poses > 1)}"
+    if request.keying.destination == "STRIP":
+        message += " in an NLA strip"
+    if results[-1].ends_in_cut:
+        message += ". It cuts to the animation that follows; Inpaint would join it"
+    return message

@@ -1,0 +1,110 @@
+"""Driving a task: to its end for a script, or a step at a time for the interface."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, TypeAlias, TypeVar
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Object
+
+from bad_core.errors import BadMotionError
+
+from .. import runtime
+
+if TYPE_CHECKING:
+    from bad_core.worker import Job
+
+
+@dataclass(frozen=True)
+class Outcome:
+    message: str
+    warnings: tuple[str, ...] = ()
+
+
+T = TypeVar("T")
+Steps: TypeAlias = Generator["Job | None", None, T]
+"""Yields None to let the interface breathe, or a job to wait for. Only its last step writes."""
+
+
+class Run:
+    active: ClassVar["Run | None"] = None
+    """The run that the interface is waiting for."""
+
+    def __init__(self, obj: Object, task: Steps[Outcome]) -> None:
+        # References to Blender's data go stale, so the armature is looked up before each step.
+        self._armature, self._scene = obj.session_uid, bpy.context.scene.session_uid
+        self._task = task
+        self._job: Job | None = None
+        self.cancelled = False
+
+    @property
+    def progress(self) -> float:
+        return self._job.progress if self._job else 0.0
+
+    @property
+    def loading(self) -> bool:
+        return self._job is not None and runtime.client().state == "loading"
+
+    def finish(self) -> Outcome:
+        with _out_of_edit_mode():
+            while (outcome := self._step()) is None:
+                pass
+        return outcome
+
+    def advance(self) -> Outcome | None:
+        """Take one step, unless the worker is still busy."""
+        return self._step() if self._job is None or self._job.poll() else None
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        if self._job and not self._job.poll():
+            self._job.cancel()
+        self._task.close()
+
+    def _step(self) -> Outcome | None:
+        if bpy.context.scene.session_uid != self._scene:
+            raise BadMotionError("The scene was switched during generation, so nothing was keyed.")
+        if not any(obj.session_uid == self._armature for obj in bpy.context.scene.objects):
+            raise BadMotionError("The armature was deleted during generation.")
+        try:
+            self._job = next(self._task) or self._job
+        except StopIteration as stop:
+            outcome: Outcome = stop.value
+            return outcome
+        return None
+
+
+@contextmanager
+def _out_of_edit_mode() -> Iterator[None]:
+    """An armature has no pose in edit mode, and its bones are out of date."""
+    editing = bpy.context.mode == "EDIT_ARMATURE"
+    if editing:
+        bpy.ops.object.mode_set(mode="OBJECT")
+    try:
+        yield
+    finally:
+        if editing:
+            bpy.ops.object.mode_set(mode="EDIT")
+
+
+@persistent
+def cancel_active(*_args: object) -> None:
+    if Run.active:
+        Run.active.cancel()
+        Run.active = None
+
+
+_DATA_IS_REPLACED = ("load_pre", "undo_pre", "redo_pre")
+
+
+def register() -> None:
+    for name in _DATA_IS_REPLACED:
+        getattr(bpy.app.handlers, name).append(cancel_active)
+
+
+def unregister() -> None:
+    cancel_active()
+    for name in _DATA_IS_REPLACED:
+        getattr(bpy.app.handlers, name).remove(cancel_active)

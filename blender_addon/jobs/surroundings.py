@@ -1,0 +1,97 @@
+"""The animation around a range, read back as the motion that the model continues."""
+
+from dataclasses import dataclass
+from math import ceil, floor
+
+import numpy as np
+from bpy.types import Object
+
+from bad_core import Motion
+from bad_core.errors import BadMotionError
+from bad_core.motion.clip import FPS
+
+from .. import rig
+from ..keys import survey
+from .request import Request
+from .running import Steps
+
+_CONTEXT_SECONDS = 2
+_FRAMES_A_STEP = 24
+
+
+@dataclass(frozen=True)
+class Window:
+    """Scene frames: `first` to `last` are new, and `opening` to `closing` are sent to the model."""
+
+    opening: int
+    first: int
+    last: int
+    closing: int
+
+    @property
+    def joins(self) -> tuple[bool, bool]:
+        return self.opening < self.first, self.closing > self.last
+
+    @property
+    def seams(self) -> list[int]:
+        """The kept frames next to the new ones."""
+        neighbours = (self.first - 1, self.last + 1)
+        return [frame for frame, joined in zip(neighbours, self.joins, strict=True) if joined]
+
+
+def window_of(request: Request, span: tuple[float, float] | None, fps: float) -> Window:
+    """Where the range meets the animation that covers `span`.
+
+    Inside that animation the range's own end frames are the seams and stay as they are, so that
+    not even a half frame outside it changes.
+    """
+    opening, first, last, closing = request.start, request.start, request.end, request.end
+    reach = round(_CONTEXT_SECONDS * fps)
+    if span and span[0] < first - 0.01 and not request.loop:
+        seam = first if span[1] > first - 0.99 else first - 1
+        opening, first = max(seam - reach, floor(span[0])), seam + 1
+    if span and span[1] > last + 0.01 and request.edit:
+        seam = last if span[0] < last + 0.99 else last + 1
+        closing, last = min(seam + reach, ceil(span[1])), seam - 1
+    if last < first:
+        raise BadMotionError(
+            f"Frames {request.start} and {request.end} join the animation around them, and there "
+            "is no frame between. Choose a longer range."
+        )
+    return Window(opening, first, last, closing)
+
+
+def read_window(
+    obj: Object, window: Window, placement: rig.Placement, fps: float, inside: bool
+) -> Steps[Motion]:
+    """The window at the scene's rate. Unless its `inside` is wanted, a held pose stands for it."""
+    if inside:
+        return (yield from _read(obj, window.opening, window.closing, placement, fps))
+    past = yield from _read(
+        obj, window.opening, max(window.first - 1, window.opening), placement, fps
+    )
+    frames = window.last - window.opening + 1
+    parts = [past[np.minimum(np.arange(frames), len(past) - 1)]]
+    if window.joins[1]:
+        parts.append((yield from _read(obj, window.last + 1, window.closing, placement, fps)))
+    return _joined(parts, fps)
+
+
+def _read(obj: Object, start: int, end: int, placement: rig.Placement, fps: float) -> Steps[Motion]:
+    """Each frame read evaluates the whole scene, so it is read no finer than the model sees."""
+    frames = np.linspace(start, end, ceil((end - start) * min(FPS / fps, 1)) + 1)
+    parts = []
+    for chunk in np.array_split(frames, ceil(len(frames) / _FRAMES_A_STEP)):
+        parts.append(rig.read_motion(obj, chunk, placement))
+        yield None
+    motion = _joined(parts, fps)
+    return motion.sampled(np.linspace(0, len(frames) - 1, end - start + 1), fps)
+
+
+def _joined(parts: list[Motion], fps: float) -> Motion:
+    roots, rotations = [part.root for part in parts], [part.rotations for part in parts]
+    return Motion(np.concatenate(roots), np.concatenate(rotations), fps, parts[0].offsets)
+
+
+def users_key_poses(obj: Object, start: int, end: int, fps: float) -> list[int]:
+    return survey.key_poses(obj, survey.body_curves(obj, rig.bones_of(obj)), start, end, fps)

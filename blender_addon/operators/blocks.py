@@ -1,0 +1,84 @@
+"""Adding, retyping and removing prompt blocks."""
+
+from bpy.props import IntProperty, StringProperty
+from bpy.types import Context, Event, Object, Operator
+
+from bad_core.errors import BadMotionError
+
+from ..properties.staging import active_block, armature_of, overlapping, staging_to_change
+from .base import ArmatureOperator
+
+_NEW_BLOCK_SECONDS = 3
+
+
+class _OnActiveBlock(ArmatureOperator):
+    @classmethod
+    def obstacle(cls, obj: Object) -> str | None:
+        return None if active_block(obj) else "Pick a block first."
+
+
+class _AskingForPrompt:
+    prompt: StringProperty(
+        name="Prompt", description="What the character does in the block", options={"SKIP_SAVE"}
+    )
+    bl_property = "prompt"
+
+    def ask(self, context: Context) -> set[str]:
+        return set(context.window_manager.invoke_props_dialog(self, width=360))
+
+    def draw(self: Operator, _context: Context) -> None:
+        self.layout.prop(self, "prompt", text="", placeholder="What does the character do?")
+
+
+class BAD_MOTION_OT_add_block(_AskingForPrompt, ArmatureOperator, Operator):
+    bl_idname = "bad_motion.add_block"
+    bl_label = "Add Block"
+    bl_description = "Add a prompt block in the first free frames from the playhead on"
+
+    frame_start: IntProperty(name="Start", description="First frame", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="End", description="Last frame", options={"SKIP_SAVE"})
+
+    def invoke(self, context: Context, _event: Event) -> set[str]:
+        return self.ask(context)
+
+    def act(self, context: Context, obj: Object) -> None:
+        scene, given = context.scene, self.properties.is_property_set
+        start = self.frame_start if given("frame_start") else scene.frame_current
+        while not given("frame_start") and (taken := overlapping(obj, start, start + 1)):
+            start = max(block.frame_end for block in taken) + 1
+        end = start + round(_NEW_BLOCK_SECONDS * scene.render.fps / scene.render.fps_base) - 1
+        end = min([end, *(block.frame_start - 1 for block in overlapping(obj, start, end))])
+        end = self.frame_end if given("frame_end") else end
+        if end <= start or overlapping(obj, start, end):
+            raise BadMotionError(f"A block needs two or more free frames from frame {start} on.")
+        staging = staging_to_change(obj)
+        block = staging.blocks.add()
+        block.prompt, block.seed = self.prompt, scene.bad_motion.seed
+        block.frame_start, block.frame_end = start, end
+        staging.active_block = len(staging.blocks) - 1
+
+
+class BAD_MOTION_OT_retype_block(_AskingForPrompt, _OnActiveBlock, Operator):
+    bl_idname = "bad_motion.retype_block"
+    bl_label = "Retype Block"
+    bl_description = "Change the active block's prompt"
+
+    def invoke(self, context: Context, _event: Event) -> set[str]:
+        staging = armature_of(context).bad_motion
+        self.prompt = staging.blocks[staging.active_block].prompt
+        return self.ask(context)
+
+    def act(self, _context: Context, obj: Object) -> None:
+        staging = staging_to_change(obj)
+        staging.blocks[staging.active_block].prompt = self.prompt
+
+
+class BAD_MOTION_OT_remove_block(_OnActiveBlock, Operator):
+    bl_idname = "bad_motion.remove_block"
+    bl_label = "Remove Block"
+    bl_description = "Remove the active block. Its keys stay"
+
+    def act(self, _context: Context, obj: Object) -> None:
+        staging = staging_to_change(obj)
+        staging.blocks.remove(staging.active_block)
+        staging.active_block = max(staging.active_block - 1, 0)

@@ -1,0 +1,100 @@
+"""Filling in the panel: an example prompt, a new seed, or a range from the timeline."""
+
+import random
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Event, Object, Operator
+
+from bad_core.errors import BadMotionError
+
+from ..properties.staging import active_block, armature_of
+from .base import ArmatureOperator, TaskOperator
+
+_SOURCES = (
+    ("KEYS", "Selected Keys", "From the first selected key to the last"),
+    ("PREVIEW", "Preview Range", "The timeline's preview range"),
+    ("BLOCK", "Active Block", "The frames of the block that was picked last"),
+    ("SCENE", "Scene Range", "The scene's start and end frames"),
+)
+
+
+def _range_from(source: str, context: Context, obj: Object) -> tuple[int, int] | None:
+    from ..keys.survey import selected_span
+
+    scene, block = context.scene, active_block(obj)
+    if source == "KEYS":
+        return selected_span(obj)
+    if source == "PREVIEW" and scene.use_preview_range:
+        return scene.frame_preview_start, scene.frame_preview_end
+    if source == "BLOCK" and block:
+        return block.frame_start, block.frame_end
+    return (scene.frame_start, scene.frame_end) if source == "SCENE" else None
+
+
+class BAD_MOTION_OT_set_range(ArmatureOperator, Operator):
+    bl_idname = "bad_motion.set_range"
+    bl_label = "Take Range From"
+    bl_description = "Set the start and end frames from the timeline"
+
+    source: EnumProperty(name="Source", description="Where the range comes from", items=_SOURCES)
+
+    def act(self, context: Context, obj: Object) -> None:
+        if (found := _range_from(self.source, context, obj)) is None:
+            missing = {"KEYS": "Select keys on two frames", "PREVIEW": "Set a preview range"}
+            raise BadMotionError(f"{missing.get(self.source, 'Pick a block')} first.")
+        context.scene.bad_motion.frame_start, context.scene.bad_motion.frame_end = found
+
+
+class BAD_MOTION_OT_inpaint_selection(ArmatureOperator, Operator):
+    bl_idname = "bad_motion.inpaint_selection"
+    bl_label = "Inpaint"
+    bl_description = "Redo the preview range, or else the selected keys, or else the active block"
+    bl_options: set[str] = set()
+
+    obstacle = TaskOperator.obstacle
+
+    def invoke(self, context: Context, _event: Event) -> set[str]:
+        obj, settings = armature_of(context), context.scene.bad_motion
+        ranges = (_range_from(source, context, obj) for source in ("PREVIEW", "KEYS", "BLOCK"))
+        if (found := next(filter(None, ranges), None)) is None:
+            self.report({"ERROR"}, "Select keys, set a preview range or pick a block first.")
+            return {"CANCELLED"}
+        settings.frame_start, settings.frame_end = found
+        manager = context.window_manager
+        return set(manager.invoke_props_dialog(self, width=360, confirm_text="Inpaint"))
+
+    def draw(self, context: Context) -> None:
+        settings = context.scene.bad_motion
+        self.layout.prop(settings, "prompt", text="", placeholder="No prompt: a plain in-between")
+        row = self.layout.row(align=True)
+        row.prop(settings, "frame_start")
+        row.prop(settings, "frame_end")
+        self.layout.prop(settings, "keep_key_poses")
+
+    def act(self, _context: Context, _obj: Object) -> None:
+        bpy.ops.bad_motion.inpaint("INVOKE_DEFAULT", True)
+
+
+class BAD_MOTION_OT_set_prompt(Operator):
+    bl_idname = "bad_motion.set_prompt"
+    bl_label = "Use Example"
+    bl_description = "Put this example in the prompt field"
+    bl_options = {"INTERNAL"}
+
+    prompt: StringProperty(name="Prompt")
+
+    def execute(self, context: Context) -> set[str]:
+        context.scene.bad_motion.prompt = self.prompt
+        return {"FINISHED"}
+
+
+class BAD_MOTION_OT_new_seed(Operator):
+    bl_idname = "bad_motion.new_seed"
+    bl_label = "New Seed"
+    bl_description = "Pick another seed at random"
+    bl_options = {"INTERNAL"}
+
+    def execute(self, context: Context) -> set[str]:
+        context.scene.bad_motion.seed = random.randrange(100_000)
+        return {"FINISHED"}

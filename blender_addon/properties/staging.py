@@ -1,0 +1,176 @@
+"""What is stored with each character: its prompt blocks, constraints and undecided takes."""
+
+from functools import partial
+
+from bpy import props
+from bpy.types import Action, Context, Object, PropertyGroup
+
+from bad_core.errors import BadMotionError
+
+from .settings import MAX_SEED
+
+VERSION = 1
+# Without these flags a library override forgets the values when the file is reopened.
+_Bool, _Enum, _Int, _Pointer, _String = (
+    partial(getattr(props, f"{kind}Property"), options=set(), override={"LIBRARY_OVERRIDABLE"})
+    for kind in ("Bool", "Enum", "Int", "Pointer", "String")
+)
+_Collection = partial(props.CollectionProperty, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
+
+LIMBS = (
+    ("left_wrist", "Left Hand", "Hold the left wrist"),
+    ("right_wrist", "Right Hand", "Hold the right wrist"),
+    ("left_ankle", "Left Foot", "Hold the left ankle"),
+    ("right_ankle", "Right Foot", "Hold the right ankle"),
+)
+
+
+def _redraw(_owner: PropertyGroup, context: Context) -> None:
+    for area in context.screen.areas if context.screen else ():
+        area.tag_redraw()
+
+
+class Span:
+    frame_start: _Int(name="Start", description="First frame", default=1, update=_redraw)
+    frame_end: _Int(name="End", description="Last frame", default=48, update=_redraw)
+
+
+class Block(Span, PropertyGroup):
+    prompt: _String(
+        name="Prompt",
+        description="What the character does in this block. With none, it is a transition",
+        update=_redraw,
+    )
+    seed: _Int(
+        name="Seed", description="The seed that this block is generated with", min=0, max=MAX_SEED
+    )
+    locked: _Bool(
+        name="Lock",
+        description="Keep this block's animation: nothing is generated over it",
+        update=_redraw,
+    )
+    made_with: _String()
+
+    @property
+    def recipe(self) -> str:
+        return f"{self.frame_start} {self.frame_end} {self.seed} {self.prompt.strip()}"
+
+    @property
+    def up_to_date(self) -> bool:
+        return bool(self.made_with == self.recipe)
+
+
+class Waypoint(PropertyGroup):
+    target: _Pointer(type=Object, name="Target", description="The object that the hips pass over")
+    frame: _Int(name="Frame", description="When the character is there", update=_redraw)
+    face: _Bool(
+        name="Face",
+        description="Face along the target's -Y axis there, and not the way that the character goes",
+    )
+
+
+class Pin(Span, PropertyGroup):
+    limb: _Enum(name="Limb", description="The hand or foot to hold", items=LIMBS, update=_redraw)
+    target: _Pointer(
+        type=Object, name="Target", description="The object that is held. It may be animated"
+    )
+
+
+class Take(PropertyGroup):
+    action: _Pointer(type=Action)
+    slot: _String()
+    seed: _Int()
+
+
+class Takes(PropertyGroup):
+    actions: _Collection(type=Take)
+    shown: _Int()
+    original: _Pointer(type=Action)
+    destination: _String()
+    title: _String()
+    before: _String()
+    """JSON: all else that discarding puts back."""
+    request: _String()
+    """JSON: the prompt and range, for the block that keeping a take records."""
+
+
+def _is_curve(_staging: PropertyGroup, obj: Object) -> bool:
+    return bool(obj.type == "CURVE")
+
+
+def _time_path(staging: PropertyGroup, context: Context) -> None:
+    if staging.path_start == staging.path_end:
+        settings = context.scene.bad_motion
+        staging.path_start, staging.path_end = settings.frame_start, settings.frame_end
+
+
+class Staging(PropertyGroup):
+    version: _Int()
+    blocks: _Collection(type=Block)
+    active_block: _Int(name="Block", description="The block being edited", update=_redraw)
+    waypoints: _Collection(type=Waypoint)
+    pins: _Collection(type=Pin)
+    path: _Pointer(
+        type=Object,
+        name="Path",
+        description="A curve for the character to follow, facing the way that it goes",
+        poll=_is_curve,
+        update=_time_path,
+    )
+    path_start: _Int(name="Start", description="When the character is at the start of the path")
+    path_end: _Int(name="End", description="When the character reaches the end of the path")
+    takes: props.PointerProperty(type=Takes, override={"LIBRARY_OVERRIDABLE"})
+
+
+def armature_of(context: Context) -> Object | None:
+    """The active armature, or the one that deforms the active mesh."""
+    obj = context.view_layer.objects.active
+    return obj and (obj if obj.type == "ARMATURE" else obj.find_armature())
+
+
+def check_version(obj: Object) -> None:
+    if obj.bad_motion.version > VERSION:
+        raise BadMotionError(
+            f"The blocks and constraints of '{obj.name}' were saved by a newer BAD Motion. "
+            "Update the add-on."
+        )
+
+
+def staging_to_change(obj: Object) -> Staging:
+    check_version(obj)
+    obj.bad_motion.version = VERSION
+    staging: Staging = obj.bad_motion
+    return staging
+
+
+def active_block(obj: Object) -> Block | None:
+    blocks, index = obj.bad_motion.blocks, obj.bad_motion.active_block
+    return blocks[index] if 0 <= index < len(blocks) else None
+
+
+def overlapping(obj: Object, start: int, end: int) -> list[Block]:
+    return [b for b in obj.bad_motion.blocks if b.frame_start <= end and b.frame_end >= start]
+
+
+def check_unlocked(obj: Object, start: int, end: int) -> None:
+    for block in overlapping(obj, start, end):
+        if block.locked:
+            raise BadMotionError(
+                f"The block '{block.prompt}' on frames {block.frame_start} to {block.frame_end} "
+                "is locked. Unlock it, or choose other frames."
+            )
+
+
+def record_block(obj: Object, start: int, end: int, prompt: str, seed: int) -> None:
+    """Note how a range was made, unless that would break up the blocks that are there."""
+    staging, found = staging_to_change(obj), overlapping(obj, start, end)
+    if not found:
+        block = staging.blocks.add()
+        block.frame_start, block.frame_end = start, end
+        staging.active_block = len(staging.blocks) - 1
+    elif [(block.frame_start, block.frame_end) for block in found] == [(start, end)]:
+        block = found[0]
+    else:
+        return
+    block.prompt, block.seed = prompt, seed
+    block.made_with = block.recipe

@@ -1,0 +1,78 @@
+"""What the interface shows about a character's keys, worked out once for each change to them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Depsgraph, Object, Scene
+
+from bad_core.errors import BadMotionError
+
+from .. import rig
+
+T = TypeVar("T")
+_known: dict[Callable[..., Any], tuple[object, list[Any]]] = {}
+_DATA_IS_REPLACED = ("load_post", "undo_post", "redo_post")
+
+
+def key_poses(obj: Object) -> list[int]:
+    return _remembered(_key_poses, obj)
+
+
+def root_trail(obj: Object) -> list[tuple[float, float, float]]:
+    return _remembered(_root_trail, obj)
+
+
+def _key_poses(obj: Object, start: int, end: int) -> list[int]:
+    from ..keys import survey
+
+    body = survey.body_curves(obj, rig.bones_of(obj))
+    return survey.key_poses(obj, body, start, end, rig.scene_fps(bpy.context.scene))
+
+
+def _root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, float]]:
+    from ..keys.trail import trail_of
+
+    return trail_of(obj, rig.bones_of(obj, ["pelvis"]), start, end)
+
+
+def _remembered(find: Callable[[Object, int, int], list[T]], obj: Object) -> list[T]:
+    """What `find` gives over the panel's range and the blocks."""
+    spans = [bpy.context.scene.bad_motion, *obj.bad_motion.blocks]
+    start, end = min(s.frame_start for s in spans), max(s.frame_end for s in spans)
+    if not (obj.animation_data and obj.animation_data.action) or end < start or obj.mode == "EDIT":
+        return []
+    state = (obj.session_uid, obj.animation_data.action.session_uid, start, end)
+    if find not in _known or _known[find][0] != state:
+        try:
+            _known[find] = state, find(obj, start, end)
+        except BadMotionError:  # The Rig subpanel says what is wrong with this armature.
+            _known[find] = state, []
+    return _known[find][1]
+
+
+@persistent
+def _forget(*_args: object) -> None:
+    _known.clear()
+
+
+@persistent
+def _on_update(_scene: Scene, depsgraph: Depsgraph) -> None:
+    if depsgraph.id_type_updated("ACTION"):
+        _known.clear()
+    elif any(update.is_updated_transform for update in depsgraph.updates):
+        _known.pop(_root_trail, None)
+
+
+def register() -> None:
+    bpy.app.handlers.depsgraph_update_post.append(_on_update)
+    for name in _DATA_IS_REPLACED:
+        getattr(bpy.app.handlers, name).append(_forget)
+
+
+def unregister() -> None:
+    bpy.app.handlers.depsgraph_update_post.remove(_on_update)
+    for name in _DATA_IS_REPLACED:
+        getattr(bpy.app.handlers, name).remove(_forget)
+    _forget()

@@ -1,0 +1,232 @@
+"""The sidebar: a simple first screen, with everything else in closed subpanels."""
+
+import bpy
+from bpy.types import Context, Object, Panel, PropertyGroup, UILayout, UIList
+
+from .. import runtime
+from ..jobs.running import Run
+from ..operators.base import draw_progress
+from ..properties.staging import active_block, armature_of
+from . import insight
+
+
+class _Sidebar:
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "BAD Motion"
+
+
+class BAD_MOTION_PT_main(_Sidebar, Panel):
+    bl_label = "BAD Motion"
+
+    def draw(self, context: Context) -> None:
+        layout, obj = self.layout, armature_of(context)
+        runtime.warm_up()
+        runtime.draw(layout)
+        if obj is None:
+            layout.label(text="Select an armature, or:", icon="ARMATURE_DATA")
+            _big(layout).operator("bad_motion.add_mannequin", icon="OUTLINER_OB_ARMATURE")
+            return
+        _draw_request(layout, context.scene.bad_motion)
+        if Run.active:
+            draw_progress(_big(layout))
+        elif obj.bad_motion.takes.actions:
+            _draw_takes(layout.box(), context, obj)
+        else:
+            column = layout.column(align=True)
+            _big(column).operator("bad_motion.generate", icon="PLAY")
+            row = column.row(align=True)
+            row.operator("bad_motion.inpaint")
+            row.operator("bad_motion.variations")
+
+
+def _big(layout: UILayout) -> UILayout:
+    row = layout.row(align=True)
+    row.scale_y = 1.5
+    return row
+
+
+def _draw_request(layout: UILayout, settings: PropertyGroup) -> None:
+    row = layout.row(align=True)
+    row.scale_y = 1.2
+    row.prop(settings, "prompt", text="", placeholder="What does the character do?")
+    row.menu("BAD_MOTION_MT_examples", text="", icon="DOWNARROW_HLT")
+    column = layout.column(align=True)
+    row = column.row(align=True)
+    row.prop(settings, "frame_start")
+    end = row.row(align=True)
+    end.active = not settings.fit_length
+    end.prop(settings, "frame_end")
+    row.menu("BAD_MOTION_MT_range", text="", icon="DOWNARROW_HLT")
+    row = column.row(align=True)
+    row.prop(settings, "seed")
+    row.operator("bad_motion.new_seed", text="", icon="FILE_REFRESH")
+    # These change what the buttons do, so they must not lie forgotten in a closed subpanel.
+    notes = ["Loop"] * settings.loop
+    for name, usual in (("root_motion", "AUTO"), ("part", "ALL"), ("destination", "CURRENT")):
+        if (value := getattr(settings, name)) != usual:
+            notes.append(layout.enum_item_name(settings, name, value))
+    if notes:
+        layout.label(text=", ".join(notes), icon="INFO")
+
+
+def _draw_takes(layout: UILayout, context: Context, obj: Object) -> None:
+    takes = obj.bad_motion.takes
+    column = layout.column(align=True)
+    grid = column.grid_flow(row_major=True, columns=4, even_columns=True, align=True)
+    for number in [*range(1, len(takes.actions) + 1), 0]:
+        place, text = (grid, str(number)) if number else (column, "Before")
+        button = place.operator("bad_motion.show_take", text=text, depress=number == takes.shown)
+        button.number = number
+    row = _big(layout)
+    playing = context.screen.is_animation_playing
+    row.operator("screen.animation_play", text="", icon="PAUSE" if playing else "PLAY")
+    row.operator("bad_motion.keep_take")
+    row.operator("bad_motion.discard_takes")
+
+
+class _Subpanel(_Sidebar):
+    bl_parent_id = "BAD_MOTION_PT_main"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return armature_of(context) is not None
+
+
+class BAD_MOTION_UL_blocks(UIList):
+    def draw_item(
+        self,
+        _context: Context,
+        layout: UILayout,
+        _data: object,
+        block: PropertyGroup,
+        _icon: int,
+        _active_data: object,
+        _active_name: str,
+    ) -> None:
+        layout.prop(block, "prompt", text="", emboss=False, placeholder="Transition")
+        layout.prop(block, "locked", text="", emboss=False, icon=_lock_icon(block))
+
+    def filter_items(
+        self, _context: Context, data: object, name: str
+    ) -> tuple[list[int], list[int]]:
+        starts = [(index, block.frame_start) for index, block in enumerate(getattr(data, name))]
+        return [], bpy.types.UI_UL_list.sort_items_helper(starts, lambda entry: entry[1])
+
+
+def _lock_icon(block: PropertyGroup) -> str:
+    return "LOCKED" if block.locked else "UNLOCKED"
+
+
+class BAD_MOTION_PT_blocks(_Subpanel, Panel):
+    bl_label = "Blocks"
+
+    def draw(self, context: Context) -> None:
+        layout, obj = self.layout, armature_of(context)
+        staging = obj.bad_motion
+        row = layout.row()
+        row.template_list(
+            "BAD_MOTION_UL_blocks", "", staging, "blocks", staging, "active_block", rows=3
+        )
+        column = row.column(align=True)
+        column.operator("bad_motion.add_block", text="", icon="ADD")
+        column.operator("bad_motion.remove_block", text="", icon="REMOVE")
+        if block := active_block(obj):
+            column = layout.column(align=True)
+            column.enabled = not block.locked
+            _draw_span(column, block)
+            column.prop(block, "seed")
+            row = column.row(align=True)
+            row.operator("bad_motion.redo_block", text="Redo")
+            row.operator("bad_motion.redo_block", text="Variations").as_takes = True
+        _big(layout).operator("bad_motion.generate_blocks", icon="PLAY")
+
+
+def _draw_span(layout: UILayout, owner: PropertyGroup, prefix: str = "frame") -> None:
+    row = layout.row(align=True)
+    row.prop(owner, f"{prefix}_start")
+    row.prop(owner, f"{prefix}_end")
+
+
+class BAD_MOTION_PT_constraints(_Subpanel, Panel):
+    bl_label = "Constraints"
+
+    def draw(self, context: Context) -> None:
+        layout, obj, settings = self.layout, armature_of(context), context.scene.bad_motion
+        staging = obj.bad_motion
+        layout.prop(settings, "part")
+        poses = insight.key_poses(obj)
+        layout.prop(settings, "keep_key_poses")
+        row = layout.row(align=True)
+        row.label(text=", ".join(map(str, poses)) or "None keyed", icon="KEYTYPE_KEYFRAME_VEC")
+        row.operator("bad_motion.mark_key_pose", text="", icon="KEY_HLT")
+        row.operator("bad_motion.mark_key_pose", text="", icon="KEY_DEHLT").release = True
+
+        column = layout.column(align=True)
+        column.prop(staging, "path")
+        if staging.path:
+            _draw_span(column, staging, "path")
+        for index, waypoint in enumerate(staging.waypoints):
+            column = _entry(layout, waypoint, "waypoints", index)
+            row = column.row(align=True)
+            row.prop(waypoint, "frame")
+            row.prop(waypoint, "face", text="", icon="FORWARD")
+        layout.operator("bad_motion.add_waypoint", icon="ADD")
+        for index, pin in enumerate(staging.pins):
+            column = _entry(layout, pin, "pins", index)
+            column.prop(pin, "limb", text="")
+            _draw_span(column, pin)
+        layout.operator_menu_enum("bad_motion.add_pin", "limb", icon="PINNED")
+
+
+def _entry(layout: UILayout, entry: PropertyGroup, kind: str, index: int) -> UILayout:
+    column = layout.column(align=True)
+    row = column.row(align=True)
+    row.prop(entry, "target", text="")
+    remove = row.operator("bad_motion.remove_constraint", text="", icon="X")
+    remove.kind, remove.index = kind, index
+    return column
+
+
+def _settings_column(layout: UILayout) -> UILayout:
+    layout.use_property_split, layout.use_property_decorate = True, False
+    return layout.column()
+
+
+class BAD_MOTION_PT_output(_Subpanel, Panel):
+    bl_label = "Output"
+
+    def draw(self, context: Context) -> None:
+        settings, column = context.scene.bad_motion, _settings_column(self.layout)
+        for name in ("destination", "root_motion", "loop", "plant_feet", "thin"):
+            column.prop(settings, name)
+        if settings.thin:
+            column.prop(settings, "tolerance")
+        column.prop(settings, "show_overlays", text="Overlays")
+        self.layout.operator("bad_motion.apply_motion", text="Apply Motion File...", icon="IMPORT")
+
+
+class BAD_MOTION_PT_sampling(_Subpanel, Panel):
+    bl_label = "Sampling"
+
+    def draw(self, context: Context) -> None:
+        settings, column = context.scene.bad_motion, _settings_column(self.layout)
+        column.prop(settings, "take_count")
+        column.prop(settings, "custom_sampling", text="Custom")
+        column = column.column()
+        column.active = settings.custom_sampling
+        for name in ("sampler", "guidance", "temperature", "passes"):
+            column.prop(settings, name)
+
+
+register, unregister = bpy.utils.register_classes_factory(
+    (
+        BAD_MOTION_UL_blocks,
+        BAD_MOTION_PT_main,
+        BAD_MOTION_PT_blocks,
+        BAD_MOTION_PT_constraints,
+        BAD_MOTION_PT_output,
+        BAD_MOTION_PT_sampling,
+    )
+)
