@@ -30,8 +30,9 @@ class Pairs:
 
 def limb_pairs(rig: Rig) -> tuple[Pairs, Pairs]:
     """Candidates for the arms, and for the legs."""
-    chains = _chains(rig)
-    legs = np.concatenate([chains, _chains_to_loose_feet(rig)])
+    segments = _segments(rig)
+    chains = _chains(rig, segments)
+    legs = np.concatenate([chains, _chains_to_loose_feet(rig, segments)])
     return (
         _pair(rig, chains, _arm_scores(rig, chains), usual_width=0.33, spread=0.45),
         _pair(rig, legs, _leg_scores(rig, legs), usual_width=0.13, spread=0.8),
@@ -57,6 +58,12 @@ def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
     # Arms hang from a spine that starts at the legs, never the other way round.
     over_arms, over_legs = (rig.under[pairs.bones[:, :, 0]].all(1) for pairs in (arms, legs))
     scores += 3 * (over_arms.sum(1)[:, None] > over_arms.astype(float) @ over_legs.T)
+    # A head rises above the shoulders; none rises above a pair of braids.
+    trunk = ~(rig.under | rig.under.T)[arms.bones[:, :, 0]].any(1)
+    trunk &= rig.under[:, [rig.fork(*pair) for pair in arms.bones[:, :, 0]]].T
+    for place, shoulder in enumerate(arm_joints[:, :, 0].mean(1)):
+        crown = ((rig.heads[trunk[place]] - shoulder) @ unit(torso[place]).T).max(0, initial=0)
+        scores[place] += 4 * np.minimum(crown / (0.15 * height[place] + 1e-12), 1)
     for arm_top in arms.bones[:, :, 0].T:
         for leg_top in legs.bones[:, :, 0].T:
             nested = rig.under[arm_top[:, None], leg_top] | rig.under[leg_top, arm_top[:, None]]
@@ -69,9 +76,8 @@ def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
     return (arms.bones[best_arms], legs.bones[best_legs]) if scores.max() > -np.inf else None
 
 
-def _chains(rig: Rig) -> Array:
+def _chains(rig: Rig, segments: list[tuple[int, int]]) -> Array:
     """(n, 3) joints that hang from one another, with two straight segments of like length."""
-    segments = _segments(rig)
     ends: dict[int, list[int]] = {}
     for top, bottom in segments:
         ends.setdefault(top, []).append(bottom)
@@ -93,13 +99,18 @@ def _segments(rig: Rig) -> list[tuple[int, int]]:
     return segments
 
 
-def _chains_to_loose_feet(rig: Rig) -> Array:
+def _chains_to_loose_feet(rig: Rig, segments: list[tuple[int, int]]) -> Array:
     """Legs that end at the shin, with a foot that hangs elsewhere, as baked IK targets do."""
     chains = []
-    for shin, thigh in enumerate(rig.parents):
-        if thigh == NO_BONE or rig.under[:, shin].sum() > 2:
+    carried = rig.under.sum(0)
+    for thigh, shin in segments:
+        if carried[shin] > 3:
             continue
         upper, lower = rig.heads[shin] - rig.heads[thigh], rig.heads - rig.heads[shin]
+        # Twist and end bones lie in line with the shin; a foot of its own would not.
+        aside = np.cross(lower[rig.under[:, shin]], unit(_tip(rig, shin) - rig.heads[shin]))
+        if _norm(aside).max() > 0.05 * _norm(upper):
+            continue
         fits = (unit(lower) @ unit(upper) > 0.8) & ~rig.under[:, thigh] & ~rig.under[thigh]
         fits &= (_norm(lower) > 0.5 * _norm(upper)) & (_norm(lower) < 1.6 * _norm(upper))
         chains += [(thigh, shin, foot) for foot in np.flatnonzero(fits)]
@@ -117,7 +128,10 @@ def _limb_scores(rig: Rig, chains: Array, words: tuple[str, str, str]) -> Array:
     last = np.where(attached, end, middle)
     along, depth = _along(rig), rig.under.sum(1)
     detour = (along[last] - along[top]) / (upper + attached * lower) - 1
-    scores -= 120 * detour + 0.6 * (depth[last] - depth[top] - 1 - attached)
+    scores -= 120 * detour
+    for inside in (depth[middle] - depth[top] - 1, np.maximum(depth[last] - depth[middle] - 1, 0)):
+        scores -= 0.3 * inside**1.5
+    scores -= 8 * (_unevenness(rig, top, middle) + _unevenness(rig, middle, last))
 
     named = {
         word: np.array([word in hints(name) for name in rig.names], dtype=bool)
@@ -128,6 +142,20 @@ def _limb_scores(rig: Rig, chains: Array, words: tuple[str, str, str]) -> Array:
     for bones, word in zip(chains.T, words, strict=True):
         scores += _NAME_BONUS * (1.0 * named[word][bones] - stray[bones]) - 0.3 * driven[bones]
     return np.asarray(scores)
+
+
+def _unevenness(rig: Rig, top: Array, bottom: Array) -> Array:
+    """How far the bones inside each segment are from dividing it evenly, as twist bones do."""
+    along, parents = _along(rig), np.array(rig.parents)
+    length = np.maximum(along[bottom] - along[top], 1e-12)
+    steps = []
+    for _ in range(_MOST_BONES_IN_A_SEGMENT):
+        above = np.where(bottom == top, top, parents[bottom])
+        steps.append((along[bottom] - along[above]) / length)
+        bottom = above
+    shares = np.array(steps)
+    counted = shares > 0.02
+    return np.asarray((counted * np.abs(shares - 1 / np.maximum(counted.sum(0), 1))).max(0))
 
 
 def _arm_scores(rig: Rig, chains: Array) -> Array:
@@ -141,7 +169,8 @@ def _arm_scores(rig: Rig, chains: Array) -> Array:
     )
 
     # Fingers fan out from a hand; a joint further on is part of a finger.
-    fans = np.array([len(children) >= 3 for children in rig.children], dtype=bool)
+    branches = np.array([sum(1 + bool(rig.children[b]) for b in each) for each in rig.children])
+    fans = branches >= 4
     scores += 2 * fans[wrist]
     passed = rig.under[wrist] & ~rig.under[chains[:, 1]] & fans
     return np.asarray(scores - 5 * (passed.sum(1) > fans[wrist]))
@@ -160,13 +189,15 @@ def _leg_scores(rig: Rig, chains: Array) -> Array:
     has_toes = rig.under.sum(0)[ankle] > 1
     down = (foot * shin).sum(-1)
     across = _norm(np.cross(unit(foot), shin))
-    scores += np.where(has_toes, 1.5, 1.0) * np.minimum(2 * across, 1)
+    across = np.minimum(2 * across, 1)
+    scores += np.where(has_toes, 1.5 * across, across if rig.tails_aim else 0.4)
     scores -= has_toes * np.minimum((np.maximum(down / length - 0.15, 0) / 0.15) ** 2, 6)
 
     # A loose foot should start where the shin ends.
     loose = ~rig.under[ankle, knee]
     gap = _norm(tips[knee] - joints[:, 2]) / length
-    return np.asarray(scores - loose * (0.6 + np.minimum(15 * gap, 2)))
+    known_end = rig.tails_aim | (rig.under.sum(0)[knee] > 1)
+    return np.asarray(scores - loose * (0.6 + known_end * np.minimum(15 * gap, 2)))
 
 
 def _pair(rig: Rig, chains: Array, scores: Array, usual_width: float, spread: float) -> Pairs:

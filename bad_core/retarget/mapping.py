@@ -102,9 +102,9 @@ class _Body:
             if len(toes):
                 votes += 2 * ahead(toes.mean(0) - rig.heads[leg[2]], 0.08)
             else:
-                votes += 0.5 * ahead(rig.tails[leg[2]] - rig.heads[leg[2]], 0.08)
+                votes += 1.5 * rig.tails_aim * ahead(rig.tails[leg[2]] - rig.heads[leg[2]], 0.08)
             knee, elbow = (rig.heads[limb[1]] - rig.heads[limb[::2]].mean(0) for limb in (leg, arm))
-            votes += 0.7 * ahead(knee, 0.04) - 0.4 * ahead(elbow, 0.04)
+            votes += 0.7 * ahead(knee, 0.02) - 0.4 * ahead(elbow, 0.04)
             for bone in (*arm, *leg):
                 votes += 0.3 * (self._named(bone, side) - self._named(bone, other))
         return -votes
@@ -126,7 +126,9 @@ class _Body:
         ]
         neck = self._neck_and_head(fork)
         # 3ds Max's Biped hangs the collars from the neck.
-        if (len(spine) > 1 and len(neck) < 2 and self.heights[fork] > 1.05 * self.torso) or (len(spine) > 1 and self._named(fork, "neck")):
+        if (len(spine) > 1 and len(neck) < 2 and self.heights[fork] > 1.05 * self.torso) or (
+            len(spine) > 1 and self._named(fork, "neck")
+        ):
             neck.insert(0, spine.pop())
 
         found = {"root": self._root(pelvis), "pelvis": pelvis}
@@ -200,7 +202,7 @@ class _Body:
         ]:
             chain.append(max(onward, key=top))
             if self._has_face(chain[-1]):
-                while len(chain) > 1 and rig.distance(*chain[-2:]) < 0.01 * self.torso:
+                while len(chain) > 1 and rig.distance(*chain[-2:]) < 0.03 * self.torso:
                     chain.pop()
                 return chain
         return chain[:-1] if self._ends_at_crown(chain) else chain
@@ -211,7 +213,7 @@ class _Body:
         steps = np.diff(heights)
         if len(chain) < 3:
             return bool((steps > 0.3).any())
-        return bool(heights[-2] > 1.2 or steps[-1] > max(1.4 * steps[-2], 0.12))
+        return bool(heights[-2] - heights[0] > 0.2 or steps[-1] > max(1.4 * steps[-2], 0.12))
 
     def _has_face(self, bone: int) -> bool:
         """Eyes, a jaw and hair make the head the first fork above the shoulders."""

@@ -27,7 +27,9 @@ _WORDS = {
 }
 _HINTS = {word: hint for hint, words in _WORDS.items() for word in words.split()}
 _IDEOGRAPHS = sorted((word for word in _HINTS if word[0] > "\u3000"), key=len, reverse=True)
-_WORD = re.compile("|".join([*_IDEOGRAPHS, r"[A-Z]+(?![a-z])", r"[A-ZА-Я]?[a-zа-я]+"]))
+_WORD = re.compile(
+    "|".join([*_IDEOGRAPHS, r"[A-Z]+(?![a-z])", r"[A-Z]?[a-z]+", r"[\u0400-\u04ff]+"])
+)
 
 
 @lru_cache(maxsize=4096)

@@ -78,25 +78,6 @@ def meet(figure: Figure, poses: Poses, kept: Poses, marked: Array, fade: float) 
     return Poses(turns, points + eased(kept.points - points[marked]))
 
 
-def bend_moves(figure: Figure, poses: Poses, moves: Array, joint: int) -> Array:
-    """An upper arm's or thigh's moves, rolled so that its limb bends about its hinge at rest."""
-    end = next(end for end in HINGES if limb(end)[0] == joint)
-    chain = [figure.linked.index(figure.bones[each]) for each in limb(end)]
-    rest = rot.unit(np.diff(figure.points[figure.linked][chain], axis=0))
-    upper, lower = np.moveaxis(rot.unit(np.diff(poses.points[:, chain], axis=1)), 1, 0)
-    hinge = rot.unit(np.cross(*rest) + 1e-3 * figure.rest_turns[joint] @ HINGES[end])
-    hinge = poses.turns[:, chain[0]] @ hinge
-    bend = np.cross(upper, lower)
-    # A straight limb has no plane, so the roll fades out with the bend.
-    along = np.maximum((bend * hinge).sum(-1), 0)
-    roll = np.arctan2((np.cross(hinge, bend) * upper).sum(-1), np.hypot(along, 0.1))
-    turns = rot.from_rotation_vector(upper * roll[:, None])
-    pivot = poses.points[:, chain[0]]
-    return np.asarray(
-        transforms.compose(turns, pivot - rot.rotate(turns, pivot)) @ moves[:, chain[0]]
-    )
-
-
 def joints_of(figure: Figure, poses: Poses) -> Array:
     """(frames, 22, 3) where the rig's own joints are. A missing one is at its parent."""
     place = {bone: place for place, bone in enumerate(figure.linked)}

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..motion.rotations import Array
+from ..motion.rotations import Array, unit
 
 NO_BONE = -1
 
@@ -54,6 +54,16 @@ class Rig:
             if parent != NO_BONE:
                 table[bone] |= table[parent]
         return table
+
+    @cached_property
+    def tails_aim(self) -> bool:
+        """Whether most bones point at a child, so that tails say something about the rest."""
+        parents = np.array(self.parents)
+        children, parents = np.flatnonzero(parents != NO_BONE), parents[parents != NO_BONE]
+        tails, ways = (
+            unit(ends - self.heads[parents]) for ends in (self.tails[parents], self.heads[children])
+        )
+        return len(set(parents[(tails * ways).sum(-1) > 0.98])) > 0.6 * len(set(parents))
 
     def descendants(self, bone: int) -> list[int]:
         return [int(other) for other in np.flatnonzero(self.under[:, bone]) if other != bone]

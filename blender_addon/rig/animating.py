@@ -11,7 +11,8 @@ from bad_core.constraints import Pin
 from bad_core.motion.clip import Motion
 from bad_core.motion.rotations import Array
 from bad_core.retarget import transforms
-from bad_core.retarget.posing import Poses, bend_moves
+from bad_core.retarget.bends import as_roll, bend_angles, bend_moves
+from bad_core.retarget.posing import Poses
 
 from ..keys import Curve, write_curves
 from .binding import Binding, bind, warnings_for
@@ -22,6 +23,7 @@ from .existing import curves_by_path
 from .performing import perform
 from .placement import Placement
 from .reading import body_in_world, placement_of, watched
+from .rigify import ik_scale
 from .sampling import Snapshot, scene_fps, scene_of, snapshots
 from .solving import Solver
 from .timing import Timing
@@ -59,13 +61,15 @@ def compute_keys(
     keep: Iterable[int] = (),
     pins: Sequence[Pin] = (),
     loop: bool = False,
+    new_action: bool = False,
 ) -> Keys:
     """The curves that play `motion` on scene frames, both ends included. Nothing is written.
 
     Without a `placement` the motion starts where the character stands and faces. Its first frame
     plays at `motion_start`. `bones` names the joints to key. On the `keep` frames, inside the range
     or beside it, the present pose is met exactly. With `loop` the motion's last frame, which
-    repeats its first, falls on `frame_end`.
+    repeats its first, falls on `frame_end`. Keys for a `new_action` make no allowance for the
+    object's own animation in the present one.
     """
     binding, joints = bind(obj), None if bones is None else list(bones)
     warnings = warnings_for(obj, binding, joints)
@@ -94,7 +98,7 @@ def compute_keys(
 
     from_rig = np.linalg.inv(figure.to_rig)
     track = stage.matrix @ performance.track @ from_rig
-    worlds, keys_object = carriers.worlds(mode, track)
+    worlds, keys_object = carriers.worlds(mode, track, new_action)
     known = _wanted_poses(obj, binding, performance.poses, np.linalg.inv(worlds) @ stage.matrix)
     if mode == "ROOT":
         known[str(binding.root)] = carriers.root_poses(track, worlds)
@@ -109,14 +113,23 @@ def compute_keys(
     if keys_hips and mode == "ROOT":
         curves.add(pose_bones[binding.root], *solver.basis(str(binding.root)), travels=True)
     for control in binding.chosen(joints):
-        if control.name in resting:
-            curves.add_still(pose_bones[control.name], np.eye(4))
+        bone = pose_bones[control.name]
+        if control.follow is Follow.REST:
+            curves.add_still(bone, np.eye(4))
+            continue
+        location, rotation = solver.basis(bone.name)
+        if control.follow is Follow.ROLL:
+            rotation = as_roll(figure, control.joint, binding.rest(obj, bone.name), rotation)
+            bends = bend_angles(figure, performance.poses, control.joint)
+            curves.add_scale(bone, ik_scale(bone, *bends))
         else:
-            curves.add(pose_bones[control.name], *solver.basis(control.name))
+            curves.add_unstretched(bone)
+        curves.add(bone, location, rotation, travels=bone.name == figure.rig.names[figure.bones[0]])
     # The body was posed on the understanding that whatever carries it holds still.
     for name in solver.held if keys_hips else ():
-        if transform_curves(existing, pose_bones[name]):
-            curves.add_still(pose_bones[name], shots[frame_start].bases[pose_bones.find(name)])
+        if name == binding.root or transform_curves(existing, pose_bones[name]):
+            basis = shots[frame_start].bases[pose_bones.find(name)]
+            curves.add_still(pose_bones[name], basis, travels=name == binding.root)
     warnings += performance.warnings + curves.warnings()
     return Keys(timing.frames[timing.written], curves.curves, warnings)
 
@@ -129,7 +142,7 @@ def _watched(obj: Object, binding: Binding, shots: list[Snapshot]) -> tuple[Arra
 def _wanted_poses(
     obj: Object, binding: Binding, poses: Poses, to_armature: Array
 ) -> dict[str, Array]:
-    """By name, the (frames, 4, 4) poses of the body's bones and of the controls that follow them."""
+    """By name, the (frames, 4, 4) poses of the body's bones and of their controls."""
     figure = binding.figure
     moves, from_rig = poses.moves(figure), np.linalg.inv(figure.to_rig)
     by_bone = dict(zip(figure.linked, np.moveaxis(moves, 1, 0), strict=True))
@@ -137,7 +150,7 @@ def _wanted_poses(
     for control in binding.controls:
         if control.follow is Follow.BONE:
             wanted[control.name] = by_bone[control.leader]
-        elif control.follow is Follow.BEND:
+        elif control.follow in (Follow.BEND, Follow.ROLL):
             wanted[control.name] = bend_moves(figure, poses, moves, control.joint)
     return {
         name: to_armature @ move @ (from_rig @ binding.rest(obj, name))

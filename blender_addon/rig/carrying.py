@@ -41,7 +41,7 @@ class Carriers:
             return "ROOT" if root else "HIPS"
         return asked
 
-    def worlds(self, mode: str, track: Array) -> tuple[Array, bool]:
+    def worlds(self, mode: str, track: Array, new_action: bool) -> tuple[Array, bool]:
         """The object's (frames, 4, 4) world matrices, and whether they need keys.
 
         `track` takes the rig at rest to the world on each frame.
@@ -53,9 +53,10 @@ class Carriers:
         still = np.broadcast_to(first.world, track.shape)
         curves = transform_curves(self.existing, self.obj)
         moves = keyed_spread(curves) > 1e-6
+        ours = all(curve.group and curve.group.name == OBJECT_GROUP for curve in curves)
         if timing.edges:
             moves |= any(not np.allclose(shot.world, first.world) for shot in self.shots.values())
-        elif moves and all(curve.group and curve.group.name == OBJECT_GROUP for curve in curves):
+        elif moves and (ours or new_action):
             # Travel that an earlier take left on the object must go with that take.
             return still, True
         # The user's own object animation stays. In place rides on it; a travelling body undoes it.

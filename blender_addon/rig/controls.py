@@ -9,6 +9,8 @@ class Follow(Enum):
     """It moves as one with a bone of the body."""
     BEND = auto()
     """The same with an upper arm or thigh, rolled into the plane in which the limb bends."""
+    ROLL = auto()
+    """It only rolls, to choose that plane; its parent aims the limb."""
     REST = auto()
     """It goes to rest, because others do its work."""
 

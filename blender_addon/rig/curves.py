@@ -12,7 +12,7 @@ from bad_core.retarget import transforms
 from bad_core.retarget.channels import rotation_values
 
 from ..keys import Curve
-from .existing import driven_paths
+from .existing import driven_paths, keyed_spread
 from .sampling import Snapshot
 from .timing import Timing
 
@@ -67,9 +67,29 @@ class CurveSet:
         values = rotation_values(rotation, owner.rotation_mode, present[name][place], at)
         self._add_channels(owner, name, values, present[name][place])
 
-    def add_still(self, bone: PoseBone, basis: Array) -> None:
+    def add_still(self, bone: PoseBone, basis: Array, travels: bool = False) -> None:
         bases = np.broadcast_to(basis, (len(self.timing.frames), 4, 4))
-        self.add(bone, bases[:, :3, 3], transforms.rotation_of(bases))
+        self.add(bone, bases[:, :3, 3], transforms.rotation_of(bases), travels)
+
+    def add_unstretched(self, bone: PoseBone) -> None:
+        """Squash and stretch go with the old animation. A steady size is the user's, and stays."""
+        curves = self.existing.get(bone.path_from_id("scale"), [])
+        if (
+            curves
+            and max(keyed_spread(curves), np.ptp(self._scale(bone, self.timing.start))) > 1e-3
+        ):
+            self.add_scale(bone, np.ones(len(self.timing.frames)))
+
+    def add_scale(self, bone: PoseBone, sizes: Array) -> None:
+        timing, misses = self.timing, np.zeros((len(sizes), 3))
+        for frame in timing.keep:
+            at = frame - timing.frames[0]
+            misses[at] = self._scale(bone, frame) - sizes[at]
+        scales = sizes[:, None] + bridged(misses, timing.kept, timing.fade)
+        self._add_channels(bone, "scale", scales, self._scale(bone, timing.start))
+
+    def _scale(self, bone: PoseBone, frame: int) -> Array:
+        return np.asarray(self.shots[frame].channels["scale"][self.obj.pose.bones.find(bone.name)])
 
     def add_object(self, bases: Array) -> None:
         self.add(self.obj, *self._parts(-1, bases), travels=True)
@@ -110,7 +130,7 @@ class CurveSet:
         self, owner: Object | PoseBone, name: str, values: Array, present: Array
     ) -> None:
         path, group = owner.path_from_id(name), OBJECT_GROUP if owner == self.obj else owner.name
-        locks = owner.lock_location[:] if name == "location" else owner.lock_rotation[:]
+        locks = getattr(owner, f"lock_{name.partition('_')[0]}")[:]
         values = values[self.timing.written]
         for index, column in enumerate(values.T):
             changes = np.abs(column - present[index]).max() > 1e-3

@@ -4,10 +4,11 @@ import re
 from dataclasses import replace
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, PoseBone
 
 from bad_core.errors import BadMotionError
 from bad_core.motion.ik import HINGES, limb
+from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import JOINT, JOINT_NAMES
 from bad_core.retarget.figure import Figure
 from bad_core.retarget.rig import NO_BONE, Rig
@@ -20,10 +21,10 @@ _SIDE_AND_NUMBER = re.compile(r"([._-][LRlr])?(\.\d+)?$")
 # By joint: the suffixes of the controls named after its bone. The first must exist.
 _LIMB_CONTROLS = {
     "collar": {"": Follow.BONE},
-    "shoulder": {"_fk": Follow.BONE, "_ik": Follow.BEND, "_ik_target": Follow.BEND},
+    "shoulder": {"_fk": Follow.BONE, "_ik": Follow.ROLL, "_ik_target": Follow.BEND},
     "elbow": {"_fk": Follow.BONE},
     "wrist": {"_fk": Follow.BONE, "_ik": Follow.BONE, "_ik_wrist": Follow.REST},
-    "hip": {"_fk": Follow.BONE, "_ik": Follow.BEND, "_ik_target": Follow.BEND},
+    "hip": {"_fk": Follow.BONE, "_ik": Follow.ROLL, "_ik_target": Follow.BEND},
     "knee": {"_fk": Follow.BONE},
     "ankle": {
         "_fk": Follow.BONE,
@@ -76,7 +77,7 @@ def with_stiff_neck(figure: Figure) -> Figure:
 
 
 def trunk_controls(figure: Figure) -> dict[int, str]:
-    """The control that shows each trunk bone's turn; the bones themselves blend their neighbours'."""
+    """The control that shows each trunk bone's turn; the bone itself blends several."""
     return {
         link.bone: JOINT_NAMES[link.joint]
         if JOINT_NAMES[link.joint] in ("neck", "head")
@@ -107,6 +108,13 @@ def controls(obj: Object, figure: Figure) -> list[Control]:
             name = _derived(rig.names[bone], suffix)
             if place == 0 and part not in ("collar", "foot"):
                 needed.append(name)
+            # Older rigs have no bone that aims the limb, and leave the control free to.
+            if (
+                follow is Follow.ROLL
+                and name in bones
+                and not obj.pose.bones[name].lock_rotation[0]
+            ):
+                follow = Follow.BEND
             if name in bones:
                 moves = (
                     limb(JOINT_NAMES[joint])
@@ -121,6 +129,18 @@ def controls(obj: Object, figure: Figure) -> list[Control]:
             "swallow keys on other bones. Generate it with the standard spine, head, arms and legs."
         )
     return list(found.values())
+
+
+def ik_scale(control: PoseBone, bends: Array, rest_bend: float) -> Array:
+    """The (frames,) scale of a limb's IK control that keeps the limb its true length.
+
+    Blender's solver shortens a stretchy chain as it bends it, by up to 4%, which would leave knees
+    five degrees straighter than in FK. The curve is fitted to the solver at Rigify's stretchiness.
+    """
+    least, most = np.radians(4), np.radians(95)
+    bends, rest_bend = np.clip(bends, least, most), max(rest_bend, least)
+    shortening = 0.0066 * np.log(bends / rest_bend) + 0.015 * (bends - rest_bend)
+    return np.asarray(1 + shortening * np.isclose(control.ik_stretch, 0.1))
 
 
 def _derived(original: str, suffix: str) -> str:

@@ -12,7 +12,13 @@ from bpy.types import Object, Scene
 from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 
-_CHANNELS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "rotation_axis_angle": 4}
+_CHANNELS = {
+    "location": 3,
+    "scale": 3,
+    "rotation_quaternion": 4,
+    "rotation_euler": 3,
+    "rotation_axis_angle": 4,
+}
 _POSES_STUDIED = 40
 
 

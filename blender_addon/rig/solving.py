@@ -45,6 +45,10 @@ class Solver:
             for constraint in bone.constraints:
                 if constraint.enabled and constraint.influence > 0:
                     self._poses[name] = self._constrained(self._poses[name], constraint)
+            if bone.bone.use_connect and bone.constraints:
+                self._poses[name] = transforms.compose(
+                    self._poses[name][:, :3, :3], moving[:, :3, 3]
+                )
         return self._poses[name]
 
     def _spaces(self, pose_bone: PoseBone) -> tuple[Array, Array]:

@@ -1,0 +1,54 @@
+"""The plane in which a limb bends, which IK controls have to be told."""
+
+import numpy as np
+
+from ..motion import rotations as rot
+from ..motion.ik import HINGES, limb
+from ..motion.rotations import Array
+from . import transforms
+from .figure import Figure
+from .posing import Poses
+
+_ENDS = {limb(end)[0]: end for end in HINGES}
+
+
+def bend_moves(figure: Figure, poses: Poses, moves: Array, top: int) -> Array:
+    """An upper arm's or thigh's moves, rolled so that its limb bends about its hinge at rest."""
+    chain = [figure.linked.index(figure.bones[joint]) for joint in limb(_ENDS[top])]
+    upper, lower = np.moveaxis(rot.unit(np.diff(poses.points[:, chain], axis=1)), 1, 0)
+    hinge, bend = poses.turns[:, chain[0]] @ _at_rest(figure, top)[0], np.cross(upper, lower)
+    # A straight limb has no plane, so the roll fades out with the bend.
+    along = np.maximum((bend * hinge).sum(-1), 0)
+    roll = np.arctan2((np.cross(hinge, bend) * upper).sum(-1), np.hypot(along, 0.1))
+    turns, pivot = rot.from_rotation_vector(upper * roll[:, None]), poses.points[:, chain[0]]
+    rolled = transforms.compose(turns, pivot - rot.rotate(turns, pivot))
+    return np.asarray(rolled @ moves[:, chain[0]])
+
+
+def as_roll(figure: Figure, top: int, rest: Array, rotations: Array) -> Array:
+    """Turns about Y alone that choose the same plane, for a control whose parent aims the limb.
+
+    `rest` is the control's frame in the rig, and `rotations` are its own.
+    """
+    hinge, aim = rot.unit(_at_rest(figure, top) @ figure.to_rig[:3, :3].T @ rest[:3, :3])
+    length, normal = np.array([0.0, 1.0, 0.0]), rotations @ hinge
+    rolled = np.cross(length, np.cross(normal, aim))
+    rolled *= np.sign((rolled * normal).sum(-1, keepdims=True))
+    return rot.about_axis(1, transforms.signed_angle(hinge, rolled, length))
+
+
+def bend_angles(figure: Figure, poses: Poses, top: int) -> tuple[Array, float]:
+    """How far a limb is bent on each frame, and at rest, in radians."""
+    bones = [figure.bones[joint] for joint in limb(_ENDS[top])]
+    joints = poses.points[:, [figure.linked.index(bone) for bone in bones]]
+    segments = rot.unit(np.diff(np.concatenate([joints, figure.points[None, bones]]), axis=1))
+    angles = np.arccos(np.clip(segments.prod(axis=1).sum(-1), -1, 1))
+    return angles[:-1], float(angles[-1])
+
+
+def _at_rest(figure: Figure, top: int) -> Array:
+    """The limb's hinge axis, and the direction from its start to its end."""
+    joints = figure.points[[figure.bones[joint] for joint in limb(_ENDS[top])]]
+    bend = np.cross(*rot.unit(np.diff(joints, axis=0)))
+    hinge = bend + 1e-3 * figure.rest_turns[top] @ HINGES[_ENDS[top]]
+    return rot.unit(np.stack([hinge, joints[2] - joints[0]]))
