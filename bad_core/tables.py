@@ -78,9 +78,15 @@ def _not_utf8(file: Path) -> BadMotionError:
 
 
 def read_table(
-    path: str | os.PathLike[str], required: Sequence[str], optional: Sequence[str] = ()
+    path: str | os.PathLike[str],
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    problems: list[str] | None = None,
 ) -> list[Row]:
-    """The rows under the header, which must name every required column. Cells may be empty."""
+    """The rows under the header, which must name every required column. Cells may be empty.
+
+    Given a list of `problems`, a row with too many cells is reported there and left out.
+    """
     name, text = Path(path).name, read_text(path)
     header = find_header(text, required, optional)
     if header is None:
@@ -98,12 +104,16 @@ def read_table(
         if not any(cells) or cells == titles:
             continue
         row = Row(f"{name}, line {line}", line, dict(zip(columns, cells, strict=False)))
-        if any(cells[len(columns) :]):
-            raise row.error(
-                f"it has {len(cells)} cells, and the header has {len(columns)}. "
-                f'Put "quotes" round any text or number that holds {separator!r}.'
-            )
-        rows.append(row)
+        if not any(cells[len(columns) :]):
+            rows.append(row)
+            continue
+        error = row.error(
+            f"it has {len(cells)} cells, and the header has {len(columns)}. "
+            f'Put "quotes" round any text or number that holds {separator!r}.'
+        )
+        if problems is None:
+            raise error
+        problems.append(str(error))
     return rows
 
 

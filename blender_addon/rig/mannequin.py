@@ -11,6 +11,9 @@ from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import JOINT, JOINT_NAMES, OPPOSITE, PARENTS
 from bad_core.motion.smoothing import cubic_samples
 
+from ..figure import add_armature, add_skin
+from ..materials import plain_material
+
 _Ring = tuple[float, float, float, float, float]
 
 _COLOURS = {
@@ -18,7 +21,6 @@ _COLOURS = {
     "Joints": (0.16, 0.085, 0.045, 1.0),
     "Front": (0.015, 0.20, 0.27, 1.0),
 }
-_TO_BLENDER = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 _X, _Y, _Z = range(3)
 
 
@@ -91,26 +93,9 @@ _PARTS = (
 
 def add_mannequin(scene: bpy.types.Scene) -> bpy.types.Object:
     """Stand a mannequin at the origin, facing -Y, as the active and only selected object."""
-    in_view = scene == bpy.context.scene
-    view_layer = bpy.context.view_layer if in_view else scene.view_layers[0]
-    armature = bpy.data.objects.new("Mannequin", bpy.data.armatures.new("Mannequin"))
     joints = _rest_joints()
-    with bpy.context.temp_override(scene=scene, view_layer=view_layer):
-        if view_layer.objects.active and view_layer.objects.active.mode != "OBJECT":
-            bpy.ops.object.mode_set(mode="OBJECT")
-        for other in list(view_layer.objects.selected):
-            other.select_set(False, view_layer=view_layer)
-        scene.collection.objects.link(armature)
-        armature.select_set(True, view_layer=view_layer)
-        view_layer.objects.active = armature
-        bpy.ops.object.mode_set(mode="EDIT")
-        _add_bones(armature.data, joints)
-        bpy.ops.object.mode_set(mode="OBJECT")
-    armature.data.display_type = "STICK"
-    body = _body(joints)
-    body.parent = armature
-    body.modifiers.new("Armature", "ARMATURE").object = armature
-    scene.collection.objects.link(body)
+    armature = add_armature(scene, "Mannequin", JOINT_NAMES, PARENTS, joints, _tails(joints))
+    _add_body(scene, armature, joints)
     return armature
 
 
@@ -120,23 +105,17 @@ def _rest_joints() -> Array:
     return np.asarray(joints)
 
 
-def _add_bones(armature: bpy.types.Armature, joints: Array) -> None:
-    root = armature.edit_bones.new("root")
-    root.tail = (0, 0.3, 0)
+def _tails(joints: Array) -> Array:
+    """Each bone ends at its most central child, or at its tip."""
+    tails = []
     for index, name in enumerate(JOINT_NAMES):
-        children = [child for child, parent in enumerate(PARENTS) if parent == index]
-        if children:
-            tail = joints[min(children, key=lambda child: abs(joints[child, 0]))]
-        else:
-            tail = joints[index] + skeleton.TIPS[name]
-        bone = armature.edit_bones.new(name)
-        bone.head, bone.tail = _TO_BLENDER @ joints[index], _TO_BLENDER @ tail
-        bone.parent = armature.edit_bones[JOINT_NAMES[PARENTS[index]]] if index else root
-        # Z points forward, or up along the feet, so that knees and elbows hinge about X.
-        bone.align_roll((0, 0, 1) if index in skeleton.FEET else (0, -1, 0))
+        children = [joints[child] for child, parent in enumerate(PARENTS) if parent == index]
+        ends = children or [joints[index] + skeleton.TIPS[name]]
+        tails.append(min(ends, key=lambda end: abs(end[0])))
+    return np.array(tails)
 
 
-def _body(joints: Array) -> bpy.types.Object:
+def _add_body(scene: bpy.types.Scene, armature: bpy.types.Object, joints: Array) -> None:
     points: list[Array] = []
     weights: list[Array] = []
     faces: list[list[int]] = []
@@ -150,18 +129,11 @@ def _body(joints: Array) -> bpy.types.Object:
         points.append(vertices)
         weights.append(_weights(part, vertices[:, 1], joints))
 
-    mesh = bpy.data.meshes.new("Mannequin Body")
-    mesh.from_pydata((np.concatenate(points) @ _TO_BLENDER.T).tolist(), [], faces)
-    for name in _COLOURS:
-        mesh.materials.append(_material(name))
+    vertices, shares = np.concatenate(points), np.concatenate(weights)
+    mesh = add_skin(scene, armature, vertices, faces, JOINT_NAMES, shares).data
+    for name, colour in _COLOURS.items():
+        mesh.materials.append(plain_material(f"Mannequin {name}", colour, roughness=0.55))
     mesh.polygons.foreach_set("material_index", materials)
-    mesh.shade_smooth()
-    body = bpy.data.objects.new("Mannequin Body", mesh)
-    for name, column in zip(JOINT_NAMES, np.concatenate(weights).T, strict=True):
-        group = body.vertex_groups.new(name=name)
-        for weight in np.unique(column[column > 0]):
-            group.add(np.flatnonzero(column == weight).tolist(), weight, "REPLACE")
-    return body
 
 
 def _both_sides() -> Iterator[_Part]:
@@ -207,15 +179,3 @@ def _weights(part: _Part, heights: Array, joints: Array) -> Array:
     for owner, peak in zip(owners, np.eye(len(owners)), strict=True):
         weights[:, owner] = np.interp(heights, joints[owners, 1] + 0.03, peak)
     return weights
-
-
-def _material(name: str) -> bpy.types.Material:
-    material = bpy.data.materials.new(f"Mannequin {name}")
-    material.diffuse_color, material.roughness = _COLOURS[name], 0.55
-    material.use_backface_culling = True
-    if material.node_tree is None:
-        material.use_nodes = True
-    shader = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
-    shader.inputs["Base Color"].default_value = _COLOURS[name]
-    shader.inputs["Roughness"].default_value = material.roughness
-    return material

@@ -1,0 +1,105 @@
+"""manifest.json and the gallery, rebuilt from the ledger so that every shard writes the same."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ..errors import BadMotionError
+from . import gallery
+from .ledger import Ledger, Record, write_text
+from .recipes import Recipes
+from .settings import FORMATS, Settings
+from .shots import Shot, ShotList
+
+VERSION = 1
+MANIFEST = "manifest.json"
+GALLERY = "index.html"
+_OPENINGS = {MANIFEST: '{\n "made_by": "BAD Motion",', GALLERY: gallery.OPENING}
+
+
+def check_free(output: Path) -> None:
+    if output.exists() and not output.is_dir():
+        raise BadMotionError(f"{output} is a file. Name a folder for the output.")
+    for name, opening in _OPENINGS.items():
+        path = output / name
+        if not os.path.lexists(path):
+            continue
+        with path.open("rb") as file:
+            ours = file.read(len(opening)) == opening.encode()
+            version = file.read(40).partition(b'"version": ')[2].partition(b",")[0]
+        if not ours:
+            raise BadMotionError(
+                f"{path} was not written by BAD Motion. Move it, or use another output folder."
+            )
+        if version.isdigit() and int(version) > VERSION:
+            raise BadMotionError(f"{path} is from a newer BAD Motion. Update, or move it.")
+
+
+def describe(
+    shot: Shot, recipes: Recipes, frames: int | None = None, fps: float | None = None
+) -> Record:
+    return {
+        "name": shot.name,
+        "stem": shot.stem,
+        "prompt": shot.prompt,
+        "seconds": shot.seconds,
+        "seed": shot.seed,
+        "loop": shot.loop,
+        "in_place": shot.in_place,
+        "character": shot.character,
+        "model": recipes.model,
+        "frames": frames,
+        "fps": fps,
+    }
+
+
+def write(
+    listing: ShotList, settings: Settings, ledger: Ledger, recipes: Recipes, combined: list[str]
+) -> None:
+    """Written until it stands still, since another shard may be finishing at the same moment."""
+    written = None
+    for _ in range(5):
+        content = _content(listing, settings, ledger, recipes) | {"combined": combined}
+        if content == written:
+            return
+        write_text(settings.output / MANIFEST, json.dumps(content, indent=1) + "\n")
+        write_text(settings.output / GALLERY, gallery.page(content))
+        written = content
+
+
+def _content(
+    listing: ShotList, settings: Settings, ledger: Ledger, recipes: Recipes
+) -> dict[str, Any]:
+    records = {record["stem"]: record for record in ledger.read_all()}
+    shots = []
+    for shot in listing.shots:
+        record, keys = records.pop(shot.stem, {}), recipes.keys([shot], list(FORMATS))
+        outputs = record.get("outputs", {})
+        current = [kind for kind in outputs if outputs[kind]["key"] == keys.get(kind)]
+        files = _files(settings.output, shot.stem, current)
+        facts = record.get("facts", {}) if files else {}
+        status = "done" if files.keys() >= set(settings.formats) else "pending"
+        entry = describe(shot, recipes, facts.get("frames"), facts.get("fps"))
+        error = record.get("error")
+        shots.append(
+            entry | {"status": "failed" if error else status, "error": error, "files": files}
+        )
+    earlier = [
+        record["facts"] | {"files": files}
+        for stem, record in records.items()
+        if record.get("facts") and (files := _files(settings.output, stem, [*record["outputs"]]))
+    ]
+    return {
+        "made_by": "BAD Motion",
+        "version": VERSION,
+        "sampling": dict(settings.sampling),
+        "shots": shots,
+        "bad_rows": listing.problems,
+        "earlier_shots": earlier,
+    }
+
+
+def _files(output: Path, stem: str, formats: list[str]) -> dict[str, str]:
+    names = {kind: stem + suffix for kind, suffix in FORMATS.items() if kind in formats}
+    return {kind: name for kind, name in names.items() if (output / name).exists()}

@@ -1,0 +1,71 @@
+"""The rows of a shot list, from a text file, a table or JSON."""
+
+import json
+import re
+from pathlib import Path
+
+from ..errors import BadMotionError
+from ..tables import Row, column_names, find_header, read_table, read_text
+
+COLUMNS = ("prompt", "name", "seconds", "seed", "variations", "loop", "in_place", "character")
+VERSION = 1
+_BULLET = re.compile(r"^([-*\u2022]|\d+[.)])\s+")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+
+
+class _Pairs(list[tuple[str, object]]):
+    """A JSON object with every key kept, so that a doubled one is noticed."""
+
+
+def read_rows(path: Path, problems: list[str]) -> list[Row]:
+    """A row that can't be split into its cells goes to `problems`."""
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        raise BadMotionError(f'{path.name} is a workbook. Save it as "CSV UTF-8".')
+    text = read_text(path)
+    if suffix == ".json":
+        return _json_rows(text, path.name, problems)
+    if suffix in (".csv", ".tsv") or find_header(text, COLUMNS[:1]):
+        return read_table(path, COLUMNS[:1], COLUMNS[1:], problems)
+    return [
+        Row(f"{path.name}, line {number}", number, {"prompt": _BULLET.sub("", line)})
+        for number, line in enumerate(map(str.strip, text.split("\n")), start=1)
+        if line and not line.startswith("#")
+    ]
+
+
+def _json_rows(text: str, name: str, problems: list[str]) -> list[Row]:
+    try:
+        entries = json.loads(text, object_pairs_hook=_Pairs)
+    except (ValueError, RecursionError) as error:
+        raise BadMotionError(f"{name} is not valid JSON: {error}.") from error
+    if isinstance(entries, _Pairs):
+        top = {key.casefold(): value for key, value in entries}
+        if top.get("version", VERSION) != VERSION:
+            raise BadMotionError(f"{name} is not a version {VERSION} list. Update BAD Motion.")
+        if "shots" in top and (shared := top.keys() & set(COLUMNS[2:])):
+            raise BadMotionError(f"{name} has {min(shared)} beside its shots. Put it in each shot.")
+        entries = [entries] if "prompt" in top else top.get("shots")
+    if type(entries) is not list:
+        raise BadMotionError(f'{name} holds no list of shots. Write [{{"prompt": "..."}}, ...].')
+    rows = []
+    for number, entry in enumerate(entries, start=1):
+        try:
+            rows.append(_json_row(entry, f"{name}, shot {number}", number))
+        except BadMotionError as error:
+            problems.append(str(error))
+    return rows
+
+
+def _json_row(entry: object, place: str, number: int) -> Row:
+    if isinstance(entry, str):
+        return Row(place, number, {"prompt": entry.strip()})
+    if not isinstance(entry, _Pairs):
+        raise BadMotionError(f'{place}: write it as {{"prompt": "..."}} or as a prompt in quotes.')
+    cells = {}
+    columns = column_names([key for key, _ in entry], COLUMNS, place)
+    for column, (_, value) in zip(columns, entry, strict=True):
+        if isinstance(value, list) and column in COLUMNS:
+            raise BadMotionError(f"{place}: {column} holds several values. Give one.")
+        cells[column] = "" if value is None else str(value).strip()
+    return Row(place, number, cells)

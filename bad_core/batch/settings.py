@@ -1,0 +1,47 @@
+"""What a run was asked for, apart from its shots."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+FORMATS = {
+    "mp4": ".mp4",
+    "gif": ".gif",
+    "png": ".frames",
+    "sheet": ".sheet.png",
+    "glb": ".glb",
+    "fbx": ".fbx",
+    "bvh": ".bvh",
+    "npz": ".npz",
+    "blend": ".blend",
+}
+"""Each format, and what it adds to a shot's stem. PNG frames go in a folder."""
+RENDERED = ("mp4", "gif", "png", "sheet")
+LIBRARIES = ("glb", "fbx")
+MONTAGES = ("gif", "sheet")
+ENGINES = ("auto", "workbench", "eevee", "cycles")
+
+
+@dataclass(frozen=True)
+class Look:
+    """Where shots are played and how they are filmed. None is the scene's own, or our default."""
+
+    scene: str | None = None
+    fps: int | None = None
+    size: tuple[int, int] | None = None
+    engine: str = "auto"
+    samples: int | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    output: Path
+    formats: tuple[str, ...]
+    combine: tuple[str, ...] = ()
+    look: Look = Look()
+    model: Path | None = None
+    sampling: Mapping[str, object] = field(default_factory=dict)
+    jobs: int = 1
+    shard: tuple[int, int] = (1, 1)
+    redo: bool = False
+    check_only: bool = False

@@ -1,0 +1,157 @@
+"""Rows to checked shots, each with a file name of its own."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+
+from ..editing.request import SHORTEST_LOOP, checked_prompt, checked_seconds, checked_seed
+from ..errors import BadMotionError
+from ..tables import Row
+from .names import file_stem, prompt_stem, same_file_key
+from .rows import COLUMNS, read_rows
+
+MAX_SHOTS = 100_000
+MAX_VARIATIONS = 1000
+MAX_TEXT = 1000
+MANNEQUIN = "mannequin"
+CHARACTER_SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".npz", ".pkl")
+_YES = {"yes", "y", "true", "1", "1.0", "x", "on", "\u2713", "\u2714"}
+_NO = {"no", "n", "false", "0", "0.0", "-", "off", ""}
+_UNIT = re.compile(r"(?<=\d) ?(s|secs?|seconds?)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Shot:
+    prompt: str
+    name: str
+    seconds: float | None
+    """None is a length that suits the prompt."""
+    seed: int
+    loop: bool
+    in_place: bool
+    character: str
+    """A file's absolute path, an armature's name in the scene, MANNEQUIN, or "" for the default."""
+    stem: str
+    place: str = field(compare=False)
+
+
+@dataclass
+class ShotList:
+    shots: list[Shot] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """One message for each row that was left out."""
+    ignored_columns: list[str] = field(default_factory=list)
+
+
+def read_shots(path: Path, defaults: Mapping[str, str] | None = None) -> ShotList:
+    """`defaults` fill the empty cells. Characters' paths start from the list's own folder."""
+    problems: list[str] = []
+    rows = read_rows(path, problems)
+    if not rows and not problems:
+        raise BadMotionError(f"{path.name} has no shots. Give it at least one prompt.")
+    listing = shots_of(rows, path.parent, defaults or {})
+    listing.problems[:0] = problems
+    return listing
+
+
+def shots_of(rows: Sequence[Row], folder: Path, defaults: Mapping[str, str]) -> ShotList:
+    listing, repeats = ShotList(), Counter[Shot]()
+    unknown = {column for row in rows for column, cell in row.cells.items() if cell} - {*COLUMNS}
+    listing.ignored_columns = sorted(column or "(no title)" for column in unknown)
+    for row in rows:
+        given = {column: cell for column, cell in row.cells.items() if cell}
+        try:
+            shot, variations = _shot(Row(row.place, row.line, {**defaults, **given}), folder)
+        except BadMotionError as error:
+            message = str(error)
+            listing.problems.append(f"{row.place}: {message.removeprefix(row.place + ': ')}")
+            continue
+        # A row that only repeats another asks for more takes of it.
+        first = shot.seed + (0 if shot.name or row["seed"] else repeats[shot])
+        repeats[shot] += variations
+        for seed in range(first, first + variations):
+            numbered = variations > 1 or (seed > 0 and not shot.name)
+            stem = f"{shot.stem}-seed{seed}" if numbered else shot.stem
+            listing.shots.append(replace(shot, seed=seed, stem=stem))
+        if len(listing.shots) > MAX_SHOTS:
+            raise row.error(f"the list passes the limit of {MAX_SHOTS:,} shots here. Split it.")
+    _settle_stems(listing)
+    return listing
+
+
+def _shot(row: Row, folder: Path) -> tuple[Shot, int]:
+    prompt, name = checked_prompt(_text(row, "prompt"), needed=True), _text(row, "name")
+    loop, seconds = _flag(row, "loop"), None
+    if row["seconds"]:
+        bare = replace(row, cells={"seconds": _UNIT.sub("", row["seconds"])})
+        seconds = checked_seconds(bare.number("seconds"))
+        if loop and seconds < SHORTEST_LOOP:
+            raise row.error(f"a loop needs at least {SHORTEST_LOOP} seconds.")
+    seed = checked_seed(row.whole_number("seed")) if row["seed"] else 0
+    variations = row.whole_number("variations") if row["variations"] else 1
+    if not 1 <= variations <= MAX_VARIATIONS:
+        raise row.error(f"variations is {variations}. Give from 1 to {MAX_VARIATIONS}.")
+    character = find_character(_text(row, "character"), folder)
+    stem = file_stem(name) if name else prompt_stem(prompt)
+    in_place = _flag(row, "in_place")
+    return Shot(prompt, name, seconds, seed, loop, in_place, character, stem, row.place), variations
+
+
+def find_character(text: str, folder: Path) -> str:
+    """A character as `Shot.character` holds it."""
+    if text.casefold() == MANNEQUIN:
+        return MANNEQUIN
+    path = folder / Path(text.replace("\\", "/")).expanduser()
+    try:
+        exists = bool(text) and path.is_file()
+    except OSError:
+        exists = False
+    if path.suffix.lower() not in CHARACTER_SUFFIXES or not text:
+        if exists:
+            kinds = ", ".join(CHARACTER_SUFFIXES)
+            raise BadMotionError(f"{path.name} can't be a character. Use one of {kinds}.")
+        return text
+    if not exists:
+        raise BadMotionError(f"There is no character file {path}. Correct its path.")
+    return str(path.resolve())
+
+
+def _text(row: Row, column: str) -> str:
+    if len(row[column]) > MAX_TEXT:
+        raise row.error(f"{column} is over {MAX_TEXT} characters long. Shorten it.")
+    text = row[column] if column == "character" else " ".join(row[column].split())
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+        raise row.error(f"{column} holds characters that are not text. Type it again.")
+    return unicodedata.normalize("NFC", text) if column != "character" else text
+
+
+def _flag(row: Row, column: str) -> bool:
+    word = row[column].casefold()
+    if word not in _YES | _NO:
+        raise row.error(f"{column} is {row[column][:40]!r}. Write yes or no.")
+    return word in _YES
+
+
+def _settle_stems(listing: ShotList) -> None:
+    """A name that was given must be unique. One made from a prompt gives way, with a number."""
+    owners: dict[str, Shot] = {}
+    for shot in listing.shots:
+        if shot.name:
+            owners.setdefault(same_file_key(shot.stem), shot)
+    shots, clashes = [], {}
+    numbers: dict[str, count[int]] = {}
+    for shot in listing.shots:
+        base = shot.stem
+        while not shot.name and same_file_key(shot.stem) in owners:
+            shot = replace(shot, stem=f"{base}-{next(numbers.setdefault(base, count(2)))}")
+        owner = owners.setdefault(same_file_key(shot.stem), shot)
+        if owner is shot:
+            shots.append(shot)
+        else:
+            clashes[shot.place] = f"the name {shot.name!r} is taken by {owner.place}. Change one."
+    listing.shots = shots
+    listing.problems += [f"{place}: {cause}" for place, cause in clashes.items()]

@@ -1,0 +1,1 @@
+"""The part of a batch run that happens in Blender: characters, filming and exports."""

@@ -1,0 +1,64 @@
+"""The demo: a prompt goes through the panel's operator, into a .blend and a short video."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import bpy
+
+from bad_core.atomic import atomic_path
+from bad_core.batch.settings import Look
+
+from .. import register, rig, unregister
+from . import filming, stage
+from .characters import bring_in
+from .takes import Take
+
+_FRAMES = range(1, 73)
+
+
+def make_demo(prompt: str, folder: Path, look: Look) -> list[Path]:
+    """The add-on must be registered."""
+    scene = stage.open_scene(look)
+    bpy.ops.bad_motion.add_mannequin()
+    character = bring_in(scene, "")
+    armature = character.armature
+    placement = rig.standing_place(armature, _FRAMES[0])
+    bpy.ops.bad_motion.generate(
+        prompt=prompt, frame_start=_FRAMES[0], frame_end=_FRAMES[-1], seed=0
+    )
+    take = Take(armature, armature.animation_data.action, _FRAMES, False, placement, [])
+    files = [folder / "demo.blend", folder / "demo.mp4"]
+    with tempfile.TemporaryDirectory() as scratch:
+        filming.film(character, take, Path(scratch, "demo"), ["blend", "mp4"], dress=True)
+        for file in files:
+            with atomic_path(file) as partial:
+                shutil.copyfile(Path(scratch, file.name), partial)
+    return files
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("prompt", nargs="?", default="a person walks forward")
+    parser.add_argument("-o", "--output", type=Path, default=Path("out/demo"))
+    args = parser.parse_args()
+    print(f"Animating and filming {args.prompt!r} ...", flush=True)
+    # Blender prints a line or more for every frame.
+    terminal = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    try:
+        register()
+        print(*make_demo(args.prompt, args.output, Look()), sep="\n", file=terminal)
+    except Exception as error:
+        print(f"The demo failed: {stage.cause_of(error)}", file=sys.stderr)
+        return 1
+    finally:
+        unregister()
+    return 0
+
+
+if __name__ == "__main__":
+    os._exit(main())  # The bpy module can hang on the way out.

@@ -1,0 +1,126 @@
+"""A take as frames, a video, the tiles of a contact sheet, or a .blend that is ready to render."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Scene
+
+from bad_core.batch import framing
+from bad_core.batch.settings import FORMATS
+
+from . import camera, stage
+from .characters import Character
+from .takes import Take
+
+_TILES = 8
+_UPRIGHT_TILE = (200, 250)
+_WIDE_TILE = 400
+
+
+def film(
+    character: Character, take: Take, base: Path, formats: Collection[str], *, dress: bool
+) -> None:
+    """Write `base` with each format's suffix. Gifs and sheets are left as folders of PNGs."""
+    scene, frames = bpy.context.scene, take.frames
+    origin, ahead = take.placement.to_world(np.array([[0.0, 0, 0], [0, 0, 1]]))
+    axes = framing.camera_axes(ahead - origin)
+    follows = scene.camera is None and bool(character.meshes)
+    # A loop's last frame is its first again, and would show as a hitch.
+    shown = frames[:-1] if take.loop else frames
+
+    with ExitStack() as stack:
+        stack.enter_context(_changed(scene, frame_end=shown[-1], frame_step=1))
+        if follows:
+            outlines = camera.outlines(scene, character.meshes, frames, axes)
+            if dress:
+                path = outlines.mean(axis=1) * (1, 1, 0) + (0, 0, origin[2])
+                scale = float(np.linalg.norm(ahead - origin))
+                stack.enter_context(stage.dressed(scene, path, scale, axes))
+        with ExitStack() as wide:
+            if follows:
+                wide.enter_context(camera.following(scene, outlines, frames, axes, loop=take.loop))
+            if "blend" in formats:
+                save_blend(Path(f"{base}{FORMATS['blend']}"))
+            if {"mp4", "gif", "png"} & set(formats):
+                folder = Path(f"{base}{FORMATS['png']}")
+                _render(scene, shown, folder, small_files="png" in formats)
+            if "mp4" in formats:
+                _encode(scene, folder, Path(f"{base}{FORMATS['mp4']}"))
+        if "sheet" in formats:
+            size = _UPRIGHT_TILE
+            if not follows:
+                size = _WIDE_TILE, round(_WIDE_TILE / camera.aspect_of(scene))
+            tile = {"resolution_x": size[0], "resolution_y": size[1], "resolution_percentage": 100}
+            stack.enter_context(_changed(scene.render, **tile))
+            if follows:
+                outlines = camera.outlines(scene, character.meshes, frames, axes)
+                stack.enter_context(camera.following(scene, outlines, frames, axes, loop=take.loop))
+            moments = np.linspace(shown[0], shown[-1], _TILES).round().astype(int).tolist()
+            _render(scene, moments, Path(f"{base}.tiles"), small_files=False)
+
+
+def save_blend(path: Path) -> None:
+    scene = bpy.context.scene
+    scene.frame_set(scene.frame_start)
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True, compress=True, relative_remap=False)
+
+
+def _render(scene: Scene, frames: Collection[int], folder: Path, *, small_files: bool) -> None:
+    render = scene.render
+    picture = {"media_type": "IMAGE"} if bpy.app.version >= (5,) else {}
+    colours = "RGBA" if render.film_transparent else "RGB"
+    # Dates and render times in a file would make every run's differ.
+    stamps = [name for name in dir(render) if name.startswith("use_stamp_")]
+    with (
+        _changed(render, **({} if render.use_stamp else dict.fromkeys(stamps, False))),
+        _changed(render.image_settings, **picture, file_format="PNG", color_mode=colours),
+        _changed(render.image_settings, compression=40 if small_files else 0),
+    ):
+        for number, frame in enumerate(frames, start=1):
+            scene.frame_set(frame)
+            bpy.ops.render.render()
+            bpy.data.images["Render Result"].save_render(str(folder / f"{number:05}.png"))
+
+
+def _encode(source: Scene, folder: Path, path: Path) -> None:
+    names = sorted(file.name for file in folder.iterdir())
+    scene = bpy.data.scenes.new("Encoder")
+    try:
+        strips = scene.sequence_editor_create().strips
+        strip = strips.new_image("Frames", str(folder / names[0]), 1, 1)
+        for name in names[1:]:
+            strip.elements.append(name)
+        scene.sequence_editor.use_cache_raw = scene.sequence_editor.use_cache_final = False
+        scene.frame_end = len(names)
+        scene.view_settings.view_transform = "Standard"
+        render, share = scene.render, source.render.resolution_percentage
+        # H.264 needs even sides.
+        render.resolution_x = source.render.resolution_x * share // 200 * 2
+        render.resolution_y = source.render.resolution_y * share // 200 * 2
+        render.fps, render.fps_base = source.render.fps, source.render.fps_base
+        render.dither_intensity = 0
+        if bpy.app.version >= (5,):
+            render.image_settings.media_type = "VIDEO"
+        render.image_settings.file_format = "FFMPEG"
+        render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
+        render.ffmpeg.constant_rate_factor = "HIGH"
+        render.filepath = str(path)
+        bpy.ops.render.render(animation=True, scene=scene.name)
+    finally:
+        bpy.data.scenes.remove(scene)
+
+
+@contextmanager
+def _changed(owner: Any, **values: object) -> Iterator[None]:
+    before = {name: getattr(owner, name) for name in values}
+    for name, value in values.items():
+        setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(owner, name, value)

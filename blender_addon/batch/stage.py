@@ -1,0 +1,139 @@
+"""The scene that shots are played in: the user's own, or a lit floor."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Scene
+from mathutils import Vector
+
+from bad_core.batch.settings import Look
+from bad_core.errors import BadMotionError
+from bad_core.motion.rotations import Array, unit
+
+from ..materials import plain_material
+
+_FLOOR = np.array([0.86, 0.9, 0.96])
+_TILE_METRES = 0.5
+_TILES_AROUND = 8
+_TILE_CONTRAST = 0.17
+
+
+def cause_of(error: Exception) -> str:
+    """An operator's error holds a whole traceback; this is its telling line."""
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Location")]
+    return lines[-1].removeprefix("Error: ") if lines else type(error).__name__
+
+
+def open_scene(look: Look) -> Scene:
+    bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+    if look.scene:
+        try:
+            bpy.ops.wm.open_mainfile(filepath=look.scene, load_ui=False, use_scripts=False)
+        except RuntimeError as error:
+            raise BadMotionError(
+                f"Could not open the scene {Path(look.scene).name}: {cause_of(error)}"
+            ) from error
+        if bpy.context.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        # Results are saved in another folder.
+        bpy.ops.file.make_paths_absolute()
+    else:
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        _set_defaults(bpy.context.scene)
+    scene = bpy.context.scene
+    # Freestyle's style modules are scripts, which run whatever the preference says.
+    if any(layer.freestyle_settings.mode == "SCRIPT" for layer in scene.view_layers):
+        scene.render.use_freestyle = False
+    _apply(look, scene)
+    return scene
+
+
+def try_opengl() -> None:
+    scene = open_scene(Look(size=(16, 16)))
+    scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
+    scene.collection.objects.link(scene.camera)
+    bpy.ops.render.render()
+
+
+def _set_defaults(scene: Scene) -> None:
+    render, shading = scene.render, scene.display.shading
+    render.engine, render.fps = "BLENDER_WORKBENCH", 24
+    render.resolution_x, render.resolution_y = 640, 480
+    render.dither_intensity = 0
+    scene.view_settings.view_transform = "Standard"
+    scene.display.render_aa = "FXAA"
+    shading.color_type = "TEXTURE"
+    shading.show_shadows, shading.shadow_intensity = True, 0.4
+    scene.cycles.samples, scene.cycles.max_bounces = 16, 3
+    scene.eevee.taa_render_samples = 16
+    scene.world = bpy.data.worlds.new("Sky")
+    scene.world.color = _FLOOR
+    if scene.world.node_tree is None:
+        scene.world.use_nodes = True
+    sky = next(node for node in scene.world.node_tree.nodes if node.type == "BACKGROUND")
+    sky.inputs["Color"].default_value = (0.3, 0.3, 0.3, 1)
+
+
+def _apply(look: Look, scene: Scene) -> None:
+    render = scene.render
+    if look.fps:
+        render.fps, render.fps_base = look.fps, 1
+    if look.size:
+        render.resolution_x, render.resolution_y = look.size
+        render.resolution_percentage = 100
+    if look.samples:
+        scene.cycles.samples = scene.eevee.taa_render_samples = look.samples
+    if look.engine != "auto":
+        eevee = "BLENDER_EEVEE" if bpy.app.version >= (5,) else "BLENDER_EEVEE_NEXT"
+        engines = {"workbench": "BLENDER_WORKBENCH", "eevee": eevee, "cycles": "CYCLES"}
+        render.engine = engines[look.engine]
+    if not look.scene and render.engine == "BLENDER_WORKBENCH":
+        scene.view_settings.exposure = 0.9  # Its studio lights are dim.
+
+
+@contextmanager
+def dressed(scene: Scene, path: Array, scale: float, axes: Array) -> Iterator[None]:
+    """A floor under a (frames, 3) path on the ground, and a sun over the camera's shoulder."""
+    towards_sun = unit(axes @ (-0.45, 0.9, 0.55))
+    sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))
+    sun.data.energy, sun.data.angle = 1.8, 0.12
+    sun.rotation_euler = Vector(towards_sun).to_track_quat("Z", "Y").to_euler()
+    # Workbench takes its direction with Y up.
+    scene.display.light_direction = towards_sun[[0, 2, 1]] * (1, 1, -1)
+    floor = bpy.data.objects.new("Floor", _floor(path[:, :2] / scale))
+    floor.location.z, floor.scale = path[0, 2], (scale,) * 3
+    floor.display.show_shadows = False
+    for obj in (sun, floor):
+        scene.collection.objects.link(obj)
+    try:
+        yield
+    finally:
+        bpy.data.batch_remove([sun, sun.data, floor, floor.data, *floor.data.materials])
+
+
+def _floor(path: Array) -> bpy.types.Mesh:
+    """Chequers, which show travel and foot slip, fade out into a plain floor away from the path."""
+    visited = np.unique(np.round(path / _TILE_METRES), axis=0)
+    reach = np.arange(-_TILES_AROUND, _TILES_AROUND + 1)
+    around = np.stack(np.meshgrid(reach, reach), axis=-1).reshape(-1, 2)
+    around = around[np.linalg.norm(around, axis=-1).argsort(kind="stable")]
+    # Nearest first, so that each tile's first mention has its distance from the path.
+    tiles, first = np.unique((around[:, None] + visited).reshape(-1, 2), axis=0, return_index=True)
+    shades = _TILES_AROUND - np.linalg.norm(around[first // len(visited)], axis=-1).astype(int)
+    dark = (tiles.sum(axis=-1) % 2 == 0) & (shades > 0)
+
+    square = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+    plain = path.mean(axis=0) + square * (2 * np.ptp(path) + 400)
+    corners = np.concatenate([plain, ((tiles[dark, None] + square) * _TILE_METRES).reshape(-1, 2)])
+    heights = np.where(np.arange(len(corners)) < 4, -0.002, 0)
+    mesh = bpy.data.meshes.new("Floor")
+    faces = np.arange(len(corners)).reshape(-1, 4)
+    mesh.from_pydata(np.column_stack([corners, heights]).tolist(), [], faces.tolist())
+    for shade in np.linspace(0, 1, _TILES_AROUND + 1):
+        colour = _FLOOR * (1 - _TILE_CONTRAST * min(1.4 * shade, 1))
+        mesh.materials.append(plain_material("Floor", (*colour, 1), roughness=1))
+    mesh.polygons.foreach_set("material_index", [0, *shades[dark].tolist()])
+    return mesh
