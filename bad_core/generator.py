@@ -262,7 +262,8 @@ class Generator:
         changes = {k: v for k, v in settings.items() if k != "clean" and v is not None}
         sampling = replace(self.model.sampling, **changes)  # type: ignore[arg-type]
         options = Options(sampling, settings.get("clean", True), progress or _ignore)
-        return solve(self.model, requests, options)
+        with self.model.threads():
+            return solve(self.model, requests, options)
 
 
 def _listed(values: Iterable[_T], what: str) -> list[_T]:

@@ -41,9 +41,7 @@ def run(args: argparse.Namespace) -> int:
     last = len(motion) + added if args.keep or added else end
     constraints = options.constraints_of(args, motion.fps, last)
 
-    from ..generator import Generator
-
-    generator, settings = Generator.load(args.model, args.device), options.settings_of(args)
+    generator, settings = options.load_generator(args), options.settings_of(args)
 
     def edited(seed: int) -> Motion:
         if args.extend is not None:

@@ -33,9 +33,7 @@ def run(args: argparse.Namespace) -> int:
         checked_seconds(1 if seconds is None else seconds)
     fps = checked_fps(args.fps)
 
-    from ..generator import Generator
-
-    generator = Generator.load(args.model, args.device)
+    generator = options.load_generator(args)
     steps = [(prompt, seconds or generator.usual_seconds(prompt)) for prompt, seconds in asked]
     frames = options.frame_at(sum(seconds for _, seconds in steps), fps)
     constraints = options.constraints_of(args, fps, frames)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import math
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +14,7 @@ from ..errors import BadMotionError
 
 if TYPE_CHECKING:
     from ..constraints import Constraint
-    from ..generator import Settings
+    from ..generator import Generator, Settings
     from ..motion.clip import Motion
 
 
@@ -34,15 +36,34 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
             flag, nargs=len(fields), metavar=fields, action="append", default=[], help=summary
         )
     group.add_argument("--path", nargs="+", type=float, metavar="X Z", help="follow these points")
+    add_model(parser)
+    parser.add_argument("--raw", action="store_true", help="skip the clean-up of feet and floor")
 
+
+def add_model(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model", "The defaults are the model's own.")
-    group.add_argument("--model", help="a model folder; default: the bundled model")
+    group.add_argument(
+        "--model",
+        help="a model folder or the authors' trans_best_fid.pth; default: the bundled one",
+    )
     group.add_argument("--device", default="auto", help="cpu, cuda or mps")
     group.add_argument("--sampler", help="cbs or oaas")
     group.add_argument("--guidance", type=float, help="how hard to follow the prompt; 1 is plain")
     group.add_argument("--temperature", type=float, help="higher gives more variety")
     group.add_argument("--passes", type=int, help="sampling passes")
-    group.add_argument("--raw", action="store_true", help="skip the clean-up of feet and floor")
+
+
+def load_generator(args: argparse.Namespace) -> Generator:
+    gc.disable()  # Importing torch makes many objects and next to no garbage.
+    try:
+        from ..generator import Generator
+
+        generator = Generator.load(args.model, args.device)
+    finally:
+        gc.freeze()
+        gc.enable()
+    print(f"Using {generator.model.name} on {generator.model.device}", file=sys.stderr)
+    return generator
 
 
 def settings_of(args: argparse.Namespace) -> Settings:
@@ -51,7 +72,7 @@ def settings_of(args: argparse.Namespace) -> Settings:
         "guidance": args.guidance,
         "temperature": args.temperature,
         "passes": args.passes,
-        "clean": not args.raw,
+        "clean": not getattr(args, "raw", False),
     }
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT, JOINT_COUNT
 from .parts import unmoved_joints
-from .route import Route, turned, velocity_of
+from .route import Route, seen_from, turned, velocity_of
 from .timeline import Timeline
 
 UNKNOWN = -1
@@ -62,12 +61,6 @@ class Canvas:
             motion = joined([decoded, next_pose(decoded)]).sampled(positions, timeline.fps)
         offsets = decoded.offsets if timeline.is_open else timeline.base.offsets
         return Motion(motion.root, motion.rotations, timeline.fps, offsets)
-
-
-@lru_cache(maxsize=1)
-def skeleton_of(model: MotionModel) -> Array:
-    """The offsets of the figure that a model draws. The authors' vary a little by clip."""
-    return model.decode(model.latents(torch.arange(16))).offsets
 
 
 def canvas_of(model: MotionModel, timeline: Timeline) -> Canvas:
@@ -124,12 +117,6 @@ def wanted_poses(timeline: Timeline, stance: Motion | None, offsets: Array) -> A
             held = ~np.isnan(pin[:, 0])
             wanted[held, JOINT[name]] = seen_from(stance, pin[:, None])[held, 0]
     return wanted
-
-
-def seen_from(body: Motion, points: Array) -> Array:
-    seen = points.copy()
-    seen[..., ::2] = turned(points[..., ::2] - body.root[:, None, ::2], -body.heading[:, None])
-    return seen
 
 
 def hints_for(canvas: Canvas, timeline: Timeline, route: Route | None, wanted: Array) -> Hints:

@@ -9,6 +9,7 @@ from ..motion.clip import Motion
 from ..motion.contacts import foot_contacts
 from ..motion.planting import plant_feet
 from ..motion.skeleton import FEET
+from .inbetween import calmed
 from .pins import pinned
 from .timeline import Timeline
 from .warping import warped
@@ -23,6 +24,9 @@ def fitted(motion: Motion, timeline: Timeline, planned: Timeline, *, plant: bool
     contacts, heights = foot_contacts(motion), motion.joints[:, FEET, 1]
     if timeline.chosen[0]:
         motion = warped(motion, planned)
+    if timeline.is_in_between:
+        motion = calmed(motion, timeline)
+        contacts |= foot_contacts(motion)
     motion = _keeping(motion, timeline)
     if timeline.posed.any():
         motion = meeting(motion, timeline.base, timeline.posed, _BLEND)

@@ -9,9 +9,8 @@ from ..motion.blending import joined, next_pose
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.smoothing import gaussian
-from .canvas import seen_from
 from .request import Request
-from .route import bearing, turned, wrapped
+from .route import bearing, seen_from, turned, wrapped
 from .timeline import CONTEXT_SECONDS, Timeline
 
 # In seconds, metres and radians.

@@ -12,7 +12,7 @@ from ..model.motion_model import MotionModel
 from ..motion import cleanup
 from ..motion.clip import Motion
 from . import steering
-from .canvas import Canvas, canvas_of, hints_for, skeleton_of, wanted_poses, with_key_tokens
+from .canvas import Canvas, canvas_of, hints_for, wanted_poses, with_key_tokens
 from .fitting import fitted
 from .pins import with_stands
 from .route import Route, plan_route
@@ -44,10 +44,6 @@ class _Take:
     """The timeline with places to stand for its pins."""
     route: Route | None = None
     draws: list[Draw] = field(default_factory=list)
-
-    @property
-    def is_prompted(self) -> bool:
-        return any(block.prompt for block in self.timeline.blocks)
 
 
 def perform(model: MotionModel, timelines: Sequence[Timeline], options: Options) -> list[Motion]:
@@ -91,11 +87,11 @@ def _add_candidates(model: MotionModel, take: _Take) -> list[Draw]:
     if timeline.pins and draft is not None:
         take.planned = with_stands(timeline, warped(draft, timeline))
         stance = warped(draft, take.planned)
-    take.route = plan_route(take.planned, draft if take.is_prompted else None)
+    take.route = plan_route(take.planned, draft if timeline.is_prompted else None)
 
     known, hints = canvas.known, None
     if model.takes_hints:
-        wanted = wanted_poses(timeline, stance, skeleton_of(model))
+        wanted = wanted_poses(timeline, stance, model.offsets)
         hints = hints_for(canvas, take.planned, take.route, wanted)
     else:
         known = with_key_tokens(model, canvas, timeline)
@@ -111,7 +107,7 @@ def _add_candidates(model: MotionModel, take: _Take) -> list[Draw]:
 def _candidate_count(model: MotionModel, take: _Take) -> int:
     """Several, where there is a place to arrive at and a draw is short enough to judge whole."""
     timeline = take.timeline
-    arrives = timeline.is_steered or (timeline.start > 0 and timeline.end < len(timeline))
+    arrives = timeline.is_steered or timeline.is_bridge
     return _CANDIDATES if arrives and len(take.canvas) <= 2 * model.max_tokens else 1
 
 
@@ -135,7 +131,7 @@ def _steered(model: MotionModel, take: _Take, route: Route, candidates: list[Ten
         stance = take.timeline.base
         if take.timeline.pins and take.timeline.chosen[0]:
             stance = warped(_decoded(model, take, latents), take.planned)
-        wanted = wanted_poses(take.timeline, stance, skeleton_of(model))
+        wanted = wanted_poses(take.timeline, stance, model.offsets)
         return steering.Objective(model, take.canvas, take.planned, route, wanted)
 
     objectives = [objective(latents) for latents in candidates]

@@ -10,7 +10,7 @@ from ..motion.blending import curve_through
 from ..motion.clip import Motion
 from ..motion.rotations import Array
 from ..motion.smoothing import gaussian
-from ..motion.spans import distance_to
+from ..motion.spans import distance_to, smoothstep
 from .timeline import Timeline
 
 WORTH_FACING = 0.6
@@ -19,7 +19,9 @@ WORTH_FACING = 0.6
 # In seconds, metres and radians.
 _CORNER = 2.0
 _TURN = 0.7
+_SWING = 1.3
 _STRIDE = 0.3
+_ENTRY = 0.05
 _MOVING = 0.25
 _BRISK = 1.4
 _AHEAD = 0.6
@@ -79,6 +81,13 @@ def turned(vectors: Array, angles: Array | float) -> Array:
     return rot.rotate(rot.yaw(angles)[..., ::2, ::2], vectors)
 
 
+def seen_from(body: Motion, points: Array) -> Array:
+    """(frames, n, 3) points with x and z from the pelvis, in the heading frame."""
+    seen = points.copy()
+    seen[..., ::2] = turned(points[..., ::2] - body.root[:, None, ::2], -body.heading[:, None])
+    return seen
+
+
 def bearing(vectors: Array) -> Array:
     """The heading that faces along (..., 2) ground vectors."""
     return np.asarray(np.arctan2(vectors[..., 0], vectors[..., 1]))
@@ -90,7 +99,7 @@ def wrapped(angles: Array) -> Array:
 
 def _with_entry_speeds(timeline: Timeline) -> Array:
     """The marks, with each kept stretch going straight at the speed it has at its seam."""
-    ground, span = timeline.ground.copy(), max(round(_STRIDE / 2 * timeline.fps), 1)
+    ground, span = timeline.ground.copy(), max(round(_ENTRY * timeline.fps), 1)
     for kept in (ground[: timeline.start][::-1], ground[timeline.end :]):
         if len(kept) > 1:
             far = min(span, len(kept) - 1)
@@ -130,7 +139,18 @@ def _headings(
 
     facing, going = bearing(velocity), np.zeros(len(timeline), dtype=bool)
     for (first, last), length in zip(pairwise(marks), lengths, strict=True):
-        if last - first > 1 and length > min(WORTH_FACING, 2 * _MOVING * (last - first) / fps):
+        seconds, speeds = (last - first) / fps, np.linalg.norm(known[[first, last]], axis=1)
+        # Over a short gap in motion that goes on, the kept headings say more than the way does.
+        carries_on = (
+            seconds < 2 * _SWING
+            and fixed[[first, last]].all()
+            and length < 1 + seconds * speeds.mean()
+        )
+        if (
+            last - first > 1
+            and length > min(WORTH_FACING, 2 * _MOVING * seconds)
+            and not carries_on
+        ):
             going[first : last + 1] = True
             way = drafted[first:last].mean(axis=0) + (known[first] + known[last]) / 2
             if np.linalg.norm(way) > _MOVING and abs(bearing(way)) > _AHEAD:
@@ -141,5 +161,6 @@ def _headings(
     if not len(frames):
         return np.zeros(len(timeline)), going
     angles = np.unwrap(np.where(fixed, timeline.heading, facing)[frames])
-    heading = np.interp(np.arange(len(timeline)), frames, angles)
-    return gaussian(heading, _STRIDE / 2 * fps), going
+    heading = curve_through(frames, angles[:, None], len(timeline), _SWING * fps)[:, 0]
+    exact = 1 - smoothstep(distance_to(fixed) / (_TURN * fps))
+    return exact * heading + (1 - exact) * gaussian(heading, _STRIDE / 2 * fps), going

@@ -7,7 +7,6 @@ from ..motion.blending import overwritten
 from ..motion.clip import Motion
 from ..motion.planting import plant_feet
 from . import loops
-from .canvas import skeleton_of
 from .feasibility import check_met, check_possible
 from .fitting import fitted
 from .performing import Options, perform
@@ -19,7 +18,7 @@ _BATCH = 64
 
 def solve(model: MotionModel, requests: Sequence[Request], options: Options) -> list[Motion]:
     for request in requests:
-        check_possible(request, request.offsets(skeleton_of(model)))
+        check_possible(request, request.offsets(model.offsets))
     results: list[Motion] = []
     for first in range(0, len(requests), _BATCH):
         batch = requests[first : first + _BATCH]
@@ -31,7 +30,7 @@ def solve(model: MotionModel, requests: Sequence[Request], options: Options) -> 
 
 def _solve_batch(model: MotionModel, requests: Sequence[Request], options: Options) -> list[Motion]:
     opened = [loops.opened(request) if request.loop else request for request in requests]
-    timelines = [timeline_of(request, skeleton_of(model)) for request in opened]
+    timelines = [timeline_of(request, model.offsets) for request in opened]
     split = 0.7 if any(request.loop for request in requests) else 1
     clips = perform(model, timelines, options.during(0, split))
     results = []
@@ -41,7 +40,7 @@ def _solve_batch(model: MotionModel, requests: Sequence[Request], options: Optio
         if request.loop:
             stage = options.during(split, 1).during(number / len(clips), (number + 1) / len(clips))
             timeline = timeline_of(
-                opened[number] if request.constraints else request, skeleton_of(model)
+                opened[number] if request.constraints else request, model.offsets
             )
             clip = _closed(model, request, timeline, clip, stage)
         result = result_of(request, timeline, clip)

@@ -85,7 +85,7 @@ def _skate(joints: Tensor) -> Tensor:
 
 def _ties(timeline: Timeline) -> Array:
     """The frames between which travel is measured: the marks, thinned, and points on the paths."""
-    tied = ~np.isnan(timeline.ground[:, 0])
+    tied = ~np.isnan(timeline.ground[:, 0]) | timeline.is_in_between
     for track in timeline.tracks:
         tied[track.start : track.end] = True
     tied[: max(timeline.start - 1, 0)] = tied[timeline.end + 1 :] = False

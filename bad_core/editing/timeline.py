@@ -71,6 +71,20 @@ class Timeline:
         return placed_once and bool(self.chosen.all()) and not (self.pins or self.tracks)
 
     @property
+    def is_prompted(self) -> bool:
+        return any(block.prompt for block in self.blocks)
+
+    @property
+    def is_bridge(self) -> bool:
+        """Whether frames are kept on both sides."""
+        return self.start > 0 and self.end < len(self)
+
+    @property
+    def is_in_between(self) -> bool:
+        """Whether nothing is asked but a way from one kept part to the next."""
+        return self.is_bridge and not (self.is_prompted or self.is_steered or self.pins)
+
+    @property
     def is_steered(self) -> bool:
         """Whether the body is told where to be on generated frames, beyond where it starts."""
         inside = (self.marks >= max(self.start, 1)) & (self.marks < self.end)

@@ -58,7 +58,7 @@ def loops(generator: Generator, split: str, count: int, seed: int) -> Figures:
         "loops: worst distance from last pose to first, cm": gaps.max(),
         "loops: checks passed, %": 100 * passed.mean(),
         "loops: checks passed by free generation, %": 100 * passed_free.mean(),
-        "loops: foot skate over that of free generation": skates.mean() / free_skates.mean(),
+        **measure.skate_figures("loops", skates, free_skates),
         **measure.seam_figures("loop points", ratios),
     }
 

@@ -79,8 +79,7 @@ def constraints(generator: Generator, clips: Sequence[Clip], count: int, seed: i
             f"{kind}: trials": len(misses) + refused[kind],
             f"{kind}: refused": refused[kind],
             f"{kind}: worst miss, cm": misses.max(),
-            f"{kind}: foot skate, cm/s": skates.mean(),
-            f"{kind}: foot skate over that of free generation": skates.mean() / free_skates.mean(),
+            **measure.skate_figures(kind, skates, free_skates),
             f"{kind}: time, s": times.mean(),
         }
     return figures

@@ -10,12 +10,14 @@ from ..constraints import Constraint, KeyPose, Pin, Waypoint
 from ..motion import rotations as rot
 from ..motion.blending import joined, overwritten
 from ..motion.clip import FPS, Motion
+from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
 from ..training.dataset import Clip
 
 Figures = dict[str, float]
 
 _AROUND_SECONDS = 1.5
+_NO_SKATE = 0.01
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,17 @@ def seam_figures(label: str, ratios: Sequence[float]) -> Figures:
         f"{label}: within the 95th percentile, %": 100 * float(np.mean(np.array(ratios) <= 1)),
         f"{label}: acceleration over the 95th percentile, median": float(np.median(ratios)),
     }
+
+
+def skate_figures(label: str, skates: Array, free_skates: Array) -> Figures:
+    """Mean foot skate beside that of free generation, which may have none to divide by."""
+    figures = {
+        f"{label}: foot skate, cm/s": skates.mean(),
+        f"{label}: foot skate of free generation, cm/s": free_skates.mean(),
+    }
+    if free_skates.mean() > _NO_SKATE:
+        figures[f"{label}: foot skate over free generation's"] = skates.mean() / free_skates.mean()
+    return figures
 
 
 def is_kept(result: Motion, source: Motion, start: int, end: int) -> bool:
