@@ -21,7 +21,7 @@ from .config import Sampling
 from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
 from .hints import FRAMES_PER_TOKEN, Hints, pack, whole_tokens
 from .parts import Parts
-from .precision import choose_precision, speed_up
+from .precision import choose_precision, speed_up, speed_up_decoder
 from .released import CHECKPOINT, load_released
 from .sampling import Prompt, Request, final_rows, sample
 from .text import TextEncoder
@@ -99,6 +99,7 @@ class MotionModel:
         self.max_tokens, self.takes_hints = config.max_tokens, config.hint_dim > 0
         # Only models that we train have seen empty prompts, which guidance needs.
         self._is_ours = parts.sampling.rules == "trained"
+        self._is_small = config.width <= _WIDEST_ON_ONE_THREAD
         self._place()
 
     @_on_device
@@ -107,14 +108,13 @@ class MotionModel:
         parts = self.parts if self.device == CPU else copy.deepcopy(self.parts)
         # What int8 does to the authors' weights is unmeasured, so it is never chosen for them.
         self.precision = choose_precision(self.device, allow_int8=self._is_ours)
-        self.tokenizer = parts.tokenizer.to(self.device)
+        self.tokenizer = speed_up_decoder(parts.tokenizer.to(self.device))
         self.transformer = speed_up(parts.transformer.to(self.device), self.precision)
         self.text = TextEncoder.load(self.device)
 
     def threads(self) -> AbstractContextManager[None]:
         """A block in which torch uses as many CPU threads as suit a model of this size."""
-        small = self.parts.transformer.config.width <= _WIDEST_ON_ONE_THREAD
-        return one_thread() if small else nullcontext()
+        return one_thread() if self._is_small else nullcontext()
 
     @cached_property
     def offsets(self) -> Array:
@@ -143,7 +143,9 @@ class MotionModel:
         progress: Callable[[float], None] | None = None,
     ) -> list[Tensor]:
         prepared = [self._prepared(request) for request in requests]
-        return sample(self.transformer, prepared, sampling or self.sampling, progress)
+        # A small model leaves the other cores free, so a second clip can use one.
+        workers = 2 if self._is_small and self.device == CPU else 1
+        return sample(self.transformer, prepared, sampling or self.sampling, progress, workers)
 
     @_on_device
     @torch.no_grad()

@@ -1,24 +1,25 @@
-"""Faster linear layers for sampling: weights packed once, in the precision that suits the device.
+"""Speeding the networks up for generating, in the precision that suits the device.
 
 The residual stream, the layer norms, the logits and the confidences stay in float32.
 """
 
 import os
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
 
 from ..errors import BadMotionError
 from .devices import has_fast_bf16, has_onednn
+from .linears import PackedConv, fast_linear
+from .tokenizer import Conv, Tokenizer
 from .transformer import Transformer
 
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
 VARIABLE = "BAD_MOTION_PRECISION"
-_USUAL_ROWS = 64  # guides oneDNN's choice of layout; any number of rows works
-# oneDNN and torch each keep a kernel for every shape seen: 250 MB once all clip lengths have come
-# up. This many hold the last few lengths. Both read their setting when they are first used.
-_KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96", "LRU_CACHE_CAPACITY": "96"}
+
+_M = TypeVar("_M", bound=nn.Module)
 
 
 def choose_precision(device: torch.device, *, allow_int8: bool) -> str:
@@ -37,71 +38,24 @@ def choose_precision(device: torch.device, *, allow_int8: bool) -> str:
 
 def speed_up(transformer: Transformer, precision: str) -> Transformer:
     """Swaps the linear layers in place. It can't be trained, saved or moved afterwards."""
-    for variable, capacity in _KERNEL_CACHES.items():
-        os.environ.setdefault(variable, capacity)
-    for name in [name for name, m in transformer.named_modules() if isinstance(m, nn.Linear)]:
-        parent, _, child = name.rpartition(".")
+
+    def swapped(name: str, layer: nn.Linear) -> nn.Module:
         # Outside the blocks, layers are too small to gain from int8.
         exact = name == "head" or (precision == "int8" and "blocks." not in name)
-        fast = _fast_linear(transformer.get_submodule(name), "float32" if exact else precision)
-        setattr(transformer.get_submodule(parent), child, fast)
+        return fast_linear(layer.weight, layer.bias, "float32" if exact else precision)
+
+    _swap(transformer, nn.Linear, swapped)
     return transformer
 
 
-def _fast_linear(layer: nn.Module, precision: str) -> nn.Module:
-    assert isinstance(layer, nn.Linear)
-    if precision == "int8":
-        return Int8Linear(layer)
-    device, dtype = layer.weight.device, getattr(torch, precision)
-    packs = has_onednn(device) and (dtype == torch.float32 or has_fast_bf16(device))
-    return (PackedLinear if packs else CastLinear)(layer, dtype)
+def speed_up_decoder(tokenizer: Tokenizer) -> Tokenizer:
+    """The same for the tokenizer's decoder, always in float32."""
+    if has_onednn(tokenizer.codebooks.device):
+        _swap(tokenizer.decoder, Conv, lambda _, conv: PackedConv(conv))
+    return tokenizer
 
 
-class CastLinear(nn.Module):
-    """Multiplies, and answers, in `dtype`."""
-
-    def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
-        super().__init__()
-        self.dtype = dtype
-        self.weight = layer.weight.detach().to(dtype)
-        self.bias = None if layer.bias is None else layer.bias.detach().to(dtype, copy=True)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x.to(self.dtype), self.weight, self.bias)
-
-
-class PackedLinear(CastLinear):
-    """The same with the weight in oneDNN's own layout, which torch would redo on every call."""
-
-    def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
-        super().__init__(layer, dtype)
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, _USUAL_ROWS)
-        self._multiply = torch.ops.mkldnn._linear_pointwise.default
-
-    def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = self._multiply(x.to(self.dtype), self.weight, self.bias, "none", [], "")
-        return y
-
-
-class Int8Linear(nn.Module):
-    """Integer products, with a scale for each row of the weight and each row of the input."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        weight = layer.weight.detach()
-        # Seven bits: AVX2 adds pairs of products in 16 bits, which eight would overflow.
-        self.scales = weight.abs().amax(1).clamp(min=1e-12) / 63
-        whole = (weight / self.scales[:, None]).round().to(torch.int8)
-        self.weight = torch.ops.onednn.qlinear_prepack(whole, [_USUAL_ROWS, layer.in_features])
-        self.zeros = torch.zeros(layer.out_features, dtype=torch.int64)
-        self.bias = layer.bias.detach().clone()
-        # Inputs are unsigned, 128 too high; this bias takes that out again.
-        self.offset = -128 * whole.sum(1) * self.scales
-        self._multiply = torch.ops.onednn.qlinear_pointwise.default
-
-    def forward(self, x: Tensor) -> Tensor:
-        scale = x.abs().amax(-1, keepdim=True).clamp_(min=1e-12).div_(127)
-        whole = (x / scale).add_(128.5).to(torch.uint8)
-        operands = (whole, 1.0, 0, self.weight, self.scales, self.zeros, self.offset)
-        y: Tensor = self._multiply(*operands, 1.0, 0, torch.float32, "none", [], "")
-        return torch.addcmul(self.bias, y, scale, out=y)
+def _swap(network: nn.Module, kind: type[_M], swapped: Callable[[str, _M], nn.Module]) -> None:
+    # By name, so that each old layer is freed as soon as it is replaced.
+    for name in [name for name, layer in network.named_modules() if type(layer) is kind]:
+        network.set_submodule(name, swapped(name, cast(_M, network.get_submodule(name))))

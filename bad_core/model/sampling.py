@@ -1,6 +1,7 @@
 """The two samplers, OAAS and CBS, for generating and for editing."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import torch
@@ -40,8 +41,9 @@ def sample(
     requests: Sequence[Request],
     sampling: Sampling,
     progress: Callable[[float], None] | None = None,
+    workers: int = 1,
 ) -> list[Tensor]:
-    """Each request's tokens [length], on the CPU. `progress` is called after every pass.
+    """Each request's tokens [length], on the CPU, with `workers` clips under way at a time.
 
     A clip never shares a matrix product with another, as kernels round differently for different
     shapes. So its tokens are the same alone and in any company.
@@ -52,8 +54,20 @@ def sample(
         if progress is not None:
             progress((len(clips) + done) / len(requests))
 
-    for request in requests:
-        clips.append(sample_clip(transformer, request, sampling, Chance(request.seed), report))
+    def run(request: Request, progress: Callable[[float], None] = lambda _: None) -> Tensor:
+        return sample_clip(transformer, request, sampling, Chance(request.seed), progress)
+
+    if min(workers, len(requests)) <= 1:
+        for request in requests:
+            clips.append(run(request, report))
+    else:
+        pool = ThreadPoolExecutor(workers)
+        try:
+            for tokens in pool.map(run, requests):
+                report(1)  # from the caller's own thread, so only once a clip
+                clips.append(tokens)
+        finally:
+            pool.shutdown(cancel_futures=True)
     return [tokens.cpu().clone() for tokens in clips]
 
 

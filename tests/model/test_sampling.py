@@ -88,16 +88,17 @@ def test_codes_are_drawn_as_often_as_they_should_be(settings, expected):
     assert (codes.bincount(minlength=4) / len(codes)).tolist() == pytest.approx(expected, abs=0.015)
 
 
-def test_progress_rises_to_one_and_can_cancel():
+@pytest.mark.parametrize("workers", [1, 2])
+def test_progress_rises_to_one_and_can_cancel(workers):
     done = []
-    sample(TRANSFORMER, [request_of(), request_of(3)], GUIDED, done.append)
+    sample(TRANSFORMER, [request_of(), request_of(3)], GUIDED, done.append, workers)
     assert done == sorted(set(done)) and done[-1] == 1
 
     def cancel(_):
         raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        sample(TRANSFORMER, [request_of()], GUIDED, cancel)
+        sample(TRANSFORMER, [request_of()] * 3, GUIDED, cancel, workers)
 
 
 @pytest.mark.parametrize(
