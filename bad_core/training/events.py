@@ -104,6 +104,11 @@ def _turns(m: Measures) -> Iterator[Event]:
         angle = np.degrees(m.heading[min(end + 3, len(m) - 1)] - m.heading[max(start - 3, 0)])
         if m.upright[start:end].mean() < 0.9 or m.clearance[start:end].min(axis=1).max() > 0.12:
             continue
+        if (
+            max(m.hand(side)[start:end, 1].max() for side in ("left", "right")) > -0.1
+            and angle < 300
+        ):
+            continue
         size = "turn" if 60 < angle < 125 else "about" if 150 < angle < 215 else ""
         if m.speed[start:end].mean() < 0.35:
             if size or angle > 300:
@@ -121,7 +126,7 @@ def _jumps(m: Measures) -> Iterator[Event]:
         flight = slice(start, end)
         if start < 4 or end > len(m) - 6 or end - start > 16 or falling[flight].mean() < 0.6:
             continue
-        if lowest[flight].max() < 0.07 or m.lean[flight].max() > 0.9:
+        if lowest[flight].max() < 0.09 or m.lean[flight].max() > 0.9:
             continue
         if m.speed[max(start - 12, 0)] > 1.6:
             if end - start >= 7 and lowest[flight].max() > 0.25:
@@ -164,7 +169,7 @@ def _legs(m: Measures) -> Iterator[Event]:
 
 def _arms(m: Measures) -> Iterator[Event]:
     left, right = m.hand("left"), m.hand("right")
-    steady = m.upright & (m.speed < 0.5)
+    steady = m.upright & (m.speed < 0.5) & (abs(m.turning) < 0.7)
     rested = steady & (left[:, 1] < -0.2) & (right[:, 1] < -0.2)
     speed = length(rate(left))
     level = (abs(left[:, 1]) < 0.2) & (abs(right[:, 1]) < 0.2)
@@ -179,7 +184,9 @@ def _arms(m: Measures) -> Iterator[Event]:
     }
     for name, held in holds.items():
         for start, end in runs(held & steady, 7):
-            yield _once(name, start - 14, min(end + 6, start + 50), rested, held & steady | rested)
+            if len(hung := np.flatnonzero(rested[max(start - 25, 0) : start])):
+                first = max(start - 25, 0) + int(hung[-1]) - 5
+                yield _once(name, first, min(end - 2, start + 12), rested, np.roll(held, -2))
     sway = gaussian(abs(rate(left[:, 0] - gaussian(left[:, 0], 4), 0.4)), 4)
     waving = steady & (left[:, 1] > -0.08) & (sway > 0.2)
     yield from _lasting("wave", _mostly(waving & (right[:, 1] < -0.2)), 16)

@@ -60,7 +60,8 @@ def labelled_lessons(clips: Sequence[Clip], measures: Sequence[Measures]) -> Lab
     ]
     everyday = {w.name: w.action for w in worded if w.name in ("stand", "walk")}
     singles = [lesson for w in worded for lesson in _singles(w)]
-    singles += [lesson for m in table["manners"].items() for lesson in _manner(*m, events)]
+    for name, entry in table["manners"].items():
+        singles += _manner(name, entry, events)
     layered = [lesson for w in worded if w.action.arms for lesson in _layered(w, everyday)]
     shares = ((singles, 0.7), (layered, 0.07), (list(_pairs(worded)), 0.23))
     return Labelled([one for kind, share in shares for one in weighing(kind, share)], everyday)
@@ -107,11 +108,12 @@ def _action(
             span
             for span, said in steady or [found for e in names for found in events[f"{e} once"]]
             if re.search(entry.get("needs", ""), said)
+            and not ("unless" in entry and re.search(entry["unless"], said))
             and not (entry.get("plain") and re.search(unusual, said))
         ]
         action = Action("steady" if steady else "once", tuple(spans))
     speed = entry.get("speed", (0.95, 1.05) if entry.get("timed") else action.speed)
-    extras = {"repeats": entry.get("repeats", False), "arms": entry.get("arms", "")}
+    extras = {key: entry[key] for key in ("repeats", "curved", "arms") if key in entry}
     return replace(action, speed=tuple(speed), **extras) if spans else None
 
 
@@ -184,7 +186,7 @@ def _layered(w: _Worded, everyday: dict[str, Action]) -> Iterator[Lesson]:
 
 
 def _pairs(worded: list[_Worded]) -> Iterator[Lesson]:
-    """ "A, then B" for pairs that a body can do in turn."""
+    """One action and then another, for pairs that a body can do in turn."""
     chained = [w for w in worded if w.entry.get("weight", 1) >= _CHAINED_FROM_WEIGHT]
     chained = [w for w in chained if not w.name.startswith(("walk_turn", "walk_about"))]
     weights = [w.weight * (3 if w.name == "walk" else 1) for w in chained]
@@ -197,10 +199,8 @@ def _pairs(worded: list[_Worded]) -> Iterator[Lesson]:
                 continue
             first, second = sitting
         if first is not second:
-            texts = [
-                sentence(
-                    in_order(*(verb_phrase(w.patterns, rng) for w in (first, second)), rng=rng), rng
-                )
-                for _ in range(2)
-            ]
+            texts = []
+            for _ in range(2):
+                one, other = verb_phrase(first.patterns, rng), verb_phrase(second.patterns, rng)
+                texts.append(sentence(in_order(one, other, rng), rng))
             yield Lesson(tuple(texts), (first.action, second.action), 1)

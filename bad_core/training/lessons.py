@@ -33,6 +33,7 @@ class Action:
     spans: tuple[Span, ...]
     speed: tuple[float, float] = (0.88, 1.13)
     repeats: bool = False
+    curved: bool = False  # otherwise a steady action's drift in heading is taken out
     arms: str = ""  # "left", "right" or "both", where the arms alone do it
 
     def flipped(self) -> "Action":

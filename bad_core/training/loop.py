@@ -30,6 +30,7 @@ class Stage(Protocol):
     """Everything that training changes, so that its state is all a resume needs."""
     learning_rate: float
     weight_decay: float
+    fewest_steps: int
 
     def loss(self, step: int, rng: np.random.Generator) -> Tensor: ...
 
@@ -55,7 +56,10 @@ def _optimisers(stage: Stage) -> list[torch.optim.Optimizer]:
     muon = has_fast_bf16(parameters[0].device)
     wide = [p for p in parameters if p.ndim == 2 and min(p.shape) >= 128]
     rest = [p for p in parameters if p.ndim != 2 or min(p.shape) < 128]
-    groups = [{"params": rest, "weight_decay": 0.0}, {"params": [] if muon else wide}]
+    groups: list[dict[str, Any]] = [
+        {"params": rest, "weight_decay": 0.0},
+        {"params": [] if muon else wide},
+    ]
     decay = stage.weight_decay
     adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=decay, fused=True)
     if not (muon and wide):
@@ -93,7 +97,8 @@ class Run:
             self.step, self.seconds = state["step"], state["seconds"]
 
     def share_of(self, budget: Budget) -> float:
-        return min(1.0, max(self.step / budget.steps, self.seconds / budget.seconds))
+        spent = max(self.step / budget.steps, self.seconds / budget.seconds)
+        return min(1.0, spent, self.step / self.stage.fewest_steps)
 
     def train(self, budget: Budget, on_validation: Callable[[Figures], None]) -> None:
         """Go on until the budget is spent."""

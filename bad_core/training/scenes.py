@@ -10,6 +10,7 @@ from ..motion import features
 from ..motion.clip import FPS
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
+from ..motion.smoothing import gaussian
 from ..motion.spans import smoothstep
 from .frames import Frames
 from .lessons import Action, Lesson, Span
@@ -57,6 +58,14 @@ def _joined(first: Tensor, second: Tensor, slack: tuple[int, int] = (6, 6)) -> T
     rows = torch.cat([first, second])
     rows[len(first) - fade : len(first) + fade] += torch.from_numpy(shares).float()[:, None] * jump
     return rows
+
+
+def _held(count: int, before: int, after: int, rng: np.random.Generator) -> Array:
+    """Frame positions that wait, ease through `count` frames, and wait again."""
+    frames = np.arange(-before, count + after)
+    # Drifting back and forth over the last frames looks like waiting, not like a freeze.
+    sway = np.cos((frames - count).clip(min=0) * rng.uniform(0.08, 0.16)) - 1
+    return gaussian(frames.clip(0, count - 1) + sway, 2.5)
 
 
 def _activity(rows: Tensor) -> float:
@@ -124,7 +133,10 @@ class Scenes:
         speed, wanted = rng.uniform(*action.speed), max(wanted, 20)
         available = span.end - span.start
         if action.kind == "steady":
-            return self._steady(span, wanted, speed, rng)
+            rows = self._steady(span, wanted, speed, rng)
+            if not action.curved:
+                rows[:, features.TURN] -= rows[:, features.TURN].mean()
+            return rows
         if action.kind == "once":
             return self._once(action, span, wanted, speed, rng)
         if action.kind == "whole":
@@ -182,11 +194,11 @@ class Scenes:
             again = [s for s in action.spans if (s.clip, s.mirrored) == (span.clip, span.mirrored)]
             more = self._once(action, again[rng.integers(len(again))], missing + 6, speed, rng)
             return _joined(rows, more)
-        if _activity(rows[-5:]) < 0.13 and rows[-5:, features.STEP].abs().max() * FPS < 0.25:
-            # Drifting back and forth over the last frames looks like waiting, not like a freeze.
-            sway = 2.5 * (np.cos(np.arange(missing) * rng.uniform(0.08, 0.16)) - 1)
-            last = start + speed * (len(rows) - 1)
-            return torch.cat([rows, self._at(span, last + sway, np.gradient(sway))])
+        still = rows[:, features.STEP].norm(dim=1) * FPS < 0.4
+        if still[-4:].all():
+            lead = min(int(missing * rng.uniform(0, 0.3)), 12) if still[:4].all() else 0
+            positions = _held(len(rows), lead, missing - lead, rng) * speed
+            return self._at(span, start + positions, np.gradient(positions))
         if "walk" in self.everyday and 0.5 < rows[-8:, features.STEP][:, 1].mean() * FPS < 1.7:
             walk = self.everyday["walk"]
             rows = _joined(rows, self._rows(walk, missing // 2 + 16, rng), (4, 22))

@@ -59,6 +59,7 @@ class TokenizerStage:
     name = "tokenizer"
     learning_rate = 2.5e-3
     weight_decay = 0.03
+    fewest_steps = _UNQUANTISED_STEPS + 5
 
     def __init__(
         self,
@@ -84,7 +85,9 @@ class TokenizerStage:
         latents = latents.float()
         # Holding the latents at a steady size keeps the codebooks' averages up with them.
         parts = zip(latents.split(self.token_channels, dim=-1), _LOG_VARIANCES, strict=False)
-        penalty = 0.2 * sum((part.square().mean().log() - size).square() for part, size in parts)
+        penalty = (
+            0.2 * torch.stack([x.square().mean().log() - size for x, size in parts]).square().sum()
+        )
         if step >= _UNQUANTISED_STEPS:
             latents, commitment = self._quantised(latents, rng)
             penalty = penalty + 1.5 * commitment

@@ -54,6 +54,7 @@ class TransformerStage:
     name = "transformer"
     learning_rate = 2.5e-3
     weight_decay = 0.08
+    fewest_steps = 1
 
     def __init__(
         self,
@@ -94,10 +95,8 @@ class TransformerStage:
         for batch in self.val_batches:
             everything = motion_slots(batch.lengths, batch.hidden.shape[1])
             half = torch.rand(everything.shape, generator=torch.Generator().manual_seed(0)) < 0.5
-            no_hints = {"travel_given": batch.travel_given & False}
-            bare = replace(
-                batch, hidden=everything, pose_given=batch.pose_given & False, **no_hints
-            )
+            no_travel, no_pose = batch.travel_given & False, batch.pose_given & False
+            bare = replace(batch, hidden=everything, travel_given=no_travel, pose_given=no_pose)
             cases = (
                 bare,
                 replace(bare, texts=[""] * len(half)),
@@ -119,7 +118,7 @@ class TransformerStage:
     def export(self, folder: Path, sampling: Sampling) -> None:
         transformer, heads = copy.deepcopy(self.transformer), copy.deepcopy(self.heads)
         for parameter in heads.detail.parameters():
-            parameter *= self.code_size
+            parameter.mul_(self.code_size)
         self.words.fold_into(transformer.word_in, transformer.word_in.bias)
         for layer in (transformer.sentence_in, heads.length):
             self.sentences.fold_into(layer, layer.bias)
@@ -184,8 +183,5 @@ class TransformerStage:
         sentence = self.sentences(self.bank[batch.texts].sentence.to(self.device))
         usual = batch.usual_lengths.to(self.device)
         length = F.cross_entropy(self.heads.length(sentence), usual, reduction="none")
-        return (
-            (surprise * weights).sum() / weights.sum()
-            + _DETAIL_WEIGHT * detail
-            + 0.1 * (length * (usual > 0)).mean()
-        )
+        restoring: Tensor = (surprise * weights).sum() / weights.sum()
+        return restoring + _DETAIL_WEIGHT * detail + 0.1 * (length * (usual > 0)).mean()

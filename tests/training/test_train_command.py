@@ -1,0 +1,114 @@
+import json
+import shutil
+
+import pytest
+import torch
+from built_clips import walk
+from safetensors.torch import load_file
+
+from bad_core import BadMotionError, Generator
+from bad_core.cli import main
+from bad_core.model.folder import load_folder
+from bad_core.training import loop
+from bad_core.training.transformer_stage import TransformerStage
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    walk(60).save(folder / "ahead.bvh")
+    walk(60)[::-1].save(folder / "back.bvh")
+    rows = "ahead.bvh,a person walks forward,train\nback.bvh,a person walks backwards,train\n"
+    (folder / "captions.csv").write_text("file,caption,split\n" + rows)
+    return folder
+
+
+def train(data, output, *options, steps=(70, 12)):
+    fixed = ["--preset", "tiny", "--device", "cpu", "--no-labels", "--steps", *map(str, steps)]
+    return main(["train", str(data), "-o", str(output), *fixed, *options])
+
+
+@pytest.fixture(scope="module")
+def model(data, tmp_path_factory):
+    output = tmp_path_factory.mktemp("model")
+    assert train(data, output) == 0
+    return output
+
+
+def test_a_trained_model_follows_its_captions(data, tmp_path):
+    assert train(data, tmp_path, steps=(200, 200)) == 0
+    generator = Generator.load(tmp_path, device="cpu")
+    ahead = generator.generate("a person walks forward", seconds=3, seed=0)
+    back = generator.generate("a person walks backwards", seconds=3, seed=0)
+    assert ahead.root[-1, 2] > 1 and back.root[-1, 2] < -1
+
+
+def test_a_run_stopped_in_each_stage_resumes_exactly(data, model, tmp_path, monkeypatch):
+    stops, save = {("tokenizer", 65), ("transformer", 8)}, torch.save
+
+    def dies_while_writing(state, file):
+        stage = "tokenizer" if "0.codebooks" in state["network"] else "transformer"
+        if (stage, state["step"]) in stops:
+            stops.remove((stage, state["step"]))
+            file.write(b"half a checkpoint")
+            raise KeyboardInterrupt
+        save(state, file)
+
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(torch, "save", dies_while_writing)
+    assert [train(data, tmp_path) for _ in range(3)] == [130, 130, 0]
+    resumed, unbroken = (load_file(folder / "model.safetensors") for folder in (tmp_path, model))
+    assert all(torch.equal(resumed[name], tensor) for name, tensor in unbroken.items())
+
+
+def test_labels_are_added_to_training_and_never_to_validation(data, tmp_path, monkeypatch):
+    seen = {}
+
+    def note(self, config, tokenizer, batches, val, text_cache):
+        seen.update(train=batches.curriculum.texts(), val=val.texts())
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(TransformerStage, "__init__", note)
+    main(["train", str(data), "-o", str(tmp_path), "--preset", "tiny", "--steps", "1", "1"])
+    assert seen["val"] == {"", "a person walks forward", "a person walks backwards"}
+    assert len(seen["train"]) > 100
+
+
+def test_a_time_budget_ends_the_run(data, tmp_path):
+    assert train(data, tmp_path, "--minutes", "0.01", steps=(10**9, 10**9)) == 0
+    assert load_folder(tmp_path).transformer.config.width == 32
+
+
+def test_another_run_or_model_is_never_overwritten(data, model, tmp_path, capsys):
+    before = (model / "model.safetensors").read_bytes()
+    assert train(data, model, "--seed", "1") == 1
+    shutil.copy(model / "model.safetensors", tmp_path)
+    assert train(data, tmp_path) == 1
+    messages = capsys.readouterr().err
+    assert "holds a run with other" in messages and "already holds a model" in messages
+    assert all((f / "model.safetensors").read_bytes() == before for f in (model, tmp_path))
+
+
+def edit_config(folder, change):
+    config = json.loads((folder / "config.json").read_text())
+    change(config)
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda f: edit_config(f, lambda c: c.update(format=2)), "newer BAD Motion"),
+        (lambda f: edit_config(f, lambda c: c["tokenizer"].update(width=64)), "belong together"),
+        (lambda f: edit_config(f, lambda c: c["transformer"].update(blocks=10**9)), "more than"),
+        (lambda f: (f / "config.json").write_text(""), "Could not use"),
+        (lambda f: (f / "model.safetensors").write_bytes(b"\0" * 99), "cut short or damaged"),
+        (lambda f: (f / "model.safetensors").unlink(), "is missing"),
+    ],
+)
+def test_a_damaged_model_folder_is_refused(model, tmp_path, damage, message):
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(model / name, tmp_path)
+    damage(tmp_path)
+    with pytest.raises(BadMotionError, match=message):
+        load_folder(tmp_path)
