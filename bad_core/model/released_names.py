@@ -60,14 +60,15 @@ def transformer_from(weights: Weights, heads: int = PAPER.heads) -> Transformer:
     )
     with torch.device("meta"):
         names = list(Transformer(config).state_dict())
-    ours = {}
-    for name in names:
-        sources = [weights[source] for source in source_names(name, cross, blocks)]
-        ours[name] = sources[0] if len(sources) == 1 else torch.cat(sources)
+    # Copies, so that nothing stays mapped from a file that the user may replace.
+    ours = {
+        name: torch.cat([weights[source] for source in _sources(name, cross, blocks)])
+        for name in names
+    }
     return Transformer.from_weights(config, ours)
 
 
-def source_names(name: str, cross: list[str], blocks: list[str]) -> list[str]:
+def _sources(name: str, cross: list[str], blocks: list[str]) -> list[str]:
     """The authors' tensors that make up ours, given the names of their blocks in order."""
     if name in ("codebook", "special"):
         return [CODEBOOK if name == "codebook" else _SPECIAL]
