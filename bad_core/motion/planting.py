@@ -143,6 +143,11 @@ def _undone(steps: Array, held: Array, most: float, limits: _Limits) -> Array:
     sizes = np.bincount(run)
     anchor = (np.add.reduceat(total, np.cumsum(sizes) - sizes) / sizes[:, None])[run]
     if limits.fixed.any():
+        # Just beside a fixed frame there is no time to ease a correction in, so start from none.
+        room = smoothstep(distance_to(limits.fixed) / (_FADE * limits.fps))
+        firsts, lasts = np.cumsum(sizes) - sizes, np.cumsum(sizes) - 1
+        tight = np.where(room[firsts] < room[lasts], firsts, lasts)[run]
+        anchor += (total[tight] - anchor) * (1 - room[tight, None])
         anchor = _fixed_anchor(total, run, limits.fixed, anchor)
     correction = soft_limited(total - anchor, most)
     return bridged(correction, held | limits.fixed, _FADE * limits.fps, _CARRY * limits.fps)
