@@ -112,7 +112,7 @@ class _Body:
     def trunk(self) -> dict[str, int]:
         rig = self.rig
         fork = rig.fork(*self.arms[:, 0])
-        if fork == NO_BONE:
+        if fork == NO_BONE or self.heights[fork] < -0.3 * self.leg:
             raise _not_humanoid("it has no spine that carries both arms")
         pelvis = self._pelvis(fork)
         spine = [

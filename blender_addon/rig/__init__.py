@@ -11,7 +11,8 @@ from .root_modes import ROOT_MOTION_ITEMS
 
 if TYPE_CHECKING:
     from .animating import Keys, animate, compute_keys
-    from .binding import bones_of, check, joints_of
+    from .binding import bones_of, joints_of
+    from .checking import check
     from .placement import Placement
     from .reading import Reading, read, read_motion, standing_place
     from .sampling import scene_fps
@@ -36,7 +37,8 @@ __all__ = [
 
 _HOMES = {
     ".animating": ("Keys", "animate", "compute_keys"),
-    ".binding": ("bones_of", "check", "joints_of"),
+    ".binding": ("bones_of", "joints_of"),
+    ".checking": ("check",),
     ".placement": ("Placement",),
     ".reading": ("Reading", "read", "read_motion", "standing_place"),
     ".sampling": ("scene_fps",),

@@ -15,8 +15,9 @@ from bad_core.retarget.bends import as_roll, bend_angles, bend_moves
 from bad_core.retarget.posing import Poses
 
 from ..keys import Curve, write_curves
-from .binding import Binding, bind, warnings_for
+from .binding import Binding, bind
 from .carrying import Carriers
+from .checking import foreseen, observed
 from .controls import Follow
 from .curves import CurveSet, transform_curves
 from .existing import curves_by_path
@@ -72,7 +73,7 @@ def compute_keys(
     object's own animation in the present one.
     """
     binding, joints = bind(obj), None if bones is None else list(bones)
-    warnings = warnings_for(obj, binding, joints)
+    warnings = foreseen(obj, binding, joints)
     figure, fps = binding.figure, scene_fps(scene_of(obj))
     timing = Timing.of(motion, fps, frame_start, frame_end, motion_start, keep, loop)
     looked_at = sorted({frame_start, *timing.keep})
@@ -130,6 +131,8 @@ def compute_keys(
         if name == binding.root or transform_curves(existing, pose_bones[name]):
             basis = shots[frame_start].bases[pose_bones.find(name)]
             curves.add_still(pose_bones[name], basis, travels=name == binding.root)
+    if joints is None:
+        warnings += observed(obj, binding, known, curves.curves, timing.written)
     warnings += performance.warnings + curves.warnings()
     return Keys(timing.frames[timing.written], curves.curves, warnings)
 

@@ -13,12 +13,11 @@ from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import ANCESTRY, JOINT, JOINT_NAMES
 from bad_core.retarget.bone_map import check_map
 from bad_core.retarget.capture import posed, standing
-from bad_core.retarget.figure import LEGS, Figure
+from bad_core.retarget.figure import Figure
 from bad_core.retarget.mapping import find_bones
 from bad_core.retarget.rig import NO_BONE, Rig
-from bad_core.slots import LABELS, BoneMap
+from bad_core.slots import BoneMap
 
-from ..keys.actions import check_writable
 from . import constraints, rigify
 from .controls import Control
 from .describing import describe
@@ -90,26 +89,6 @@ def _binding(obj: Object, figure: Figure) -> Binding:
         if any(each.startswith(f"{path}.rotation_") for each in driven):
             overridden[joint] = f"the driver on '{names[bone]}'"
     return Binding(figure, controls, witnesses, overridden)
-
-
-def check(obj: Object) -> None:
-    """Raise the error that animating this object would, before any work is spent on it."""
-    warnings_for(obj, bind(obj), None)
-
-
-def warnings_for(obj: Object, binding: Binding, joints: Iterable[str] | None) -> list[str]:
-    """A hand on a prop or a tracking head earns a warning; without legs or hips, no keys."""
-    check_writable(obj)
-    keyed = {control.joint for control in binding.chosen(joints)}
-    warnings = []
-    for joint, cause in binding.overridden.items():
-        if joint not in keyed:
-            continue
-        message = f"Keys on the {LABELS[JOINT_NAMES[joint]]} are overridden by {cause}."
-        if joint == 0 or joint in LEGS:
-            raise BadMotionError(f"{message} Disable it, or correct the bone map.")
-        warnings.append(message)
-    return warnings
 
 
 def bone_map_of(obj: Object) -> BoneMap:

@@ -68,8 +68,8 @@ class BAD_MOTION_OT_find_bones(_MapOperator):
 
 
 class _PresetFile:
-    filepath: StringProperty(subtype="FILE_PATH")  # type: ignore[valid-type]
-    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})  # type: ignore[valid-type]
+    filepath: StringProperty(subtype="FILE_PATH")
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         folder = bpy.utils.user_resource("SCRIPTS", path="presets/bad_motion_bones", create=True)
@@ -84,7 +84,7 @@ class BAD_MOTION_OT_save_bone_map(_PresetFile, _MapOperator):
     bl_idname = "bad_motion.save_bone_map"
     bl_label = "Save Preset"
 
-    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})  # type: ignore[valid-type]
+    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
 
     def run(self, obj: Object) -> None:
         from bad_core.retarget.bone_map import save_map

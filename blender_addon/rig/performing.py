@@ -46,15 +46,18 @@ def perform(
     pins: Sequence[Pin],
 ) -> Performance:
     """With `place`, the motion is first moved to start over the origin, facing +Z."""
-    source = motion.sampled(timing.positions, timing.fps)
+    source = _on_scene_frames(motion, timing)
     own = fitting.on_figure(figure, source, keep_path=not place)
     own = _started(
         figure, own, placement.square, place, timing.positions[0] == 0 and not timing.edges
     )
     if plant:
+        contacts = foot_contacts(source)
+        if timing.loop:
+            contacts[0] = contacts[-1] = contacts[0] | contacts[-1]
         own = plant_feet(
             own,
-            foot_contacts(source),
+            contacts,
             heights=figure.foot_heights,
             weight=1.0 - timing.kept,
             loop=timing.loop,
@@ -76,6 +79,16 @@ def perform(
     return Performance(
         poses, ground_track(joints[:, 0], heading, timing.fps, timing.loop), warnings
     )
+
+
+def _on_scene_frames(motion: Motion, timing: Timing) -> Motion:
+    if not timing.loop or len(motion) < 3:
+        return motion.sampled(timing.positions, timing.fps)
+    # A frame from over the seam at each end lets the curves cross it at one speed.
+    padded = motion[np.r_[-2, : len(motion), 1]]
+    root = padded.root.copy()
+    root[[0, -1]] += np.outer((-1, 1), motion.root[-1] - motion.root[0])
+    return replace(padded, root=root).sampled(timing.positions + 1, timing.fps)
 
 
 def _started(figure: Figure, motion: Motion, square: bool, place: bool, opens: bool) -> Motion:

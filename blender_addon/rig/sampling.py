@@ -1,7 +1,7 @@
 """Reading an armature's evaluated pose on any frame, and leaving the scene as it was."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -64,19 +64,22 @@ def evaluating(obj: Object) -> Iterator[None]:
 
 
 def visit(obj: Object, frames: Sequence[float] | Array) -> Iterator[None]:
-    """Stop on each frame in turn, then go back."""
+    """Stop on each frame in turn, then go back, to any pose that was not keyed yet too."""
     scene = scene_of(obj)
-    home = now = scene.frame_current + scene.frame_subframe
+    home = scene.frame_current + scene.frame_subframe
     with evaluating(obj):
-        moves = _may_move(obj)
+        if not _may_move(obj):
+            yield from (None for _ in frames)
+            return
+        posed = _channels(obj)
         try:
             for frame in frames:
-                if frame != now and moves:
-                    _go(scene, now := float(frame))
+                _go(scene, float(frame))
                 yield
         finally:
-            if now != home:
+            if scene.frame_current + scene.frame_subframe != home:
                 _go(scene, home)
+            _restore(obj, posed)
 
 
 def sample(
@@ -98,13 +101,25 @@ def snapshots(obj: Object, frames: Sequence[float]) -> list[Snapshot]:
             np.array(obj.matrix_world),
             matrices(bones, "matrix"),
             np.concatenate([matrices(bones, "matrix_basis"), [np.array(obj.matrix_basis)]]),
-            {
-                name: np.concatenate([vectors(bones, name, size), [getattr(obj, name)[:]]])
-                for name, size in _CHANNELS.items()
-            },
+            _channels(obj),
         )
         for _ in visit(obj, frames)
     ]
+
+
+def tried(obj: Object, values: Iterable[tuple[str, int, float]]) -> Array:
+    """Every bone's pose with these (path, index, value) channels, which are then put back."""
+    with evaluating(obj):
+        posed = _channels(obj)
+        try:
+            for path, index, value in values:
+                obj.path_resolve(path)[index] = value
+            obj.update_tag()
+            _update(obj)
+            return matrices(obj.pose.bones, "matrix")
+        finally:
+            _restore(obj, posed)
+            _update(obj)
 
 
 def poses_of_action(obj: Object, names: Sequence[str]) -> Array:
@@ -123,6 +138,20 @@ def vectors(items: bpy.types.bpy_prop_collection, name: str, size: int) -> Array
     values = np.empty(len(items) * size, dtype=np.float32)
     items.foreach_get(name, values)
     return values.reshape(-1, size).astype(float)
+
+
+def _channels(obj: Object) -> dict[str, Array]:
+    return {
+        name: np.concatenate([vectors(obj.pose.bones, name, size), [getattr(obj, name)[:]]])
+        for name, size in _CHANNELS.items()
+    }
+
+
+def _restore(obj: Object, channels: dict[str, Array]) -> None:
+    owners = [*obj.pose.bones, obj]
+    for name, values in _channels(obj).items():
+        for place in np.flatnonzero((values != channels[name]).any(axis=1)):
+            setattr(owners[place], name, channels[name][place])
 
 
 def _update(obj: Object) -> None:

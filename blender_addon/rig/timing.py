@@ -1,4 +1,4 @@
-"""`Timing`: which scene frames are computed, written and kept, and which motion frames play then."""
+"""`Timing`: which scene frames are computed, written and kept, and what plays on them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
