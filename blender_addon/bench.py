@@ -57,7 +57,13 @@ def results(bench: Bench) -> Iterator[Result]:
         yield from bench.measure("Writing keys", write)
         yield from bench.measure("Operator: generate", generate)
         yield from bench.measure("Operator: inpaint 2 s of an action", inpaint, (4, 10, 600))
-        yield from bench.measure("Operator: variations of 4 s", variations, (2, 8, 16), "takes")
+        yield from bench.measure(
+            "Operator: variations of 4 s",
+            variations,
+            (2, 8, 16),
+            "takes",
+            tidy=operators.discard_takes,
+        )
 
 
 def _new_character() -> Object:

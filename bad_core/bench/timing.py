@@ -42,17 +42,26 @@ class Bench:
         sizes: Sequence[int] = CLIP_SECONDS,
         unit: str = "s",
         *,
-        warm_up: bool = True,
+        tidy: Work = lambda: None,
     ) -> Iterator[Result]:
-        """The median time, at each size, of the work that `prepare(size)` returns."""
+        """The median time, at each size, of the work that `prepare(size)` returns.
+
+        `tidy` is called after every run, and is not timed.
+        """
+
+        def run(work: Work) -> float:
+            seconds = seconds_for(work)
+            tidy()
+            return seconds
+
         for size in sizes[:1] if self.quick else sizes:
             work = prepare(size)
-            if warm_up and size == sizes[0]:
-                work()
+            if size == sizes[0]:
+                run(work)  # warms up
             _reset_peak()
-            times = [seconds_for(work)]
+            times = [run(work)]
             while not self.quick and len(times) < _MOST_RUNS and sum(times) < _ENOUGH_SECONDS:
-                times.append(seconds_for(work))
+                times.append(run(work))
             yield Result(name, size, unit, statistics.median(times), peak_mb(os.getpid()))
 
 
