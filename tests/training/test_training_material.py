@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 import torch
-from built_clips import flailing, t_pose, walk
+from built_clips import flailing, posed, t_pose, walk
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,7 +32,7 @@ def events(motion):
 
 
 def turning_left():
-    motion = t_pose(80)
+    motion = posed(t_pose(80), left_shoulder=(0, 0, -1.4), right_shoulder=(0, 0, 1.4))
     motion.rotations[:, 0] = rot.yaw(np.interp(np.arange(80), [25, 50], [0, np.pi / 2]))
     return motion
 
