@@ -30,7 +30,7 @@ def results(bench: Bench) -> Iterator[Result]:
 
 def _stages(bench: Bench, model: MotionModel) -> Iterator[Result]:
     def text(words: int) -> Work:
-        return lambda: model.text.encode([new_prompt("walk " * (words - 2))])
+        return lambda: model.text.encode([new_prompt("walk " * (words - 2))]).sentence.cpu()
 
     def requests(seconds: int) -> list[TokenRequest]:
         windows = math.ceil(seconds / 10)

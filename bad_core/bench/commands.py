@@ -38,21 +38,29 @@ def _shot_list(folder: Path, count: int) -> str:
 
 
 def _run(arguments: list[str], runs: int) -> tuple[float, float | None]:
-    """The command's median time, and the peak memory of its own process."""
-    times, peak = [], None
+    """The command's median time, and the peak memory of it and its children together."""
+    times, peak = [], 0.0
     for _ in range(runs):
         with tempfile.TemporaryFile("w+") as log:
             start = time.perf_counter()
             command = [sys.executable, "-m", "bad_core", *arguments]
             process = subprocess.Popen(command, stdout=log, stderr=log)
             while process.poll() is None:
-                peak = peak_mb(process.pid) or peak
+                peak = max(peak, _family_mb(process.pid))
                 time.sleep(_POLL_SECONDS)
             times.append(time.perf_counter() - start)
             if process.returncode:
                 log.seek(0)
                 raise BadMotionError(f"bad-motion {arguments[0]} failed: {log.read()}")
-    return statistics.median(times), peak
+    return statistics.median(times), peak or None
+
+
+def _family_mb(pid: int) -> float:
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return (peak_mb(pid) or 0) + sum(_family_mb(int(child)) for child in children)
+    except OSError:  # it has just ended, or this is not Linux
+        return 0
 
 
 def _worker(bench: Bench) -> Result:

@@ -43,7 +43,6 @@ def machine(bench: Bench) -> dict[str, Any]:
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
         "processor": cpu,
         "cores": os.cpu_count(),
-        "threads": torch.get_num_threads(),
         "precision": choose_precision(device, allow_int8=True),
         "torch": torch.__version__,
         "system": platform.system(),
