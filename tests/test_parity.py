@@ -14,6 +14,7 @@ import torch
 
 from bad_core.model import corruption
 from bad_core.model.choosing import Chance
+from bad_core.model.codebook import quantise
 from bad_core.model.config import Sampling, TransformerConfig
 from bad_core.model.masks import attention_mask, input_ids
 from bad_core.model.released import load_released
@@ -159,6 +160,17 @@ def test_length_estimator():
     case = load("length_estimator.npz")
     estimator = length_estimator_from(load("length_estimator.npz", "weights"))
     assert_close(estimator(case["sentence"]), case["logits"])
+
+
+@pytest.mark.parametrize("name", case_names("codebook_training.npz"))
+def test_codebook_search(name):
+    """Only the search: our training resets unused codes in a way of its own."""
+    case = load("codebook_training.npz", name)
+    codebooks = [case["initial"], *case["codebook"][:-1]]
+    for step, (latents, codebook) in enumerate(zip(case["latents"], codebooks, strict=True)):
+        tokens, codes = quantise(latents, codebook[None])
+        assert_equal(tokens[0], case["tokens"][step])
+        assert_close((latents - codes[0]).square().mean(), case["commit"][step])
 
 
 @model_cases("tokenizer.npz")
