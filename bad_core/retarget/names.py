@@ -20,8 +20,8 @@ _WORDS = {
     "root": "root master 全ての親",
     "twist": "twist roll 捩",
     "end": "end top nub tip leaf site 先",
-    "extra": "ik pole target ctrl mch vis tweak share finger thumb index middle ring pinky hair skirt coat cape "
-    "tail wing breast bust weapon prop",
+    "extra": "ik pole target ctrl mch vis tweak share finger thumb index middle ring pinky "
+    "hair skirt coat cape tail wing breast bust weapon prop",
     "left": "l left links gauche izq 左",
     "right": "r right rechts droite der 右",
 }

@@ -24,7 +24,7 @@ def ground_track(pelvis: Array, heading: Array, fps: float, loop: bool) -> Array
 def _steady(values: Array, sigma: float, straight: bool) -> Array:
     line = np.linspace(values[0], values[-1], len(values))
     if straight or len(values) < 3:
-        return line
+        return np.asarray(line)
     # Mirroring through the ends keeps their values and their speed.
     margin = int(4 * sigma) + 1
     widths = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)

@@ -107,7 +107,7 @@ def compute_keys(
     solver = Solver(obj, shots[frame_start], known, resting)
 
     least_move = _LEAST_MOVE * float(transforms.scale_of(figure.to_rig))
-    curves = CurveSet(obj, timing, shots, existing, least_move)
+    curves = CurveSet(obj, timing, shots, existing, carriers.seams(mode), least_move)
     pose_bones = obj.pose.bones
     if keys_hips and keys_object:
         curves.add_object(carriers.object_bases(worlds))

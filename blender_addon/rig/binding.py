@@ -74,11 +74,12 @@ def bind(obj: Object) -> Binding:
 
 def _binding(obj: Object, figure: Figure) -> Binding:
     names = figure.rig.names
+    overridden: dict[int, str] = {}
     if rigify.is_rigify(obj):
         figure = rigify.with_stiff_neck(figure)
         trunk = rigify.trunk_controls(figure)
         witnesses = [trunk.get(bone, names[bone]) for bone in figure.linked]
-        controls, overridden = rigify.controls(obj, figure), {}
+        controls = rigify.controls(obj, figure)
     else:
         witnesses = [names[bone] for bone in figure.linked]
         controls, overridden = constraints.controls(obj, figure)

@@ -10,8 +10,9 @@ from bad_core.motion.rotations import Array
 from bad_core.motion.spans import smoothstep
 from bad_core.retarget import transforms
 
+from ..keys import survey
 from .binding import Binding
-from .curves import OBJECT_GROUP, transform_curves
+from .curves import transform_curves
 from .existing import keyed_spread
 from .root_modes import ROOT_MOTION_ITEMS
 from .sampling import Snapshot, sample
@@ -32,14 +33,19 @@ class Carriers:
         """What carries the travel: ROOT, HIPS, OBJECT or IN_PLACE."""
         if asked not in (item[0] for item in ROOT_MOTION_ITEMS):
             raise BadMotionError(f"{asked!r} is not a kind of root motion.")
-        root = self.binding.root
-        if asked == "AUTO" and self.timing.edges:
-            if root and self._travels(self.obj.pose.bones[root].path_from_id("location")):
-                return "ROOT"
-            return "OBJECT" if self._travels("location") else "HIPS"
+        if asked == "AUTO" and self.timing.keep:
+            return next((mode for mode in ("ROOT", "OBJECT") if self._travels(mode)), "HIPS")
         if asked in ("AUTO", "ROOT"):
-            return "ROOT" if root else "HIPS"
+            return "ROOT" if self.binding.root else "HIPS"
         return asked
+
+    def seams(self, mode: str) -> list[int]:
+        """The frames on which every channel keeps its value.
+
+        When travel moves to a new carrier, key poses keep their look but not their channels.
+        """
+        changes_hands = mode in ("ROOT", "OBJECT") and not self._travels(mode)
+        return self.timing.edges if changes_hands else list(self.timing.keep)
 
     def worlds(self, mode: str, track: Array, new_action: bool) -> tuple[Array, bool]:
         """The object's (frames, 4, 4) world matrices, and whether they need keys.
@@ -48,19 +54,19 @@ class Carriers:
         """
         timing, first = self.timing, self.shots[self.timing.start]
         if mode == "OBJECT":
-            present = {frame: shot.world for frame, shot in self.shots.items()}
-            return self._joined(track @ np.linalg.inv(self._root_move(first)), present), True
+            present = {frame: self.shots[frame].world for frame in self.seams(mode)}
+            path = track @ np.linalg.inv(self._root_move(first))
+            return self._joined(_resized(path, first.world), present), True
         still = np.broadcast_to(first.world, track.shape)
         curves = transform_curves(self.existing, self.obj)
         moves = keyed_spread(curves) > 1e-6
-        ours = all(curve.group and curve.group.name == OBJECT_GROUP for curve in curves)
-        if timing.edges:
+        if timing.keep:
             moves |= any(not np.allclose(shot.world, first.world) for shot in self.shots.values())
-        elif moves and (ours or new_action):
+        elif moves and (new_action or self._is_baked(curves)):
             # Travel that an earlier take left on the object must go with that take.
             return still, True
         # The user's own object animation stays. In place rides on it; a travelling body undoes it.
-        if moves and (timing.edges or mode != "IN_PLACE"):
+        if moves and (timing.keep or mode != "IN_PLACE"):
             return sample(self.obj, timing.frames, [])[0], False
         return still, False
 
@@ -68,8 +74,9 @@ class Carriers:
         """The root bone's poses when it carries the travel."""
         root = str(self.binding.root)
         place = self.obj.pose.bones.find(root)
-        present = {frame: shot.world @ shot.poses[place] for frame, shot in self.shots.items()}
-        poses = self._joined(track @ self.binding.rest(self.obj, root), present)
+        now = {frame: shot.world @ shot.poses[place] for frame, shot in self.shots.items()}
+        path = _resized(track @ self.binding.rest(self.obj, root), now[self.timing.start])
+        poses = self._joined(path, {frame: now[frame] for frame in self.seams("ROOT")})
         return np.asarray(np.linalg.inv(worlds) @ poses)
 
     def object_bases(self, worlds: Array) -> Array:
@@ -77,14 +84,19 @@ class Carriers:
         return np.asarray(first.bases[-1] @ np.linalg.inv(first.world) @ worlds)
 
     def _joined(self, path: Array, present: dict[int, Array]) -> Array:
-        """Shift a carrier's new path so that it meets its present one at the edges."""
-        edges, frames = self.timing.edges, self.timing.frames
-        if not edges:
+        """Shift a carrier's new path so that it goes through these present places."""
+        frames = self.timing.frames
+        if not present:
             return path
-        ends = (edges[0], edges[-1])
-        before, after = (np.linalg.inv(path[end - frames[0]]) @ present[end] for end in ends)
-        share = smoothstep((frames - ends[0]) / max(ends[1] - ends[0], 1))
-        return np.asarray(path @ transforms.blend(before[None], after[None], share))
+        shifts = {int(frames[0]): np.eye(4)} | {
+            frame: np.linalg.inv(path[frame - frames[0]]) @ at for frame, at in present.items()
+        }
+        knots, at_knots = list(shifts), np.array(list(shifts.values()))
+        progress = np.interp(frames, knots, np.arange(len(knots)))
+        before = progress.astype(int)
+        after = np.minimum(before + 1, len(knots) - 1)
+        shift = transforms.blend(at_knots[before], at_knots[after], smoothstep(progress - before))
+        return np.asarray(path @ shift)
 
     def _root_move(self, shot: Snapshot) -> Array:
         root = self.binding.root
@@ -93,5 +105,22 @@ class Carriers:
         pose = shot.poses[self.obj.pose.bones.find(root)]
         return np.asarray(pose @ np.linalg.inv(self.binding.rest(self.obj, root)))
 
-    def _travels(self, path: str) -> bool:
-        return keyed_spread(self.existing.get(path, [])) > 1e-4
+    def _travels(self, carrier: str) -> bool:
+        owner = (
+            self.obj if carrier == "OBJECT" else self.obj.pose.bones.get(self.binding.root or "")
+        )
+        return (
+            bool(owner)
+            and keyed_spread(self.existing.get(owner.path_from_id("location"), [])) > 1e-4
+        )
+
+    def _is_baked(self, curves: list[FCurve]) -> bool:
+        start, end, fps = self.timing.start, self.timing.end, self.timing.fps
+        keyed = survey.has_keys(self.obj, curves, start, end)
+        return keyed and not survey.key_poses(self.obj, curves, start, end, fps)
+
+
+def _resized(path: Array, like: Array) -> Array:
+    """A carrier keeps its own size, even where the body is scaled at the hips."""
+    ratio = transforms.scale_of(like) / transforms.scale_of(path[0])
+    return np.asarray(path @ np.diag([ratio, ratio, ratio, 1]))

@@ -16,7 +16,7 @@ from .existing import driven_paths, keyed_spread
 from .sampling import Snapshot
 from .timing import Timing
 
-OBJECT_GROUP = "Root Motion"
+_OBJECT_GROUP = "Root Motion"
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 
 
@@ -37,6 +37,8 @@ class CurveSet:
     timing: Timing
     shots: dict[int, Snapshot]
     existing: dict[str, list[FCurve]]
+    seams: list[int]
+    """The frames on which every channel keeps its value."""
     least_move: float
     """Locations below this, in the armature's units, are rounding."""
     curves: list[Curve] = field(default_factory=list)
@@ -54,7 +56,7 @@ class CurveSet:
         is_object = owner == self.obj
         place = -1 if is_object else self.obj.pose.bones.find(owner.name)
         location, rotation = self._joined(place, location, rotation)
-        frame = timing.edges[0] if timing.edges else timing.start
+        frame = self.seams[0] if self.seams else timing.start
         present = self.shots[frame].channels
         at = frame - int(timing.frames[0])
 
@@ -113,12 +115,12 @@ class CurveSet:
         return bases[:, :3, 3] - obj.delta_location[:], rotations
 
     def _joined(self, place: int, location: Array, rotation: Array) -> tuple[Array, Array]:
-        """Ease into the present channels at the edges: several controls can give the same pose."""
+        """Ease into the present channels at the seams: several controls can give the same pose."""
         timing = self.timing
-        if not timing.edges:
+        if not self.seams:
             return location, rotation
-        marked = np.isin(timing.frames, timing.edges)
-        bases = np.array([self.shots[frame].bases[place] for frame in timing.edges])
+        marked = np.isin(timing.frames, self.seams)
+        bases = np.array([self.shots[frame].bases[place] for frame in self.seams])
         misses = np.zeros((len(marked), 6))
         locations, rotations = self._parts(place, bases)
         misses[marked, :3] = locations - location[marked]
@@ -129,7 +131,7 @@ class CurveSet:
     def _add_channels(
         self, owner: Object | PoseBone, name: str, values: Array, present: Array
     ) -> None:
-        path, group = owner.path_from_id(name), OBJECT_GROUP if owner == self.obj else owner.name
+        path, group = owner.path_from_id(name), _OBJECT_GROUP if owner == self.obj else owner.name
         locks = getattr(owner, f"lock_{name.partition('_')[0]}")[:]
         values = values[self.timing.written]
         for index, column in enumerate(values.T):

@@ -70,4 +70,8 @@ def placement_of(obj: Object, binding: Binding, worlds: Array, poses: Array) -> 
     if not abs(np.linalg.det(carrier)) > 1e-18:
         raise BadMotionError(f"'{obj.name}' is scaled to nothing on this frame. Give it a size.")
     bones = body_in_world(obj, binding, worlds, poses)
+    # Some characters are resized by their hips bone. Squash and stretch is not that.
+    sizes = np.linalg.norm((np.linalg.inv(carrier) @ bones[0, 0])[:3, :3], axis=0)
+    if np.ptp(sizes) < 1e-3 * sizes[0] and abs(sizes[0] - 1) > 1e-3:
+        carrier = carrier @ np.diag([*sizes, 1])
     return place(binding.figure, carrier, worlds[0, :3, 3], bones)

@@ -39,14 +39,18 @@ _LIMB_CONTROLS = {
 
 def is_rigify(obj: Object) -> bool:
     """Exports keep the bones but lose the constraints, and are then ordinary rigs."""
-    return "torso" in obj.pose.bones and any(
-        bone.name.startswith(_ORIGINAL) and bone.constraints for bone in obj.pose.bones
-    )
+    marked = "rig_id" in obj.data or f"{_ORIGINAL}spine" in obj.pose.bones
+    return marked and any(bone.constraints for bone in obj.pose.bones)
 
 
 def skeleton(rig: Rig) -> Rig:
     """The root and the `ORG-` bones, hanging from one another as they did in the metarig."""
     originals = [bone for bone, name in enumerate(rig.names) if name.startswith(_ORIGINAL)]
+    if not originals:
+        raise BadMotionError(
+            "This Rigify rig's bones were renamed, so its controls can't be found and its "
+            "constraints would swallow any keys. Generate the rig again."
+        )
     root = rig.index.get("root", NO_BONE)
     parents = {} if root == NO_BONE else {root: NO_BONE}
     for bone in originals:

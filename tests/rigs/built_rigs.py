@@ -1,6 +1,7 @@
 """Humanoid skeletons of many conventions, built from a recipe, with the right answers."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from hypothesis import strategies as st
@@ -9,15 +10,28 @@ from bad_core.motion import rotations as rot
 from bad_core.retarget.rig import Rig
 from bad_core.retarget.transforms import compose
 
-PARTS = ["pelvis", "spine", "neck", "head", "collar", "shoulder", "elbow", "wrist", "hip", "knee", "ankle", "foot", "twist"]
+PARTS = "pelvis spine neck head collar shoulder elbow wrist hip knee ankle foot twist"
+# A pattern for the side, and a word for each of the parts.
 NAMINGS = {
-    "mixamo": ("rig:{Side}{}", "Hips Spine Neck Head Shoulder Arm ForeArm Hand UpLeg Leg Foot ToeBase Roll"),
-    "unreal": ("{}{_s}", "pelvis spine neck head clavicle upperarm lowerarm hand thigh calf foot ball twist"),
-    "smpl": ("{S_}{}", "Pelvis Spine Neck Head Collar Shoulder Elbow Wrist Hip Knee Ankle Foot Twist"),
-    "daz": ("{s}{}", "hip abdomen neck head Collar ShldrBend ForearmBend Hand ThighBend Shin Foot Toe Twist"),
+    "mixamo": (
+        "rig:{Side}{}",
+        "Hips Spine Neck Head Shoulder Arm ForeArm Hand UpLeg Leg Foot ToeBase Roll",
+    ),
+    "unreal": (
+        "{}{_s}",
+        "pelvis spine neck head clavicle upperarm lowerarm hand thigh calf foot ball twist",
+    ),
+    "smpl": ("{S_}{}", PARTS.title()),
+    "daz": (
+        "{s}{}",
+        "hip abdomen neck head Collar ShldrBend ForearmBend Hand ThighBend Shin Foot Toe Twist",
+    ),
     "mmd": ("{kanji}{}", "センター 上半身 首 頭 肩 腕 ひじ 手首 足 ひざ 足首 つま先 捩"),
-    "finnish": ("{} {fi}", "lantio ranka kaula pää solis olka kyynär käsi reisi sääri jalka varvas kierre"),
-}  # fmt: skip
+    "finnish": (
+        "{} {fi}",
+        "lantio ranka kaula pää solis olka kyynär käsi reisi sääri jalka varvas kierre",
+    ),
+}
 SIDE_MARKS = {
     "left": {"Side": "Left", "_s": "_l", "S_": "L_", "s": "l", "kanji": "左", "fi": "vasen"},
     "right": {"Side": "Right", "_s": "_r", "S_": "R_", "s": "r", "kanji": "右", "fi": "oikea"},
@@ -91,7 +105,7 @@ class _Builder:
         name = "".join(self.rng.choice(list("bcdfgjkmpqvwxz"), 8))
         if self.recipe.naming:
             pattern, words = NAMINGS[self.recipe.naming]
-            word = words.split()[PARTS.index(part)] if part in PARTS else part
+            word = dict(zip(PARTS.split(), words.split(), strict=True)).get(part, part)
             name = pattern.format(word, **SIDE_MARKS[side]).strip()
             name += str(len(self.names)) * (name in self.names)
         self.names.append(name)
@@ -104,7 +118,7 @@ class _Builder:
 
     def chain(self, part, parent, start, end, count, side=""):
         points = np.linspace(start, end, count + 1)
-        for head, tail in zip(points, points[1:], strict=False):
+        for head, tail in pairwise(points):
             parent = self.add(part, parent, head, tail, side)
         return parent
 

@@ -30,11 +30,26 @@ FRAMES = range(1, 42)
 WALK = walk(len(FRAMES))
 RECIPES = {
     "plain": Recipe(),
-    "centimetres, Y up": Recipe("unreal", arm_drop=45, elbow_bend=30, root=True, unit=0.01, turn=(-90, 0, 0), stray_axes=True, twist="leaf"),
-    "nameless chibi": Recipe(None, spines=1, necks=0, collars=False, legs=0.5, arms=0.7, knee_bend=25),
-    "giant": Recipe("daz", spines=6, necks=2, twist="chain", legs=1.4, splay=8, unit=100, fingers=True),
-    "loose feet": Recipe("finnish", loose_feet=True, toes=False, arm_drop=85, turn=(0, 0, 37), clutter=True),
-}  # fmt: skip
+    "centimetres, Y up": Recipe(
+        "unreal",
+        arm_drop=45,
+        elbow_bend=30,
+        root=True,
+        unit=0.01,
+        turn=(-90, 0, 0),
+        stray_axes=True,
+        twist="leaf",
+    ),
+    "nameless chibi": Recipe(
+        None, spines=1, necks=0, collars=False, legs=0.5, arms=0.7, knee_bend=25
+    ),
+    "giant": Recipe(
+        "daz", spines=6, necks=2, twist="chain", legs=1.4, splay=8, unit=100, fingers=True
+    ),
+    "loose feet": Recipe(
+        "finnish", loose_feet=True, toes=False, arm_drop=85, turn=(0, 0, 37), clutter=True
+    ),
+}
 every_rig = pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
 
 
@@ -225,6 +240,16 @@ def test_unusual_inheritance_is_allowed_for():
     motion = flailing(frames=len(FRAMES), size=2)
     rig.animate(obj, motion, 1, plant_feet=False)
     assert direction_errors(joints(obj, truth, FRAMES), motion).max() < 0.1
+
+
+@pytest.mark.parametrize("slot", ["root", "pelvis"])
+def test_a_character_resized_by_a_bone_takes_longer_strides(slot):
+    obj, truth = add_armature(Recipe(root=True))
+    obj.pose.bones[truth[slot]].scale = (2, 2, 2)
+    rig.animate(obj, WALK, 1)
+    points = joints(obj, truth, FRAMES)
+    assert planted_speed(points, WALK) < 0.02
+    assert points[-1, 0, 2] == pytest.approx(4.1, abs=0.1)
 
 
 def test_a_motion_on_other_offsets_keeps_its_directions():

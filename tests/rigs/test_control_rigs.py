@@ -1,4 +1,3 @@
-import addon_utils
 import bpy
 import numpy as np
 import pytest
@@ -43,13 +42,13 @@ RIGIFY = {"pelvis": "ORG-spine", "head": "ORG-spine.006"} | {
 @pytest.fixture(scope="module")
 def rigify_file(tmp_path_factory):
     bpy.ops.wm.read_homefile(use_empty=True)
-    addon_utils.enable("rigify", default_set=True)
+    bpy.ops.preferences.addon_enable(module="rigify")
     bpy.ops.object.armature_basic_human_metarig_add()
     bpy.ops.pose.rigify_generate()
     bpy.context.scene.render.fps = 20
     path = str(tmp_path_factory.mktemp("rigify") / "human.blend")
     bpy.ops.wm.save_as_mainfile(filepath=path)
-    addon_utils.disable("rigify", default_set=True)
+    bpy.ops.preferences.addon_disable(module="rigify")
     return path
 
 

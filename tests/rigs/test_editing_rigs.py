@@ -107,6 +107,15 @@ def test_pins_are_met_on_the_rigs_own_limbs(joint, point):
     assert np.abs(joints(obj, truth, range(16, 26))[:, JOINT[joint]] - (x, y, z)).max() < 0.002
 
 
+@pytest.mark.parametrize("carrier", ["ROOT", "HIPS"])
+def test_a_key_pose_keeps_its_channels(carrier):
+    obj, _ = add_armature(RECIPE)
+    rig.animate(obj, walk(), 1, root_motion=carrier)
+    before = [curve.evaluate(50) for curve in curves(obj)]
+    rig.animate(obj, walk(slide=0.05), 1, placement=rig.standing_place(obj, 1), keep=[50])
+    assert [curve.evaluate(50) for curve in curves(obj)] == pytest.approx(before, abs=1e-5)
+
+
 def test_a_pin_out_of_reach_is_reported():
     obj, _ = add_armature(RECIPE)
     pin = Pin("left_wrist", 5, 10, (3, 1, 0), name="the pin 'Door'")

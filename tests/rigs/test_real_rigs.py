@@ -24,7 +24,21 @@ SLOTS = {"hips": "pelvis", "head": "head"} | {
         strict=True,
     )
 }
-HUMANOIDS = ["mixamo_soldier", "mixamo_cm", "readyplayerme", "vroid_boy", "godot_mannequiny", "character_creator", "daz_names", "unreal_names", "biped_rocketbox", "quaternius_knight", "kenney", "kaykit_mage", "cesium_man"]
+HUMANOIDS = [
+    "mixamo_soldier",
+    "mixamo_cm",
+    "readyplayerme",
+    "vroid_boy",
+    "godot_mannequiny",
+    "character_creator",
+    "daz_names",
+    "unreal_names",
+    "biped_rocketbox",
+    "quaternius_knight",
+    "kenney",
+    "kaykit_mage",
+    "cesium_man",
+]
 
 
 @pytest.fixture(scope="module")
