@@ -11,16 +11,18 @@ from ..model.config import Sampling
 from ..model.motion_model import MotionModel
 from ..motion import cleanup
 from ..motion.clip import Motion
-from . import steering
 from .canvas import Canvas, canvas_of, hints_for, wanted_poses, with_key_tokens
-from .fitting import fitted
+from .fitting import fitted, seamless
 from .pins import with_stands
 from .route import Route, plan_route
+from .steering import Candidate
 from .timeline import Timeline
 from .warping import warped
 from .windows import Draw, Window, fill, plan_windows
 
 _CANDIDATES = 3
+_STEERING_STEPS = 24
+_SEAM_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -112,30 +114,26 @@ def _candidate_count(model: MotionModel, take: _Take) -> int:
 
 
 def _finished(model: MotionModel, take: _Take, options: Options) -> Motion:
-    timeline, canvas = take.timeline, take.canvas
-    candidates = [canvas.with_kept(draw.latents) for draw in take.draws]
-    latents = candidates[0] if take.route is None else _steered(model, take, take.route, candidates)
+    timeline, latents = take.timeline, take.canvas.with_kept(take.draws[0].latents)
+    if take.route is not None:
+        candidates = [_candidate(model, take, take.route, draw) for draw in take.draws]
+        steps = _STEERING_STEPS if timeline.is_steered else _SEAM_STEPS
+        # Without hints, the latents have to do all of the steering.
+        steps *= 1 if model.takes_hints else 2
+        latents = min(candidates, key=lambda one: one.cost).refined(steps, options.progress)
     motion = model.decode(latents)
-    options.progress(0.5)
-    motion = canvas.on_timeline(cleanup.clean(motion) if options.clean else motion, timeline)
+    options.progress(1)
+    motion = take.canvas.on_timeline(cleanup.clean(motion) if options.clean else motion, timeline)
     if timeline.is_open:
         x, z = timeline.ground[0]
-        return motion.placed(x, z, np.nan_to_num(timeline.heading[0]))
+        return seamless(motion, timeline).placed(x, z, np.nan_to_num(timeline.heading[0]))
     return fitted(motion, timeline, take.planned, plant=options.clean)
 
 
-def _steered(model: MotionModel, take: _Take, route: Route, candidates: list[Tensor]) -> Tensor:
-    """The candidate that comes nearest to what is asked, moved nearer still."""
-
-    def objective(latents: Tensor) -> steering.Objective:
-        stance = take.timeline.base
-        if take.timeline.pins and take.timeline.chosen[0]:
-            stance = warped(_decoded(model, take, latents), take.planned)
-        wanted = wanted_poses(take.timeline, stance, model.offsets)
-        return steering.Objective(model, take.canvas, take.planned, route, wanted)
-
-    objectives = [objective(latents) for latents in candidates]
-    with torch.no_grad():
-        costs = [float(cost(z[None])) for cost, z in zip(objectives, candidates, strict=True)]
-    best = int(np.argmin(costs))
-    return steering.refined(objectives[best], candidates[best], steering.STEPS)
+def _candidate(model: MotionModel, take: _Take, route: Route, draw: Draw) -> Candidate:
+    timeline, latents = take.timeline, take.canvas.with_kept(draw.latents)
+    stance = timeline.base
+    if timeline.pins and timeline.chosen[0]:
+        stance = warped(_decoded(model, take, latents), take.planned)
+    wanted = wanted_poses(timeline, stance, model.offsets)
+    return Candidate(model, latents, take.canvas, take.planned, route, wanted)

@@ -63,7 +63,9 @@ def _stand(
     else:
         way = np.mean(list(pins.values()), axis=0)[::2] - origin
         if np.linalg.norm(way) > 1.5 * WORTH_FACING:
-            facing = float(bearing(way))
+            leg = draft[previous : frame + 1]
+            ahead = turned(np.diff(leg.root[:, ::2], axis=0), -leg.heading[1:])[:, 1].sum()
+            facing = float(bearing(-way if ahead < -WORTH_FACING else way))
     spots = [pin[::2] - turned(_comfortable(name), facing) for name, pin in pins.items()]
     away = place - np.mean(spots, axis=0)
     distance = np.linalg.norm(away)

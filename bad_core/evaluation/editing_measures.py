@@ -8,7 +8,7 @@ import numpy as np
 
 from ..constraints import Constraint, KeyPose, Pin, Waypoint
 from ..motion import rotations as rot
-from ..motion.blending import joined, overwritten
+from ..motion.blending import joined, overwritten, sharpness
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
@@ -16,7 +16,6 @@ from ..training.dataset import Clip
 
 Figures = dict[str, float]
 
-_AROUND_SECONDS = 1.5
 _NO_SKATE = 0.01
 
 
@@ -49,18 +48,10 @@ def timed(call: Callable[..., Motion], *args: object, **keywords: object) -> tup
     return call(*args, **keywords), time.perf_counter() - started
 
 
-def seam_ratio(motion: Motion, seam: Sequence[int]) -> float:
-    """The highest joint acceleration on the seam's frames, over the 95th percentile around them."""
-    acceleration = np.linalg.norm(np.diff(motion.joints, 2, axis=0), axis=-1).mean(axis=1)
-    away = np.abs(np.arange(1, len(motion) - 1)[:, None] - seam).min(axis=1)
-    around = acceleration[(away > 0) & (away <= _AROUND_SECONDS * motion.fps)]
-    return float(acceleration[away == 0].max() / np.percentile(around, 95))
-
-
 def loop_ratio(loop: Motion) -> float:
-    """`seam_ratio` where a loop starts again."""
+    """`sharpness` where a loop starts again."""
     again = loop.placed(loop.root[-1, 0], loop.root[-1, 2], loop.heading[-1])
-    return seam_ratio(joined([loop[:-1], again]), [len(loop) - 1])
+    return sharpness(joined([loop[:-1], again]), [len(loop) - 1])
 
 
 def seam_figures(label: str, ratios: Sequence[float]) -> Figures:

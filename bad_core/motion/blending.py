@@ -12,6 +12,7 @@ from .skeleton import JOINT_COUNT
 from .spans import bridged
 
 _SPEED_CARRY = 0.4  # seconds for which a difference in speed lasts; any longer and it overshoots
+_AROUND = 1.5  # seconds
 _SEAM_REACH = 0.3  # seconds
 _SEAM_WEIGHT, _SEAM_STIFFNESS = 10.0, 0.25
 
@@ -69,6 +70,15 @@ def meeting(motion: Motion, poses: Motion, marked: Array, seconds: float) -> Mot
     rotations = motion.rotations @ rot.from_rotation_vector(eased[:, 1:])
     root[marked], rotations[marked] = poses.root[marked], poses.rotations[marked]
     return replace(motion, root=root, rotations=rotations)
+
+
+def sharpness(motion: Motion, seam: Sequence[int]) -> float:
+    """The highest joint acceleration on the seam's frames, over the 95th percentile around them."""
+    acceleration = np.linalg.norm(np.diff(motion.joints, 2, axis=0), axis=-1).mean(axis=1)
+    away = np.abs(np.arange(1, len(motion) - 1)[:, None] - seam).min(axis=1)
+    around = acceleration[(away > 0) & (away <= _AROUND * motion.fps)]
+    usual = np.percentile(around, 95) if len(around) else 0
+    return float(acceleration[away == 0].max(initial=0) / max(usual, 1e-9))
 
 
 def without_jolt(motion: Motion, seam: int, fixed: Array) -> Motion:
