@@ -139,7 +139,8 @@ def find_header(
 
 def column_names(titles: Sequence[str], known: Sequence[str], place: str) -> list[str]:
     """Titles in their plain form ("In place" is in_place). A doubled or misspelt one is refused."""
-    names = [_column_name(title) for title in titles]
+    joined = {column.replace("_", ""): column for column in known}
+    names = [joined.get(name, name) for name in map(_column_name, titles)]
     absent = [column for column in known if column not in names]
     for title, name in zip(titles, names, strict=True):
         if name in known and names.count(name) > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import bpy
@@ -64,7 +65,6 @@ def _set_defaults(scene: Scene) -> None:
     render.resolution_x, render.resolution_y = 640, 480
     render.dither_intensity = 0
     scene.view_settings.view_transform = "Standard"
-    scene.display.render_aa = "FXAA"
     shading.color_type = "TEXTURE"
     shading.show_shadows, shading.shadow_intensity = True, 0.4
     scene.cycles.samples, scene.cycles.max_bounces = 16, 3
@@ -92,6 +92,26 @@ def _apply(look: Look, scene: Scene) -> None:
         render.engine = engines[look.engine]
     if not look.scene and render.engine == "BLENDER_WORKBENCH":
         scene.view_settings.exposure = 0.9  # Its studio lights are dim.
+        _smooth_edges(scene)
+
+
+def _smooth_edges(scene: Scene) -> None:
+    """Without a graphics card, the compositor does this in a third of Workbench's time."""
+    scene.display.render_aa, scene.render.compositor_device = "OFF", "CPU"
+    if bpy.app.version >= (5,):
+        tree = scene.compositing_node_group = bpy.data.node_groups.new(
+            "Edges", "CompositorNodeTree"
+        )
+        tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+        last = "NodeGroupOutput"
+    else:
+        scene.use_nodes = True
+        tree, last = scene.node_tree, "CompositorNodeComposite"
+        tree.nodes.clear()
+    kinds = "CompositorNodeRLayers", "CompositorNodeAntiAliasing", last
+    for source, target in pairwise(map(tree.nodes.new, kinds)):
+        target.location.x = source.location.x + 300
+        tree.links.new(source.outputs[0], target.inputs[0])
 
 
 @contextmanager

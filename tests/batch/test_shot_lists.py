@@ -1,0 +1,148 @@
+import csv
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bad_core.batch.names import file_stem, same_file_key
+from bad_core.batch.shots import read_shots
+from bad_core.errors import BadMotionError
+from bad_core.tables import Row, read_table
+
+CLEAN = 'prompt,seconds,seed,in_place\n"walk, then run",2.5,7,yes\njump,,,\n'
+EXPECTED = [("walk, then run", 2.5, 7, True), ("jump", None, 0, False)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="shots.csv", **defaults):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_shots(path, defaults)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", CLEAN),
+        ("a.csv", "\ufeff" + CLEAN.replace("\n", "\r\n")),
+        ("a.csv", CLEAN.replace("\n", "\r")),
+        ("a.csv", "My shots,,,\n,,,\n" + CLEAN + ",,,\n\n"),
+        ("a.CSV", "sep=;\nPrompt;Seconds;Seed;In place\nwalk, then run;2,5;7;TRUE\njump;;;\n"),
+        ("a.txt", "seed\tPROMPT\tin-place\tseconds\n7.0\twalk, then run\tx\t2.5 s\n\tjump\n"),
+        ("a.csv", ' prompt , seconds , seed , in_place\n "walk, then run", 2.5, 7, yes\njump\n'),
+        (
+            "a.json",
+            '[{"Prompt": "walk, then run", "seconds": 2.5, "seed": 7, "inPlace": true}, "jump"]',
+        ),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_shots(read, name, content):
+    listing = read(content, name)
+    assert listing.problems == listing.ignored_columns == []
+    assert [(s.prompt, s.seconds, s.seed, s.in_place) for s in listing.shots] == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "# notes\n1. walk, then run\n\n- jump\n"),
+        ("a.csv", "prompt\nwalk, then run\njump"),
+    ],
+)
+def test_a_lone_prompt_keeps_its_commas(read, name, content):
+    assert [shot.prompt for shot in read(content, name).shots] == ["walk, then run", "jump"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (",,2", "prompt is empty"),
+        ("run,,NaN", "seconds is 'NaN'"),
+        ("run,,0", "above 0"),
+        ("run,,99999", "up to"),
+        ('run,,"1,500"', "ambiguous"),
+        ("run,,2,1.5", "whole number"),
+        ("run,,2,1.23E+15", "whole number"),
+        ("run,,2,-1", "seed is -1"),
+        ("run,,2,1,0", "variations is 0"),
+        ("run,,2,1,1,maybe", "yes or no"),
+        ("run,,2,1,1,no,hero.glb", "no character file"),
+        ("run,,2,1,1,no,,extra", "8 cells"),
+        ("run,WALK", "taken by shots.csv, line 2"),
+    ],
+)
+def test_a_bad_row_is_named_and_the_others_stay(read, row, cause):
+    listing = read(f"prompt,name,seconds,seed,variations,loop,character\nwalk,walk\n{row}\nsit\n")
+    assert [shot.prompt for shot in listing.shots] == ["walk", "sit"]
+    (problem,) = listing.problems
+    assert problem.startswith("shots.csv, line 3: ") and cause in problem
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "", "no header"),
+        ("a.csv", "prompt\n", "no shots"),
+        ("a.csv", "prompt,secnds\nwalk,2", "looks like seconds"),
+        ("a.csv", "prompt,seed,Seed\nwalk,1,2", "twice"),
+        ("a.csv", 'prompt,seed\nrun,1\n"walk,1\nsit,2', "line 3: the quotes"),
+        ("a.csv", CLEAN.encode("utf-16"), "UTF-8"),
+        ("a.xlsx", "PK", "workbook"),
+        ("a.json", '[{"prompt": "wa', "not valid JSON"),
+        ("a.json", '{"version": 2, "shots": []}', "Update"),
+        ("a.json", '{"seconds": 2, "shots": ["walk"]}', "each shot"),
+        ("a.csv", "prompt,variations\n" + "walk,1000\n" * 101, "limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_an_unusable_list_is_refused(read, name, content, cause):
+    with pytest.raises(BadMotionError, match=cause):
+        read(content, name)
+
+
+def test_variations_repeats_and_defaults(read):
+    listing = read(
+        "prompt,name,variations,seconds\nrun,Run,2,\nsit,,,1\nsit,,,1\nrun,sit", seconds="3"
+    )
+    assert [(shot.stem, shot.seed, shot.seconds) for shot in listing.shots] == [
+        ("Run-seed0", 0, 3),
+        ("Run-seed1", 1, 3),
+        ("sit-2", 0, 1),
+        ("sit-seed1", 1, 1),
+        ("sit", 0, 3),
+    ]
+
+
+@given(st.text() | st.sampled_from(["../../x", "CON", "=1+1", "a/b", "-rf", "歩く" * 40, "..."]))
+def test_any_text_gives_one_plain_file_name(text):
+    stem = file_stem(text)
+    assert re.fullmatch(r"[^-\s./\\:*?\"<>|=#{][^./\\:*?\"<>|=#{\x00-\x1f]*", stem)
+    assert len(stem.encode()) < 50 and stem.lower() != "con"
+    assert stem != file_stem(text + "?")
+
+
+@given(st.lists(st.text("aA/_ -2é", min_size=1, max_size=3), min_size=1, max_size=8))
+def test_shots_never_share_a_file(tmp_path, texts):
+    path = tmp_path / "shots.json"
+    path.write_text(json.dumps([*texts, *({"prompt": "a", "name": text} for text in texts)]))
+    listing = read_shots(path)
+    assert len({same_file_key(shot.stem) for shot in listing.shots}) == len(listing.shots)
+    assert len(listing.shots) + len(listing.problems) == 2 * len(texts)
+
+
+@given(st.lists(st.text('ab,;"\n é', min_size=1), max_size=5), st.sampled_from(",;\t"))
+def test_a_table_gives_back_what_a_spreadsheet_wrote(tmp_path, captions, separator):
+    with (tmp_path / "t.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([["file", "caption"], *enumerate(captions)])
+    rows = read_table(tmp_path / "t.csv", ["file", "caption"])
+    assert [row["caption"] for row in rows] == [caption.strip() for caption in captions]
+
+
+@pytest.mark.parametrize(("text", "value"), [("2,5", 2.5), ("0,125", 0.125), ("1e2", 100)])
+def test_numbers(text, value):
+    assert Row("", 1, {"x": text}).number("x") == value
