@@ -14,6 +14,7 @@ from ..constraints import KeyPose, Path, Pin, Waypoint
 from ..motion import skeleton
 from ..motion.blending import joined, overwritten
 from ..motion.clip import Motion
+from ..motion.contacts import leg_scale, standing_heights
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT
 from .paths import Track
@@ -21,6 +22,7 @@ from .request import Block, Request
 
 CONTEXT_SECONDS = 1.6
 _RAISED_FLOOR = 0.15  # kept feet that never come lower than this are standing on something
+_TREADMILL = 0.3  # m/s
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,8 @@ class Timeline:
     pins: dict[str, Array]
     """(frames, 3) for each pinned joint."""
     scale: float
-    floor: float
-    """The request's places are lowered by `floor`, then multiplied by `scale`."""
+    floor: Array
+    """(frames, 3) the request's places are taken from the floor's, then multiplied by `scale`."""
 
     def __len__(self) -> int:
         return len(self.base)
@@ -103,7 +105,11 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
     else:
         base = source[frames.clip(max=len(source) - 1)]
     posed = (frames < request.start) | (frames >= request.end)
-    floor = _floor(base[posed]) if posed.sum() >= request.fps else 0.0
+    floor = np.zeros((len(base), 3))
+    if posed.sum() >= request.fps:
+        floor[:, 1] = _floor_height(base[posed])
+        if not request.constraints:
+            floor[:, ::2] = np.outer(frames - request.start, _floor_step(base, posed))
     scale = skeleton.leg_length(default_offsets) / skeleton.leg_length(offsets)
 
     root, rotations = base.root.copy(), base.rotations.copy()
@@ -112,7 +118,7 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
         rotations[key.frame - first, request.chosen] = key.pose.rotations[0, request.chosen]
         if request.chosen[0]:
             root[key.frame - first] = key.pose.root[0]
-    base = Motion((root - (0, floor, 0)) * scale, rotations, request.fps, offsets * scale)
+    base = Motion((root - floor) * scale, rotations, request.fps, offsets * scale)
 
     placed = posed | ~request.chosen[0]
     ground, heading = np.full((len(base), 2), np.nan), np.full(len(base), np.nan)
@@ -134,7 +140,7 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
             )
         elif isinstance(constraint, Pin):
             held = pins.setdefault(constraint.joint, np.full((len(base), 3), np.nan))
-            held[start:end] = (constraint.positions - (0, floor, 0)) * scale
+            held[start:end] = (constraint.positions - floor[start:end]) * scale
     for track in tracks:
         for frame, point in ((track.start, track.points[0]), (track.end - 1, track.points[-1])):
             if np.isnan(ground[frame, 0]):
@@ -150,17 +156,32 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
     )  # fmt: skip
 
 
-def _floor(kept: Motion) -> float:
+def _floor_height(kept: Motion) -> float:
     """The height of what the kept frames stand on; the model knows only the floor at zero."""
-    size = skeleton.leg_length(kept.offsets) / skeleton.leg_length(skeleton.OFFSETS)
+    size = leg_scale(kept)
     lowest = float(kept.joints[..., 1].min()) - skeleton.FOOT_HEIGHTS.min() * size
     return lowest if abs(lowest) > _RAISED_FLOOR * size else 0.0
+
+
+def _floor_step(base: Motion, kept: Array) -> Array:
+    """How far the floor goes by in a frame, under kept frames that walk or run in place."""
+    steps = np.flatnonzero(kept[:-1] & kept[1:])
+    if not len(steps):
+        return np.zeros(2)
+    feet = base.joints[:, skeleton.FEET]
+    heights = feet[steps, :, 1] - standing_heights(base)
+    slips = (feet[steps + 1] - feet[steps])[np.arange(len(steps)), heights.argmin(axis=1), ::2]
+    lowest = heights.min(axis=1)
+    slip = np.median(slips[lowest <= np.percentile(lowest, 40)], axis=0)
+    travel = (base.root[steps + 1] - base.root[steps]).mean(axis=0)[::2]
+    speed, body_speed = np.linalg.norm([slip, travel], axis=1) * base.fps / leg_scale(base)
+    return np.asarray(slip * (speed > _TREADMILL and body_speed < speed / 3))
 
 
 def result_of(request: Request, timeline: Timeline, solved: Motion) -> Motion:
     """The timeline's generated frames at the request's own size, inside its untouched source."""
     made = solved[timeline.start : timeline.end]
-    root = made.root / timeline.scale + (0, timeline.floor, 0)
+    root = made.root / timeline.scale + timeline.floor[timeline.start : timeline.end]
     made = Motion(root, made.rotations, request.fps, request.offsets(made.offsets))
     source = request.source
     if source is None:

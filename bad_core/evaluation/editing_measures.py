@@ -75,8 +75,8 @@ def skate_figures(label: str, skates: Array, free_skates: Array) -> Figures:
 def is_kept(result: Motion, source: Motion, start: int, end: int) -> bool:
     """Whether every frame outside the range is the same, bit for bit."""
     outside = np.r_[:start, end : len(source)]
-    new, old = result[outside], source[outside]
-    return np.array_equal(new.root, old.root) and np.array_equal(new.rotations, old.rotations)
+    pairs = (result.root, source.root), (result.rotations, source.rotations)
+    return all(np.array_equal(new[outside], old[outside]) for new, old in pairs)
 
 
 def interpolated(motion: Motion, start: int, end: int) -> Motion:

@@ -82,3 +82,12 @@ def test_the_source_is_left_as_it_was(generator, walk):
     source = replace(walk, root=walk.root.copy(), rotations=walk.rotations.copy())
     generator.inpaint(source, 0, len(source), "a person jumps")
     assert is_kept(source, walk, 0, 0)
+
+
+def test_a_walk_in_place_goes_on_walking_in_place(generator):
+    going = generator.generate("a person walks forward", 6, loop=True)
+    travel = np.linspace(going.root[0], going.root[-1], len(going)) * (1, 0, 1)
+    staying = replace(going, root=going.root - travel)
+    edited = generator.inpaint(staying, 40, 80)
+    assert np.abs(edited.root[40:80] - staying.root[40:80]).max() < 0.5
+    assert foot_skate(replace(edited, root=edited.root + travel)[40:80]) < foot_skate(edited[40:80])
