@@ -21,7 +21,12 @@ def apply_file(obj: Object, path: Path, start: int, keying: Keying) -> Steps[Out
     motion = Motion.load(path)
     yield None
     keys = rig.compute_keys(
-        obj, motion, start, root_motion=keying.root_motion, plant_feet=keying.plant_feet
+        obj,
+        motion,
+        start,
+        root_motion=keying.root_motion,
+        plant_feet=keying.plant_feet,
+        new_action=keying.destination == "NEW",
     )
     yield None
     end = int(keys.frames[-1])

@@ -91,7 +91,9 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
         name = f"the key pose at frame {frame}"
         constraints.append(KeyPose(frame - window.opening, pose, name=name))
     source = None
-    if joints or any(window.joins):
+    # Motion with no prompt is an in-between, which starts from the character as it is.
+    unprompted = not all(step.prompt for step in request.steps) and not request.loop
+    if joints or unprompted or any(window.joins):
         source = yield from read_window(obj, window, placement, fps, inside=bool(joints))
 
     job = _submit(request, window, source, constraints, fps)
@@ -112,6 +114,7 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
             keep=sorted(window.seams + poses),
             pins=[pin for pin in constraints if isinstance(pin, Pin)],
             loop=request.loop,
+            new_action=clean_slate,
         )
         takes.append(Piece(keys, window.joins, poses))
         yield None

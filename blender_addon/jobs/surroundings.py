@@ -47,7 +47,9 @@ def window_of(request: Request, span: tuple[float, float] | None, fps: float) ->
     """
     opening, first, last, closing = request.start, request.start, request.end, request.end
     reach = round(_CONTEXT_SECONDS * fps)
-    if span and span[0] < first - 0.01 and not request.loop:
+    # Imported clips start on frame 0, and that one frame is nothing for a new motion to continue.
+    least_past = 0.01 if request.edit else 1.01
+    if span and span[0] < first - least_past and not request.loop:
         seam = first if span[1] > first - 0.99 else first - 1
         opening, first = max(seam - reach, floor(span[0])), seam + 1
     if span and span[1] > last + 0.01 and request.edit:

@@ -13,7 +13,7 @@ from bpy.types import Action, FCurve, Object
 
 from bad_core.errors import BadMotionError
 
-from .actions import assign, check_writable
+from .actions import assign, check_writable, scene_time
 from .curve import Curve
 from .survey import playing_strips
 
@@ -27,18 +27,24 @@ def choose_destination(obj: Object, wanted: str, body: Sequence[FCurve], frames:
     if data and data.use_tweak_mode:
         if wanted != "CURRENT":
             raise BadMotionError("Leave tweak mode to make takes, a new action or a new strip.")
-        for strip in playing_strips(obj):
-            covers = strip.frame_start <= frames[0] and frames[-1] <= strip.frame_end
-            if strip.active and strip.action == data.action and not covers:
-                raise BadMotionError(
-                    f"The tweaked strip plays on frames {strip.frame_start:g} to "
-                    f"{strip.frame_end:g} only. Stay within them, or leave tweak mode."
-                )
+        first, last = sorted(scene_time(obj, frame) for frame in _tweaked_frames(obj))
+        if frames[0] < first - 0.01 or frames[-1] > last + 0.01:
+            raise BadMotionError(
+                f"The tweaked strip plays on frames {first:g} to {last:g} only. "
+                "Stay within them, or leave tweak mode."
+            )
     elif wanted == "CURRENT" and playing_strips(obj):
         stack = [getattr(data, name) for name in _STACK_SETTINGS]
         if not body or stack != ["REPLACE", "HOLD", 1]:
             return "STRIP"
     return wanted
+
+
+def _tweaked_frames(obj: Object) -> tuple[float, float]:
+    data = obj.animation_data
+    strips = [s for track in data.nla_tracks for s in track.strips if s.action == data.action]
+    strip = max(strips, key=lambda strip: (strip.active, strip.select))
+    return strip.action_frame_start, strip.action_frame_end
 
 
 def begin_takes(obj: Object, destination: str, name: str, curves: Sequence[Curve]) -> None:

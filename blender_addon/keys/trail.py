@@ -16,8 +16,9 @@ _MOST_POINTS = 120
 def trail_of(
     obj: Object, bones: Sequence[str], start: int, end: int
 ) -> list[tuple[float, float, float]]:
-    """World points under the innermost of `bones`, at the height of the object's origin."""
-    chain = max((_chain(obj.pose.bones[name]) for name in bones), key=len)
+    """World points under the highest of `bones`, at the height of the object's origin."""
+    poses = [obj.pose.bones[name] for name in bones]
+    chain = _chain(max(poses, key=lambda pose: (obj.matrix_world @ pose.bone.head_local).z))
     times = [
         action_time(obj, f) for f in np.linspace(start, end, min(end - start + 1, _MOST_POINTS))
     ]

@@ -21,12 +21,12 @@ class _AskingForPrompt:
     prompt: StringProperty(
         name="Prompt", description="What the character does in the block", options={"SKIP_SAVE"}
     )
-    bl_property = "prompt"
 
     def ask(self, context: Context) -> set[str]:
         return set(context.window_manager.invoke_props_dialog(self, width=360))
 
     def draw(self: Operator, _context: Context) -> None:
+        self.layout.activate_init = True
         self.layout.prop(self, "prompt", text="", placeholder="What does the character do?")
 
 

@@ -32,9 +32,13 @@ def _key_poses(obj: Object, start: int, end: int) -> list[int]:
 
 
 def _root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, float]]:
+    from ..keys import survey
     from ..keys.trail import trail_of
 
-    return trail_of(obj, rig.bones_of(obj, ["pelvis"]), start, end)
+    bones = rig.bones_of(obj, ["pelvis"])
+    first, last = survey.animated_span(obj, survey.body_curves(obj, bones)) or (0, 0)
+    start, end = max(start, round(first)), min(end, round(last))
+    return trail_of(obj, bones, start, end) if start < end else []
 
 
 def _remembered(find: Callable[[Object, int, int], list[T]], obj: Object) -> list[T]:

@@ -20,24 +20,29 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
     bl_label = "BAD Motion"
 
     def draw(self, context: Context) -> None:
-        layout, obj = self.layout, armature_of(context)
         runtime.warm_up()
-        runtime.draw(layout)
-        if obj is None:
-            layout.label(text="Select an armature, or:", icon="ARMATURE_DATA")
-            _big(layout).operator("bad_motion.add_mannequin", icon="OUTLINER_OB_ARMATURE")
-            return
-        _draw_request(layout, context.scene.bad_motion)
-        if Run.active:
-            draw_progress(_big(layout))
-        elif obj.bad_motion.takes.actions:
-            _draw_takes(layout.box(), context, obj)
+        if obj := armature_of(context):
+            _draw_request(self.layout, context.scene.bad_motion)
+            _draw_buttons(self.layout, context, obj)
         else:
-            column = layout.column(align=True)
-            _big(column).operator("bad_motion.generate", icon="PLAY")
-            row = column.row(align=True)
-            row.operator("bad_motion.inpaint")
-            row.operator("bad_motion.variations")
+            self.layout.label(text="Select an armature, or:", icon="ARMATURE_DATA")
+            _big(self.layout).operator("bad_motion.add_mannequin", icon="OUTLINER_OB_ARMATURE")
+        # Last, so that the buttons don't jump from under the mouse when the model has loaded.
+        if not Run.active:
+            runtime.draw(self.layout)
+
+
+def _draw_buttons(layout: UILayout, context: Context, obj: Object) -> None:
+    if Run.active:
+        draw_progress(_big(layout))
+    elif obj.bad_motion.takes.actions:
+        _draw_takes(layout.box(), context, obj)
+    else:
+        column = layout.column(align=True)
+        _big(column).operator("bad_motion.generate", icon="PLAY")
+        row = column.row(align=True)
+        row.operator("bad_motion.inpaint")
+        row.operator("bad_motion.variations")
 
 
 def _big(layout: UILayout) -> UILayout:
