@@ -24,7 +24,7 @@ def _scissor(s: Signals, sigma: float) -> Array:
 
 def stepping(s: Signals) -> Array:
     """Travelling with the feet taking turns, which neither a glide nor a two-footed jump does."""
-    return (s.speed > 0.18) & (_scissor(s, 4) > 0.6 * s.speed) & (s.height > 0.6)
+    return np.asarray((s.speed > 0.18) & (_scissor(s, 4) > 0.6 * s.speed) & (s.height > 0.6))
 
 
 def _at_a_run(s: Signals) -> Array:
@@ -51,24 +51,24 @@ def sidestepping(s: Signals, side: int) -> Array:
     steps = feet_move & (sideways > np.maximum(0.1, np.abs(s.forward))) & (s.height > 0.6)
     for start, stop in spells(steps):
         steps[start:stop] = total(sideways, np.arange(start, stop)) > 0.22
-    return steps
+    return np.asarray(steps)
 
 
 def still(s: Signals) -> Array:
-    return on_feet(s) & (s.speed < 0.2) & (s.lift.max(axis=1) < 0.08)
+    return np.asarray(on_feet(s) & (s.speed < 0.2) & (s.lift.max(axis=1) < 0.08))
 
 
 def jumping(s: Signals) -> Array:
     """In free fall above standing height: a run stays lower, and stairs are no free fall."""
     falling = rate(rate(s.height)) < -4
-    return falling & (s.lift.min(axis=1) > _DOWN) & (s.height > _STANDING_HEIGHT + 0.08)
+    return np.asarray(falling & (s.lift.min(axis=1) > _DOWN) & (s.height > _STANDING_HEIGHT + 0.08))
 
 
 def hopping(s: Signals, side: int) -> Array:
     """Bouncing on one leg while the other is held up."""
     held = s.lift[:, 1 - side] > s.lift[:, side] + 0.04
     bounce = (rate(rate(s.height)) < -4) & (s.lift[:, side] > 0.025)
-    return lasting(held, 0.9) & bounce & on_feet(s)
+    return np.asarray(lasting(held, 0.9) & bounce & on_feet(s))
 
 
 def balancing(s: Signals) -> Array:
@@ -77,7 +77,7 @@ def balancing(s: Signals) -> Array:
 
 
 def _feet_ahead(s: Signals) -> Array:
-    return s.ankles[..., 2].mean(axis=1)
+    return np.asarray(s.ankles[..., 2].mean(axis=1))
 
 
 def sitting(s: Signals) -> Array:
@@ -91,7 +91,7 @@ def sitting(s: Signals) -> Array:
 def _about_a_seat(s: Signals) -> Array:
     """Sitting down and getting up pass through a crouch and a stoop, and count as neither."""
     seated = sitting(s)
-    return lately(seated, 2) | lately(seated[::-1], 2)[::-1]
+    return np.asarray(lately(seated, 2) | lately(seated[::-1], 2)[::-1])
 
 
 def crouching(s: Signals) -> Array:
@@ -114,7 +114,7 @@ def crawling(s: Signals) -> Array:
 
 
 def upside_down(s: Signals) -> Array:
-    return (s.upright < -0.5) & (s.ankles[..., 1].max(axis=1) > s.height)
+    return np.asarray((s.upright < -0.5) & (s.ankles[..., 1].max(axis=1) > s.height))
 
 
 def kicking(s: Signals, side: int) -> Array:
@@ -123,12 +123,12 @@ def kicking(s: Signals, side: int) -> Array:
     swing, clearance = length(rate(leg)), s.ankles[:, side, 1] - s.ankles[:, 1 - side, 1]
     high = lately(swing > 2.5, 0.15) & (clearance > 0.3) & (leg[:, 2] > -0.2)
     hard = lately(swing > 5.5, 0.2) & (clearance > 0.05) & (leg[:, 2] > 0.25) & (s.speed < 2)
-    return (high | hard) & (length(leg) > 0.72) & (s.upright > 0.3)
+    return np.asarray((high | hard) & (length(leg) > 0.72) & (s.upright > 0.3))
 
 
 def knee_raised(s: Signals, side: int) -> Array:
     thigh = s.knees[:, side] - s.hips[:, side]
-    return (thigh[:, 1] > -0.28) & (s.lift[:, side] > 0.09) & on_feet(s)
+    return np.asarray((thigh[:, 1] > -0.28) & (s.lift[:, side] > 0.09) & on_feet(s))
 
 
 def punching(s: Signals, side: int) -> Array:
@@ -137,7 +137,7 @@ def punching(s: Signals, side: int) -> Array:
     reach = length(arm)
     shot = lately(rate(reach) > 1.0, 0.15) & lately(reach < 0.33, 0.35)
     level = (arm[:, 1] > -0.22) & (arm[:, 1] < 0.25) & (arm[:, 2] > 0.2)
-    return shot & level & (reach > 0.4) & on_feet(s)
+    return np.asarray(shot & level & (reach > 0.4) & on_feet(s))
 
 
 def throwing(s: Signals, side: int) -> Array:
@@ -145,7 +145,9 @@ def throwing(s: Signals, side: int) -> Array:
     arm = s.wrists[:, side] - s.shoulders[:, side]
     drawn = lately((arm[:, 1] > 0.05) & (arm[:, 2] < 0.1), 0.4)
     whipped = lately(rate(arm[:, 2]) > 1.8, 0.15)
-    return drawn & whipped & (arm[:, 2] > 0.3) & (s.upright > 0.5) & (s.lift.min(axis=1) < 0.1)
+    return np.asarray(
+        drawn & whipped & (arm[:, 2] > 0.3) & (s.upright > 0.5) & (s.lift.min(axis=1) < 0.1)
+    )
 
 
 def waving(s: Signals, side: int) -> Array:
@@ -156,7 +158,7 @@ def waving(s: Signals, side: int) -> Array:
     for start, stop in spells(lasting(up & on_feet(s), 0.5)):
         outward = (wrist - s.shoulders[:, side])[start:stop, 0] * (1 if side == LEFT else -1)
         waves[start:stop] = outward.mean() > 0.03 and strokes(outward, 0.04) >= 3
-    return waves
+    return np.asarray(waves)
 
 
 def hand_raised(s: Signals, side: int) -> Array:

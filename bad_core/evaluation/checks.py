@@ -92,14 +92,14 @@ def _runs(s: Signals) -> bool:
 
 
 def _stops(s: Signals) -> bool:
-    return total(s.forward, act.stepping(s)) > 0.8 and act.still(s)[-FPS // 4 :].all()
+    return bool(total(s.forward, act.stepping(s)) > 0.8 and act.still(s)[-FPS // 4 :].all())
 
 
 def _stands_still(s: Signals) -> bool:
     hands_rest = np.abs(s.wrists - s.wrists.mean(axis=0)).max() < 0.25
     hands_low = (s.wrists < s.shoulders)[..., 1].all()
     stays = _displacement(s) < 0.3 and np.abs(s.turned).max() < 45
-    return act.still(s).mean() > 0.95 and stays and hands_rest and hands_low
+    return bool(act.still(s).mean() > 0.95 and stays and hands_rest and hands_low)
 
 
 def _sidesteps(s: Signals, side: int) -> bool:
@@ -120,7 +120,7 @@ def _walks_and_turns(s: Signals, side: int) -> bool:
 
 
 def _turns_around(s: Signals) -> bool:
-    return 130 < abs(s.turned[-1]) < 230
+    return bool(130 < abs(s.turned[-1]) < 230)
 
 
 def _goes_and_returns(s: Signals) -> bool:
@@ -135,7 +135,7 @@ def _spins(s: Signals) -> bool:
     span = min(3 * FPS, len(s.turned) - 1)
     walked = np.cumsum(np.maximum(s.forward, 0)) / FPS
     turns = np.abs(s.turned[span:] - s.turned[:-span])
-    return ((turns > 270) & (walked[span:] - walked[:-span] < 1.5)).any()
+    return bool(((turns > 270) & (walked[span:] - walked[:-span] < 1.5)).any())
 
 
 def _circles(s: Signals, side: int) -> bool:
@@ -155,7 +155,7 @@ def _circles_either_way(s: Signals) -> bool:
 def _climbs(s: Signals) -> bool:
     floor = s.lift.min(axis=1)
     raised = lasting(floor > floor[0] + 0.25, 0.5) & act.on_feet(s) & ~act.jumping(s)
-    return raised.any() and total(s.forward, act.stepping(s)) > 0.5
+    return bool(raised.any() and total(s.forward, act.stepping(s)) > 0.5)
 
 
 def _marches(s: Signals) -> bool:
@@ -164,7 +164,7 @@ def _marches(s: Signals) -> bool:
 
 
 def _jumps(s: Signals) -> bool:
-    return act.jumping(s).any() and s.lift[-1].min() < 0.05
+    return bool(act.jumping(s).any() and s.lift[-1].min() < 0.05)
 
 
 def _longest_jump(s: Signals) -> float:
@@ -211,11 +211,11 @@ def _bows(s: Signals) -> object:
 
 
 def _raises_both_arms(s: Signals) -> bool:
-    return ((s.wrists[..., 1].min(axis=1) > s.head[:, 1] + 0.05) & act.on_feet(s)).any()
+    return bool(((s.wrists[..., 1].min(axis=1) > s.head[:, 1] + 0.05) & act.on_feet(s)).any())
 
 
 def _drinks(s: Signals) -> bool:
-    return (act.hand_at_mouth(s, LEFT) ^ act.hand_at_mouth(s, RIGHT)).sum() >= FPS // 2
+    return bool((act.hand_at_mouth(s, LEFT) ^ act.hand_at_mouth(s, RIGHT)).sum() >= FPS // 2)
 
 
 def _dances(s: Signals) -> bool:

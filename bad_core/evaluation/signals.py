@@ -42,7 +42,7 @@ class Signals:
         self.lift = (joints[:, FEET, 1] - FOOT_HEIGHTS).reshape(-1, 2, 2).min(axis=2)
 
     def _pair(self, name: str) -> Array:
-        return self.body[:, [JOINT[f"left_{name}"], JOINT[f"right_{name}"]]]
+        return np.asarray(self.body[:, [JOINT[f"left_{name}"], JOINT[f"right_{name}"]]])
 
 
 def rate(values: Array) -> Array:

@@ -49,7 +49,7 @@ def two_bone(
     # A bent limb keeps its own plane; a nearly straight one has none, and uses the hinge.
     axis = rot.unit(np.cross(rot.unit(upper), rot.unit(lower)) + 0.25 * hinge)
     along = _dot(upper, axis) * _dot(lower, axis)
-    cosine = _dot(upper, lower) - along
+    cosine: Array = _dot(upper, lower) - along
     sine: Array = _dot(np.cross(upper, lower), axis)
     needed = (distance**2 - _dot(upper, upper) - _dot(lower, lower)) / 2 - along
     bend = np.arctan2(sine, cosine)

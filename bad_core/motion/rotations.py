@@ -68,7 +68,7 @@ def from_quaternion(quaternions: Array) -> Array:
         *(2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
         *(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
     ]
-    return np.stack(entries, axis=-1).reshape(*quaternions.shape[:-1], 3, 3)
+    return np.asarray(np.stack(entries, axis=-1).reshape(*quaternions.shape[:-1], 3, 3))
 
 
 def to_quaternion(matrices: Array) -> Array:

@@ -31,7 +31,7 @@ KEY = np.dtype(
         ("select_right_handle", "?"),
     ]
 )
-Keys = NDArray[np.void]
+Keys = Array
 _FIELDS: tuple[str, ...] = KEY.names or ()
 _RNA: Any = bpy.types.Keyframe.bl_rna.properties
 CODES: dict[str, dict[str, int]] = {

@@ -64,8 +64,8 @@ class BAD_MOTION_OT_retype_block(_AskingForPrompt, _OnActiveBlock, Operator):
     bl_description = "Change the active block's prompt"
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
-        staging = armature_of(context).bad_motion
-        self.prompt = staging.blocks[staging.active_block].prompt
+        obj: Object = armature_of(context)
+        self.prompt = obj.bad_motion.blocks[obj.bad_motion.active_block].prompt
         return self.ask(context)
 
     def act(self, _context: Context, obj: Object) -> None:

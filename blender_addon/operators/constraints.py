@@ -74,7 +74,7 @@ class BAD_MOTION_OT_add_pin(_AddingTarget, Operator):
         staging, now = staging_to_change(obj), context.scene.frame_current
         reading = rig.read(obj, [now])
         place = reading.placement.to_world(reading.motion.joints[0, JOINT[self.limb]])
-        target = self.target_object(context, "Pin", place)
+        target = self.target_object(context, "Pin", place.tolist())
         pin = staging.pins.add()
         pin.limb, pin.target, pin.frame_start = self.limb, target, self.given("frame_start", now)
         second = round(rig.scene_fps(context.scene))

@@ -65,7 +65,7 @@ class Waypoint(PropertyGroup):
     frame: _Int(name="Frame", description="When the character is there", update=_redraw)
     face: _Bool(
         name="Face",
-        description="Face along the target's -Y axis there, and not the way that the character goes",
+        description="Face along the target's -Y axis there, not the way that the character goes",
     )
 
 

@@ -128,8 +128,8 @@ class BAD_MOTION_PT_blocks(_Subpanel, Panel):
     bl_label = "Blocks"
 
     def draw(self, context: Context) -> None:
-        layout, obj = self.layout, armature_of(context)
-        staging = obj.bad_motion
+        obj: Object = armature_of(context)
+        layout, staging = self.layout, obj.bad_motion
         row = layout.row()
         row.template_list(
             "BAD_MOTION_UL_blocks", "", staging, "blocks", staging, "active_block", rows=3
@@ -158,8 +158,8 @@ class BAD_MOTION_PT_constraints(_Subpanel, Panel):
     bl_label = "Constraints"
 
     def draw(self, context: Context) -> None:
-        layout, obj, settings = self.layout, armature_of(context), context.scene.bad_motion
-        staging = obj.bad_motion
+        obj: Object = armature_of(context)
+        layout, staging, settings = self.layout, obj.bad_motion, context.scene.bad_motion
         layout.prop(settings, "part")
         poses = insight.key_poses(obj)
         layout.prop(settings, "keep_key_poses")
