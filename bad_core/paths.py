@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
+MODEL_CONFIG, MODEL_WEIGHTS = "config.json", "model.safetensors"
 TEXT_ENCODER_FILE = "clip-vit-b32-text.safetensors"
 
 
@@ -12,6 +13,12 @@ def bundled_model() -> Path:
     """The bundled model's folder: inside an installed package, or beside it in a checkout."""
     installed = PACKAGE / "weights"
     return installed if installed.is_dir() else PACKAGE.parent / "weights"
+
+
+def model_place(path: str | os.PathLike[str] | None) -> Path:
+    """The folder or checkpoint that a user means. A model folder's file stands for it."""
+    place = Path(os.path.expanduser(path)) if path else bundled_model()
+    return place.parent if place.name in (MODEL_CONFIG, MODEL_WEIGHTS) else place
 
 
 def cache_dir() -> Path:

@@ -14,7 +14,7 @@ from .errors import BadMotionError
 
 MAX_BYTES = 64 * 2**20
 _SEPARATORS = ",;\t|"
-_NO_SEPARATOR = "\x1f"
+NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN_LINES = 30
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,30})([.,]0{1,2})?")
@@ -61,20 +61,13 @@ def read_text(path: str | os.PathLike[str]) -> str:
     try:
         if file.stat().st_size > MAX_BYTES:
             raise BadMotionError(f"{file} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
-        text = file.read_text(encoding="utf-8-sig")
+        return file.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise BadMotionError(f"Could not read {file}: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
-        raise _not_utf8(file) from error
-    if "\0" in text:
-        raise _not_utf8(file)
-    return text
-
-
-def _not_utf8(file: Path) -> BadMotionError:
-    return BadMotionError(
-        f'{file} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "CSV UTF-8").'
-    )
+        raise BadMotionError(
+            f'{file} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "CSV UTF-8").'
+        ) from error
 
 
 def read_table(
@@ -129,7 +122,7 @@ def find_header(
             names = [_column_name(title) for title in content.split(separator)]
             if set(required) <= set(names):
                 # Spreadsheets that separate with semicolons leave a lone column's commas bare.
-                used = separator if len(names) > 1 else _NO_SEPARATOR
+                used = separator if len(names) > 1 else NO_SEPARATOR
                 found.append((len(known.intersection(names)), -line, len(names), used))
     if not found:
         return None

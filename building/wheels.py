@@ -20,7 +20,7 @@ from .targets import Target
 
 _GPU_LIBRARIES = ("torch_cuda", "torch_hip", "torch_xpu")
 _GIVE_TORCH = (
-    "Give PyTorch's CPU index with --source (pytorch.org has its address), "
+    "Give PyTorch's CPU index with --source (its install page has the address), "
     "or a CPU wheel with --torch."
 )
 

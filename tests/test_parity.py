@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from paper_training import hide_share, paper_loss
 
 from bad_core.model import corruption
 from bad_core.model.choosing import Chance
@@ -192,7 +193,7 @@ def test_logits(model, name):
 def test_corruption_loss_and_gradient(model, name):
     transformer, case = networks(model)[1], load(f"{model}/corruption.npz", name)
     lengths, target = case["lengths"], case["target"]
-    hidden = corruption.hide_share(lengths, case["gamma"], case["hide_order"])
+    hidden = hide_share(lengths, case["gamma"], case["hide_order"])
     draws = corruption.Draws(case["keep"], case["replacement"], hidden, case["ranks"])
     seen = corruption.corrupt(transformer.config, target, lengths, draws)
     assert_equal(seen.hidden, case["hidden"])
@@ -202,7 +203,7 @@ def test_corruption_loss_and_gradient(model, name):
     special = transformer.special.clone().requires_grad_()
     inputs = (seen.ids, seen.allowed, context_for(model, len(lengths)))
     rows = torch.func.functional_call(transformer, {"special": special}, inputs)
-    loss = corruption.paper_loss(transformer.head(rows), target, lengths)
+    loss = paper_loss(transformer.head(rows), target, lengths)
     loss.backward()
     assert_close(loss, case["loss"])
     assert_close(special.grad, case["grad_learn_tok_emb"], 1e-5)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion.rotations import Array, unit
-from ..motion.smoothing import gaussian
+from ..motion.smoothing import steadied
 
 HALF_VIEW = np.tan(np.radians(11))
 """The tangent of half the vertical view. It is less than the pitch, so floor fills the picture."""
@@ -32,7 +32,7 @@ def follow(outlines: Array, axes: Array, aspect: float, fps: float, *, loop: boo
     centres = (outlines.min(axis=1) + outlines.max(axis=1)) / 2
     # Level like a dolly, so that jumps and crouches show as such.
     centres[:, 2] = (outlines[..., 2].min() + outlines[..., 2].max()) / 2
-    targets = _steadied(centres, _LAG_SECONDS * fps, loop)
+    targets = steadied(centres, _LAG_SECONDS * fps, loop=loop)
     seen = (outlines - targets[:, None]) @ axes
     return np.asarray(targets + (seen @ _edges(aspect).T).max() * axes[:, 2])
 
@@ -41,16 +41,3 @@ def _edges(aspect: float) -> Array:
     """Times a point in camera axes, each row gives how far back the camera must be to hold it."""
     across, up = 1 / (_FILL * HALF_VIEW * aspect), 1 / (_FILL * HALF_VIEW)
     return np.array([[across, 0, 1], [-across, 0, 1], [0, up, 1], [0, -up, 1]])
-
-
-def _steadied(path: Array, sigma: float, loop: bool) -> Array:
-    """Steady travel passes unchanged, even at the ends, so a runner never outruns the camera."""
-    if len(path) < 3:
-        return path
-    travel = np.linspace(path[0], path[-1], len(path))
-    margin = int(4 * sigma) + 1
-    if loop:
-        padded = (path - travel)[np.arange(-margin, len(path) + margin) % (len(path) - 1)]
-    else:
-        padded = np.pad(path - travel, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
-    return np.asarray(travel + gaussian(padded, sigma)[margin:-margin])

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,16 @@ def check_free(output: Path) -> None:
             continue
         with path.open("rb") as file:
             ours = file.read(len(opening)) == opening.encode()
-            version = file.read(40).partition(b'"version": ')[2].partition(b",")[0]
         if not ours:
             raise BadMotionError(
                 f"{path} was not written by BAD Motion. Move it, or use another output folder."
             )
-        if version.isdigit() and int(version) > VERSION:
-            raise BadMotionError(f"{path} is from a newer BAD Motion. Update, or move it.")
+    with suppress(FileNotFoundError, ValueError):
+        version = json.loads((output / MANIFEST).read_bytes()).get("version", VERSION)
+        if version != VERSION:
+            raise BadMotionError(
+                f"{output / MANIFEST} is from a newer BAD Motion. Update, or move it."
+            )
 
 
 def describe(

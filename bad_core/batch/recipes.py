@@ -8,10 +8,12 @@ from pathlib import Path
 
 from .. import __version__
 from ..errors import BadMotionError
-from ..paths import bundled_model
+from ..paths import model_place
 from .ledger import Ledger
 from .settings import RENDERED, Look, Settings
 from .shots import Shot
+
+_MODEL_SUFFIXES = (".json", ".safetensors", ".pth", ".npy", ".tar")
 
 
 def _key(*parts: object) -> str:
@@ -23,13 +25,13 @@ class Recipes:
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._settings, self._digest = settings, ledger.input_digest
-        folder = settings.model or bundled_model()
-        if not folder.exists():
-            raise BadMotionError(f"There is no model at {folder}. Correct the path.")
-        files = sorted(folder.rglob("*")) if folder.is_dir() else [folder]
-        files = [f for f in files if f.is_file() and f.suffix != ".md" and f.name[0] != "."]
+        place = model_place(settings.model)
+        if not place.exists():
+            raise BadMotionError(f"There is no model at {place}. Correct the path.")
+        files = sorted(place.iterdir()) if place.is_dir() else [place]
+        files = [f for f in files if f.suffix in _MODEL_SUFFIXES and f.name[0] != "."]
         self.model = {
-            "name": folder.resolve().name if settings.model else "bundled",
+            "name": place.resolve().name if settings.model else "bundled",
             "fingerprint": _key(*map(self._digest, files)),
         }
 

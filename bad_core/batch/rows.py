@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 from ..errors import BadMotionError
-from ..tables import Row, column_names, find_header, read_table, read_text
+from ..tables import NO_SEPARATOR, Row, column_names, find_header, read_table, read_text
 
 COLUMNS = ("prompt", "name", "seconds", "seed", "variations", "loop", "in_place", "character")
 VERSION = 1
 _BULLET = re.compile(r"^([-*\u2022]|\d+[.)])\s+")
+_HEADING = re.compile(r"prompts?:?", re.IGNORECASE)
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
@@ -25,12 +26,14 @@ def read_rows(path: Path, problems: list[str]) -> list[Row]:
     text = read_text(path)
     if suffix == ".json":
         return _json_rows(text, path.name, problems)
-    if suffix in (".csv", ".tsv") or find_header(text, COLUMNS[:1]):
+    # A spreadsheet's "Text (Tab delimited)" is a table too, with the suffix .txt.
+    header = find_header(text, COLUMNS[:1], COLUMNS[1:])
+    if suffix in (".csv", ".tsv") or (header and header[1] != NO_SEPARATOR):
         return read_table(path, COLUMNS[:1], COLUMNS[1:], problems)
     return [
         Row(f"{path.name}, line {number}", number, {"prompt": _BULLET.sub("", line)})
         for number, line in enumerate(map(str.strip, text.split("\n")), start=1)
-        if line and not line.startswith("#")
+        if line and not line.startswith("#") and not _HEADING.fullmatch(line)
     ]
 
 
@@ -43,7 +46,7 @@ def _json_rows(text: str, name: str, problems: list[str]) -> list[Row]:
         top = {key.casefold(): value for key, value in entries}
         if top.get("version", VERSION) != VERSION:
             raise BadMotionError(f"{name} is not a version {VERSION} list. Update BAD Motion.")
-        if "shots" in top and (shared := top.keys() & set(COLUMNS[2:])):
+        if "shots" in top and (shared := top.keys() & (set(COLUMNS) - {"name"})):
             raise BadMotionError(f"{name} has {min(shared)} beside its shots. Put it in each shot.")
         entries = [entries] if "prompt" in top else top.get("shots")
     if type(entries) is not list:

@@ -1,5 +1,6 @@
 """Rows to checked shots, each with a file name of its own."""
 
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -105,7 +106,7 @@ def find_character(text: str, folder: Path) -> str:
     """A character as `Shot.character` holds it."""
     if text.casefold() == MANNEQUIN:
         return MANNEQUIN
-    path = folder / Path(text.replace("\\", "/")).expanduser()
+    path = folder / os.path.expanduser(text.replace("\\", "/"))
     try:
         exists = bool(text) and path.is_file()
     except OSError:

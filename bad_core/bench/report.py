@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any
 
+from ..markdown import markdown_table
 from .timing import Bench, Result
 
 # What is aimed at on two CPU cores: the goal, the result and size that show it, and the most time.
@@ -82,9 +83,9 @@ def as_markdown(hardware: dict[str, Any], results: Sequence[Result]) -> str:
         for t in targets(results)
     ]
     if goals:
-        parts.append(_table(["Goal", "Measured", "Target", "Met"], goals))
+        parts.append(markdown_table(["Goal", "Measured", "Target", "Met"], goals))
     rows = [_row(list(sizes)) for _, sizes in groupby(results, key=lambda result: result.name)]
-    parts.append(_table(["Work", "Sizes", "Small", "Usual", "Large", "Peak memory"], rows))
+    parts.append(markdown_table(["Work", "Sizes", "Small", "Usual", "Large", "Peak memory"], rows))
     return "\n\n".join(parts)
 
 
@@ -100,7 +101,3 @@ def _duration(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:.2f} s"
     return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms"
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import BadMotionError
+from . import options
 
 _PARTS = {
     "checks": "prompt checks, which read no data",
@@ -36,13 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument("--json", action="store_true", help="print JSON instead of Markdown tables")
 
-    group = parser.add_argument_group("model", "The defaults are the model's own.")
-    group.add_argument("--model", help="a model folder; default: the bundled model")
-    group.add_argument("--device", default="auto", help="cpu, cuda or mps")
-    group.add_argument("--sampler", help="cbs or oaas")
-    group.add_argument("--guidance", type=float, help="how hard to follow the prompt; 1 is plain")
-    group.add_argument("--temperature", type=float, help="higher gives more variety")
-    group.add_argument("--passes", type=int, help="sampling passes")
+    options.add_model(parser)
 
     group = parser.add_argument_group("evaluator", "The default was trained on the CMU pack.")
     choice = group.add_mutually_exclusive_group()

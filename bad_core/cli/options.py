@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import gc
-import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +15,8 @@ if TYPE_CHECKING:
     from ..constraints import Constraint
     from ..generator import Generator, Settings
     from ..motion.clip import Motion
+
+_LARGEST_NUMBER = 1e12
 
 
 def add_shared(parser: argparse.ArgumentParser) -> None:
@@ -134,7 +135,7 @@ def constraints_of(args: argparse.Namespace, fps: float, end: int) -> list[Const
 
 def number(text: str | float) -> float:
     try:
-        if abs(float(text)) < math.inf:
+        if abs(float(text)) < _LARGEST_NUMBER:
             return float(text)
     except ValueError:
         pass

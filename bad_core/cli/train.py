@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..evaluation.wordings import all_wordings
     from ..training.loop import Budget
     from ..training.trainer import Training, train
 
@@ -49,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
         device=args.device,
         labels=not args.no_labels,
         hybrid=not args.plain_masking,
+        held_out=all_wordings(),
     )
     for name, value in train(job).items():
         print(f"{name}: {value:.4g}")

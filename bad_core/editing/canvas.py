@@ -11,10 +11,11 @@ from ..model.hints import FRAMES_PER_TOKEN, Hints
 from ..model.motion_model import MotionModel
 from ..motion.blending import joined, next_pose
 from ..motion.clip import FPS, Motion
+from ..motion.ground import seen_from, turned
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT, JOINT_COUNT
 from .parts import unmoved_joints
-from .route import Route, seen_from, turned, velocity_of
+from .route import Route, velocity_of
 from .timeline import Timeline
 
 UNKNOWN = -1

@@ -9,11 +9,12 @@ import numpy as np
 from ..motion import rotations as rot
 from ..motion.blending import curve_through
 from ..motion.clip import Motion
+from ..motion.ground import seen_from, wrapped
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT, JOINT_COUNT
 from ..motion.spans import smoothstep
 from .parts import chosen_joints
-from .route import plan_route, seen_from, wrapped
+from .route import plan_route
 from .timeline import Timeline
 
 # In seconds and metres.

@@ -7,10 +7,10 @@ import numpy as np
 from ..constraints import KeyPose
 from ..motion.blending import joined, next_pose
 from ..motion.clip import FPS, Motion
+from ..motion.ground import bearing, seen_from, turned, wrapped
 from ..motion.rotations import Array
-from ..motion.smoothing import gaussian
+from ..motion.smoothing import steadied
 from .request import Request
-from .route import bearing, seen_from, turned, wrapped
 from .timeline import CONTEXT_SECONDS, Timeline
 
 # In seconds, metres and radians.
@@ -144,13 +144,6 @@ def squared_up(motion: Motion) -> Motion:
 
 def on_the_spot(motion: Motion, *, loop: bool) -> Motion:
     """The clip without its travel. The hips keep their bob, sway and surge."""
-    ground, sigma = motion.root[:, ::2], 0.5 * motion.fps
-    ground = ground - np.linspace(ground[0], ground[-1], len(ground))
-    margin = int(4 * sigma) + 1
-    if loop:
-        padded = ground[np.arange(-margin, len(ground) + margin) % (len(ground) - 1)]
-    else:
-        padded = np.pad(ground, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
     root = motion.root.copy()
-    root[:, ::2] = ground - gaussian(padded, sigma)[margin:-margin]
+    root[:, ::2] -= steadied(root[:, ::2], 0.5 * motion.fps, loop=loop)
     return replace(motion, root=root)

@@ -50,8 +50,3 @@ def unmoved_joints(chosen: Array) -> Array:
 def limb_of(joint: str) -> tuple[int, int, int]:
     """The shoulder, elbow and wrist, or the hip, knee and ankle, that carry a hand or foot."""
     return ik.limb(joint.replace("foot", "ankle"))
-
-
-def limb_length(joint: str, offsets: Array) -> float:
-    """From the shoulder to the wrist, or from the hip to the ankle."""
-    return float(np.linalg.norm(offsets[list(limb_of(joint)[1:])], axis=1).sum())

@@ -8,11 +8,12 @@ from ..motion import ik
 from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.contacts import foot_contacts
+from ..motion.ground import bearing, turned
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, PARENTS
 from ..motion.spans import bridged, distance_to, neighbours, smoothstep
 from .parts import limb_of
-from .route import WORTH_FACING, bearing, turned
+from .route import WORTH_FACING
 from .timeline import Timeline
 
 # In seconds and metres.

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..motion import rotations as rot
 from ..motion.blending import curve_through
 from ..motion.clip import Motion
+from ..motion.ground import bearing, turned
 from ..motion.rotations import Array
 from ..motion.smoothing import gaussian
 from ..motion.spans import distance_to, smoothstep
@@ -74,27 +74,6 @@ def velocity_of(values: Array, fps: float) -> Array:
     if len(values) < 2:
         return np.zeros_like(values)
     return gaussian(np.gradient(values, axis=0) * fps, _STRIDE / 2 * fps)
-
-
-def turned(vectors: Array, angles: Array | float) -> Array:
-    """(..., 2) ground vectors turned about the vertical."""
-    return rot.rotate(rot.yaw(angles)[..., ::2, ::2], vectors)
-
-
-def seen_from(body: Motion, points: Array) -> Array:
-    """(frames, n, 3) points with x and z from the pelvis, in the heading frame."""
-    seen = points.copy()
-    seen[..., ::2] = turned(points[..., ::2] - body.root[:, None, ::2], -body.heading[:, None])
-    return seen
-
-
-def bearing(vectors: Array) -> Array:
-    """The heading that faces along (..., 2) ground vectors."""
-    return np.asarray(np.arctan2(vectors[..., 0], vectors[..., 1]))
-
-
-def wrapped(angles: Array) -> Array:
-    return np.asarray((angles + np.pi) % (2 * np.pi) - np.pi)
 
 
 def _with_entry_speeds(timeline: Timeline) -> Array:

@@ -10,10 +10,11 @@ from torch.nn import functional as F
 from ..model.hints import FRAMES_PER_TOKEN
 from ..model.motion_model import MotionModel
 from ..motion.clip import FPS
+from ..motion.ground import turned
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT
 from .canvas import Canvas
-from .route import Route, turned
+from .route import Route
 from .timeline import Timeline
 
 _RATE = 0.22  # of the latents' own spread

@@ -11,10 +11,11 @@ import numpy as np
 from ..motion import rotations as rot
 from ..motion.blending import curve_through
 from ..motion.clip import Motion
+from ..motion.ground import bearing, turned, wrapped
 from ..motion.rotations import Array
 from ..motion.smoothing import gaussian
 from ..motion.spans import distance_to, smoothstep
-from .route import WORTH_FACING, bearing, plan_route, speed_of, turned, velocity_of, wrapped
+from .route import WORTH_FACING, plan_route, speed_of, velocity_of
 from .timeline import Timeline
 
 _EASE = 0.5  # seconds

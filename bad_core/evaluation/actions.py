@@ -5,9 +5,10 @@ Thresholds are in metres and seconds on the 1.72 m skeleton, and were set on cap
 
 import numpy as np
 
-from ..motion.rotations import Array
+from ..motion.rotations import Array, length
 from ..motion.smoothing import gaussian
-from .signals import LEFT, RIGHT, Signals, lasting, lately, length, rate, spells, strokes, total
+from ..motion.spans import runs
+from .signals import LEFT, RIGHT, Signals, lasting, lately, rate, strokes, total
 
 _STANDING_HEIGHT = 0.96  # of the pelvis
 _DOWN = 0.05
@@ -49,7 +50,7 @@ def sidestepping(s: Signals, side: int) -> Array:
     # In a single side step the feet move before and after the pelvis, not with it.
     feet_move = _scissor(s, 8) > 0.5 * s.speed
     steps = feet_move & (sideways > np.maximum(0.1, np.abs(s.forward))) & (s.height > 0.6)
-    for start, stop in spells(steps):
+    for start, stop in runs(steps):
         steps[start:stop] = total(sideways, np.arange(start, stop)) > 0.22
     return np.asarray(steps)
 
@@ -155,7 +156,7 @@ def waving(s: Signals, side: int) -> Array:
     wrist, elbow = s.wrists[:, side], s.elbows[:, side]
     up = (wrist[:, 1] > s.shoulders[:, side, 1] - 0.12) & (wrist[:, 1] > elbow[:, 1] + 0.05)
     waves = np.zeros_like(up)
-    for start, stop in spells(lasting(up & on_feet(s), 0.5)):
+    for start, stop in runs(lasting(up & on_feet(s), 0.5)):
         outward = (wrist - s.shoulders[:, side])[start:stop, 0] * (1 if side == LEFT else -1)
         waves[start:stop] = outward.mean() > 0.03 and strokes(outward, 0.04) >= 3
     return np.asarray(waves)

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from ..motion.clip import FPS, Motion
-from ..motion.rotations import Array
+from ..motion.rotations import Array, length
+from ..motion.spans import runs
 from . import actions as act
-from .signals import LEFT, RIGHT, Signals, lasting, length, seconds_of, spells, strokes, total
+from .signals import LEFT, RIGHT, Signals, lasting, seconds_of, strokes, total
 
 _Test = Callable[[Signals], object]
 _Action = Callable[[Signals], Array]
@@ -159,7 +160,7 @@ def _climbs(s: Signals) -> bool:
 
 
 def _marches(s: Signals) -> bool:
-    steps = [len(spells(act.knee_raised(s, side))) for side in (LEFT, RIGHT)]
+    steps = [len(runs(act.knee_raised(s, side))) for side in (LEFT, RIGHT)]
     return min(steps) >= 2 and not act.running(s).any() and s.lift.min(axis=1).max() < 0.2
 
 
@@ -177,11 +178,11 @@ def _jumps_forward(s: Signals) -> bool:
 
 
 def _jumps_on_the_spot(s: Signals) -> bool:
-    return len(spells(act.jumping(s))) >= 2 and length(s.ground - s.ground[0]).max() < 0.7
+    return len(runs(act.jumping(s))) >= 2 and length(s.ground - s.ground[0]).max() < 0.7
 
 
 def _hops(s: Signals) -> bool:
-    return any(len(spells(act.hopping(s, side))) >= 2 for side in (LEFT, RIGHT))
+    return any(len(runs(act.hopping(s, side))) >= 2 for side in (LEFT, RIGHT))
 
 
 def _does_jumping_jacks(s: Signals) -> bool:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..motion.blending import joined
 from ..motion.clip import Motion
 from ..training.dataset import Clip
-from ..training.wording import swap_sides
+from ..training.wording import normalised, swap_sides
 from .checks import CHECKS, SEQUENCES
 from .samples import Sample, samples_of
 from .signals import Signals
-from .wordings import ASSETS, normalised
+from .wordings import ASSETS
 
 _MOST_EXAMPLES = 30
 _SPLICES = 12
@@ -88,6 +89,4 @@ def confirm_checks(clips: list[Clip]) -> dict[str, Confirmation]:
 
 def end_to_end(first: Motion, second: Motion) -> Motion:
     x, _, z = first.root[-1]
-    second = second.placed(x, z, float(first.heading[-1]))
-    roots, rotations = (first.root, second.root), (first.rotations, second.rotations)
-    return Motion(np.concatenate(roots), np.concatenate(rotations))
+    return joined([first, second.placed(x, z, float(first.heading[-1]))])

@@ -1,8 +1,8 @@
 """A report as the Markdown tables of docs/quality.md."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..markdown import markdown_table
 from .statistics import Estimate
 
 _COLUMNS = {
@@ -53,7 +53,7 @@ def markdown(report: dict[str, Any]) -> str:
         blocks += ["### Tokenizer", _figures(tokenizer)]
     if editing := report.get("editing"):
         rows = [(label, f"{value:.2f}") for label, value in editing.items()]
-        blocks += ["### Editing", _table(["Figure", "Model"], rows)]
+        blocks += ["### Editing", markdown_table(["Figure", "Model"], rows)]
     if checks or "confirmation" in report:
         blocks += ["### Each check", _each_check(checks, report.get("confirmation"))]
     return "\n\n".join(blocks)
@@ -65,7 +65,7 @@ def _figures(columns: dict[str, dict[str, Any]]) -> str:
         for key, (label, decimals) in _FIGURES.items()
         if any(key in column for column in columns.values())
     ]
-    return _table(["Figure", *(_COLUMNS[name] for name in columns)], rows)
+    return markdown_table(["Figure", *(_COLUMNS[name] for name in columns)], rows)
 
 
 def _each_check(checks: dict[str, Any] | None, confirmation: dict[str, Any] | None) -> str:
@@ -79,7 +79,7 @@ def _each_check(checks: dict[str, Any] | None, confirmation: dict[str, Any] | No
             columns[title] = {name: "{}/{}".format(*c[key]) for name, c in confirmation.items()}
     names = next(iter(columns.values()))
     rows = [[name, *(column[name] for column in columns.values())] for name in names]
-    return _table(["Check", *columns], rows)
+    return markdown_table(["Check", *columns], rows)
 
 
 def _cell(value: Estimate | float | None, decimals: int) -> str:
@@ -87,8 +87,3 @@ def _cell(value: Estimate | float | None, decimals: int) -> str:
         return "" if value is None else f"{value:.{decimals}f}"
     spread = "" if value["interval"] is None else f" ± {value['interval']:.{decimals}f}"
     return f"{value['mean']:.{decimals}f}{spread}"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    rule = ["---", *["---:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))

@@ -5,9 +5,9 @@ import numpy as np
 from ..model.motion_model import MotionModel
 from ..motion.clip import FPS, Motion
 from ..motion.features import feature_heading
-from ..motion.rotations import Array
+from ..motion.rotations import Array, length
 from .samples import LONGEST, SHORTEST
-from .signals import Signals, length
+from .signals import Signals
 
 _LEAST_TRAVEL = 1.0  # metres: a share of less says nothing
 

@@ -7,14 +7,14 @@ import numpy as np
 from ..errors import BadMotionError
 from ..generator import Generator
 from ..motion.clip import FPS, Motion
-from ..motion.rotations import Array
+from ..motion.rotations import Array, length
 from ..training.dataset import Clip
 from .evaluator import Evaluator
 from .lookup import Lookup
 from .novelty import TrainingPoses
 from .physical import physical_figures
 from .samples import Sample, related_pairs, samples_of, within_window
-from .signals import Signals, length
+from .signals import Signals
 from .statistics import POOL, estimates, frechet_distance, mean_distance, r_precision
 from .takes import generate_takes
 from .text_features import readable

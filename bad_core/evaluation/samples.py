@@ -7,10 +7,11 @@ import numpy as np
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..training.dataset import Clip
-from .wordings import normalised
+from ..training.scenes import MAX_FRAMES
+from ..training.wording import normalised
 
 SHORTEST = FPS
-LONGEST = 196  # frames: the generator's window
+LONGEST = MAX_FRAMES
 
 
 @dataclass(frozen=True)

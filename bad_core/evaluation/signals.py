@@ -7,6 +7,7 @@ from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT
 from ..motion.smoothing import gaussian
+from ..motion.spans import runs
 
 LEFT, RIGHT = 0, 1
 
@@ -50,10 +51,6 @@ def rate(values: Array) -> Array:
     return np.asarray(np.gradient(values, axis=0) * FPS)
 
 
-def length(vectors: Array) -> Array:
-    return np.asarray(np.linalg.norm(vectors, axis=-1))
-
-
 def seconds_of(frames: Array) -> float:
     """How long a mask is set, in all."""
     return float(frames.sum() / FPS)
@@ -64,15 +61,10 @@ def total(rates: Array, frames: Array) -> float:
     return float(rates[frames].sum() / FPS)
 
 
-def spells(frames: Array) -> Array:
-    """(spells, 2): where each unbroken run of a mask starts and stops, half-open."""
-    return np.flatnonzero(np.diff(frames, prepend=False, append=False)).reshape(-1, 2)
-
-
 def lasting(frames: Array, seconds: float) -> Array:
     """The mask without its runs that are shorter than `seconds`."""
     kept = np.zeros_like(frames)
-    for start, stop in spells(frames):
+    for start, stop in runs(frames):
         kept[start:stop] = stop - start >= seconds * FPS
     return kept
 

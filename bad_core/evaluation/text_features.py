@@ -17,6 +17,7 @@ from .samples import Sample
 TEXT_WIDTH = 1024
 SENTENCE = slice(0, 512)
 
+_VERSION = 1
 _WORTH_CACHING = 100  # captions
 
 
@@ -34,7 +35,7 @@ def text_features(texts: Sequence[str]) -> Tensor:
     """(texts, 1024): CLIP's sentence feature, then the mean of its word features."""
     distinct = sorted(set(texts))
     key = hashlib.sha256("\n".join(distinct).encode()).hexdigest()[:24]
-    file = cache_dir() / "evaluation" / f"captions-{key}.safetensors"
+    file = cache_dir() / "evaluation" / f"captions-v{_VERSION}-{key}.safetensors"
     if file.is_file():
         features = load_file(file)["features"]
     else:

@@ -1,10 +1,11 @@
 """The prompts that the checks are run on: `val` to tune with, and `test` to report."""
 
-import re
 import tomllib
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+
+from ..training.wording import normalised
 
 SPLITS = ("val", "test")
 FORMS = ("commands", "sentences")
@@ -18,11 +19,6 @@ def _table(split: str) -> dict[str, dict[str, list[str]]]:
 
 def wordings(check: str, split: str, forms: Sequence[str] = FORMS) -> list[str]:
     return [text for form in forms for text in _table(split)[check][form]]
-
-
-def normalised(text: str) -> str:
-    """The words alone, in lower case: what is compared when a caption must not be a wording."""
-    return " ".join(re.findall(r"\w+", text.lower()))
 
 
 @cache

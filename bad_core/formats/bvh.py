@@ -50,7 +50,11 @@ class _Joint:
 
 def read_bvh(path: str | os.PathLike[str]) -> Bvh:
     limits.check_file_size(Path(path), limits.MAX_TEXT_BYTES)
-    return parse_bvh(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadMotionError("It is not UTF-8 text. Save it as UTF-8.") from error
+    return parse_bvh(text)
 
 
 def parse_bvh(text: str) -> Bvh:
@@ -228,7 +232,9 @@ def write_bvh(bvh: Bvh, path: Path) -> None:
     for root in np.flatnonzero(roots):
         lines += _joint_lines(bvh, int(root), moves, order)
     lines += ["MOTION", f"Frames: {len(bvh.rotations)}", f"Frame Time: {1 / bvh.fps:.12g}"]
-    channels = np.concatenate([bvh.translations, np.degrees(_smooth_euler(bvh.rotations))], axis=-1)
+    channels = np.concatenate(
+        [bvh.translations, np.degrees(rot.continuous_euler(_WRITTEN_ORDER, bvh.rotations))], axis=-1
+    )
     written = moves[order, None] | (np.arange(6) >= 3)
     values = channels[:, order][:, written]
     with path.open("w", encoding="utf-8", newline="\n") as file:
@@ -253,13 +259,3 @@ def _joint_lines(bvh: Bvh, joint: int, moves: Array, order: list[int]) -> list[s
 
 def _offset_line(offset: Array) -> str:
     return "OFFSET " + " ".join(f"{value:.10g}" for value in offset.round(6) + 0.0)
-
-
-def _smooth_euler(rotations: Array) -> Array:
-    """Angles with no jumps from frame to frame, since importers interpolate them as they are."""
-    angles = rot.to_euler(rotations, _WRITTEN_ORDER)
-    twins = angles * (1, -1, 1) + np.pi  # the other angles that give the same rotation
-    nearness = [np.cos(option[1:] - angles[:-1]).sum(axis=-1) for option in (angles, twins)]
-    swapped = np.cumsum(nearness[1] > nearness[0], axis=0) % 2 == 1
-    angles[1:][swapped] = twins[1:][swapped]
-    return np.unwrap(angles, axis=0)

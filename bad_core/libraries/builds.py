@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import BadMotionError
 
 TORCH_VERSION = "2.13.0"
-COMPANIONS = ("safetensors", "tqdm")
+COMPANIONS = ("safetensors",)
 """What the worker needs beside torch. NumPy is always Blender's own."""
 
 

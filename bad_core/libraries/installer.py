@@ -107,7 +107,7 @@ class Installer:
             return (
                 f"Found no {self.build.name} build of torch for Python {version}. Check the "
                 f"connection, or set Package Source to PyTorch's {self.build.name} index "
-                "(pytorch.org gives its address) or to a folder of wheels."
+                "(PyTorch's install page has its address) or to a folder of wheels."
             )
         lines = log.strip().splitlines() or ["it ended without a reason"]
         cause = next((line for line in reversed(lines) if "error" in line.lower()), lines[-1])

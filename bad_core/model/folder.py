@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
+from ..paths import MODEL_CONFIG, MODEL_WEIGHTS
 from .config import Sampling, TransformerConfig
 from .layouts import RotationLayout
 from .parts import Parts
@@ -19,7 +20,6 @@ from .tokenizer import Tokenizer, TokenizerConfig
 from .transformer import Transformer
 
 FORMAT = 1
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
 _MAX_CONFIG_BYTES = 2**16
 _MAX_LAYERS = 256
 
@@ -48,14 +48,17 @@ def save_folder(
         "transformer": asdict(transformer.config),
         "sampling": asdict(sampling),
     }
-    with atomic_path(folder / CONFIG) as config_file, atomic_path(folder / WEIGHTS) as weights_file:
+    with (
+        atomic_path(folder / MODEL_CONFIG) as config_file,
+        atomic_path(folder / MODEL_WEIGHTS) as weights_file,
+    ):
         config_file.write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
         weights_file.write_bytes(save(weights))
 
 
 def load_folder(folder: Path) -> Parts:
-    tokenizer_config, transformer_config, sampling = _read_config(folder / CONFIG)
-    weights = _read_weights(folder / WEIGHTS)
+    tokenizer_config, transformer_config, sampling = _read_config(folder / MODEL_CONFIG)
+    weights = _read_weights(folder / MODEL_WEIGHTS)
 
     def own(prefix: str) -> dict[str, Tensor]:
         return {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
@@ -69,8 +72,8 @@ def load_folder(folder: Path) -> Parts:
         transformer = Transformer.from_weights(transformer_config, own("transformer."))
     except (RuntimeError, TypeError, ValueError) as error:
         raise BadMotionError(
-            f"{CONFIG} and {WEIGHTS} in {folder} do not belong together: their sizes differ. "
-            "Copy both from the same model folder."
+            f"{MODEL_CONFIG} and {MODEL_WEIGHTS} in {folder} do not belong together: "
+            "their sizes differ. Copy both from the same model folder."
         ) from error
     name = folder.resolve().name
     return Parts(

@@ -14,7 +14,6 @@ from ..motion import features
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT, OFFSETS, joint_positions
-from .layouts import pelvis_relative
 
 FRAMES_PER_TOKEN = 4
 HINT_DIM = 3 + 2 + 4 * JOINT_COUNT
@@ -43,13 +42,6 @@ def hints_of_rows(rows: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
     travel = (around @ travel.new_tensor([1, 2, 3, 2, 1]) / 9).mT
     pose = positions + F.pad(rows[..., features.HEIGHT, None, None], (1, 1))
     return travel, pose.unflatten(1, (-1, FRAMES_PER_TOKEN)).mean(dim=2)
-
-
-def hints_of(motion: Motion) -> Hints:
-    """Everything that can be hinted about a clip at 20 frames a second."""
-    rows = torch.from_numpy(features.to_features(whole_tokens(motion)))[None]
-    travel, pose = hints_of_rows(rows, pelvis_relative(rows))
-    return Hints(travel[0].numpy(), pose[0].numpy())
 
 
 def whole_tokens(motion: Motion) -> Motion:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 import torch
@@ -15,7 +14,7 @@ from torch import Tensor
 from ..errors import BadMotionError
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
-from ..paths import bundled_model
+from ..paths import MODEL_CONFIG, MODEL_WEIGHTS, model_place
 from . import folder
 from .config import Sampling
 from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
@@ -55,10 +54,8 @@ class TokenRequest:
 
 def load_parts(path: str | os.PathLike[str] | None) -> Parts:
     """The bundled model, a model folder (or a file in one), or the authors' checkpoint."""
-    place = Path(path).expanduser() if path else bundled_model()
-    if place.name in (folder.CONFIG, folder.WEIGHTS):
-        place = place.parent
-    if any((place / name).exists() for name in (folder.CONFIG, folder.WEIGHTS)):
+    place = model_place(path)
+    if any((place / name).exists() for name in (MODEL_CONFIG, MODEL_WEIGHTS)):
         return folder.load_folder(place)
     if place.is_file() or (place / CHECKPOINT).exists():
         return load_released(place)

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 
 from ..errors import BadMotionError
 from ..formats.arrays import read_npy
+from ..formats.limits import reading
+from ..motion.humanml import FEATURE_COUNT
 from .config import Sampling
 from .layouts import HumanMLLayout
 from .parts import Parts
@@ -17,7 +19,6 @@ from .released_names import Weights, length_estimator_from, tokenizer_from, tran
 
 CHECKPOINT = "trans_best_fid.pth"
 LENGTH_ESTIMATOR = "finest.tar"
-FEATURES = 263
 # The authors' repository, motion-diffusion-model, and the evaluator they both took them from.
 _STATISTICS = ("t2m-{}.npy", "t2m_{}.npy", "{}.npy")
 _FOLDERS_UP = 4
@@ -39,10 +40,10 @@ def load_released(path: str | Path) -> Parts:
         raise BadMotionError(
             f"{path} is not laid out like BAD's {CHECKPOINT}: {cause}. {_WHERE}"
         ) from error
-    if tokenizer.config.features != FEATURES:
+    if tokenizer.config.features != FEATURE_COUNT:
         raise BadMotionError(
             f"{path} was trained on {tokenizer.config.features} features a frame. "
-            f"Use a HumanML3D model, which has {FEATURES}."
+            f"Use a HumanML3D model, which has {FEATURE_COUNT}."
         )
     tokenizer.mean, tokenizer.std = _statistics(path)
     return Parts(
@@ -96,9 +97,14 @@ def _statistics(checkpoint: Path) -> tuple[Tensor, Tensor]:
 
 
 def _vector(path: Path) -> Tensor:
-    values = read_npy(path)
-    if values.shape != (FEATURES,) or values.dtype.kind != "f" or not np.isfinite(values).all():
-        raise BadMotionError(f"{path} must hold {FEATURES} finite numbers. {_WHERE}")
+    with reading(path):
+        values = read_npy(path)
+    if (
+        values.shape != (FEATURE_COUNT,)
+        or values.dtype.kind != "f"
+        or not np.isfinite(values).all()
+    ):
+        raise BadMotionError(f"{path} must hold {FEATURE_COUNT} finite numbers. {_WHERE}")
     return torch.tensor(values, dtype=torch.float32)
 
 

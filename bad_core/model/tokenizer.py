@@ -26,10 +26,6 @@ class TokenizerConfig:
     dilation_growth: int = 3
     layer_norm: bool = False  # residual units start with a layer norm and use GELU, not ReLU
 
-    @property
-    def frames_per_token(self) -> int:
-        return self.frame_stack << self.downsamplings
-
 
 class Conv(nn.Linear):
     """A zero-padded convolution over time as one matrix product, which is faster on a CPU.

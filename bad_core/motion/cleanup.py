@@ -8,8 +8,7 @@ from . import collisions
 from . import rotations as rot
 from .clip import Motion
 from .contacts import foot_contacts, leg_scale
-from .cycles import on_cycle
-from .planting import eased, plant_feet
+from .planting import plant_feet
 from .rotations import Array
 from .skeleton import FEET
 from .smoothing import gaussian
@@ -20,32 +19,14 @@ _DRIFT_SECONDS = 0.25
 _DRIFT_SPEED = 0.05  # metres a second; much faster than this is travel
 
 
-def clean(motion: Motion, *, weight: Array | None = None, loop: bool = False) -> Motion:
-    """The clip with no buzz, planted feet, nothing under the floor and no hand in the body.
-
-    `weight` and `loop` are as for `plant_feet`. With either, the pelvis keeps its path over the
-    ground; otherwise a standing figure's drift is taken out of it.
-    """
-    weights = np.ones(len(motion)) if weight is None else np.asarray(weight, dtype=float)
-    if loop:
-        return on_cycle(motion, lambda clip, frames: clean(clip, weight=weights[frames]))
-    ease = eased(weights, motion.fps)
-    result = without_buzz(motion, ease)
-    result = collisions.body_above_floor(result, ease)
-    contacts = foot_contacts(result)
-    if weight is None:
-        result = without_drift(result, contacts)
-    result = plant_feet(result, contacts, weight=weights)
-    result = collisions.hands_out_of_body(result, ease)
+def clean(motion: Motion) -> Motion:
+    """The clip with no buzz, planted feet, nothing under the floor and no hand in the body."""
+    motion = collisions.body_above_floor(without_buzz(motion))
+    contacts = foot_contacts(motion)
+    motion = plant_feet(without_drift(motion, contacts), contacts)
+    motion = collisions.hands_out_of_body(motion)
     # Both of those may have lowered a knee or an elbow.
-    result = collisions.body_above_floor(result, ease)
-    result = collisions.hands_above_floor(result, ease)
-
-    fixed = weights <= 0
-    if not fixed.any():
-        return result
-    rotations = np.where(fixed[:, None, None, None], motion.rotations, result.rotations)
-    return replace(result, rotations=rotations)
+    return collisions.hands_above_floor(collisions.body_above_floor(motion))
 
 
 def without_drift(motion: Motion, contacts: Array) -> Motion:
@@ -63,7 +44,7 @@ def without_drift(motion: Motion, contacts: Array) -> Motion:
     return replace(motion, root=root)
 
 
-def without_buzz(motion: Motion, weight: Array) -> Motion:
+def without_buzz(motion: Motion) -> Motion:
     """Take out what shakes faster than a body moves, and leave strikes and landings sharp."""
     if len(motion) < 3:
         return motion
@@ -75,6 +56,6 @@ def without_buzz(motion: Motion, weight: Array) -> Motion:
     # Filtering twice leaves only the fastest part of what one blur would remove.
     buzz = padded - gaussian(padded, sigma)
     buzz -= gaussian(buzz, sigma)
-    values -= buzz[margin:-margin] * weight[:, None]
+    values -= buzz[margin:-margin]
     world = rot.from_6d(values[:, 3:].reshape(len(motion), -1, 6))
     return Motion.from_world(values[:, :3], world, motion.fps, motion.offsets)

@@ -42,7 +42,7 @@ _CARRIERS = [JOINT[name] for name in _TRUNK]
 _CENTRES, _RADII = np.array(list(_TRUNK.values())).swapaxes(0, 1)
 
 
-def body_above_floor(motion: Motion, weight: Array) -> Motion:
+def body_above_floor(motion: Motion) -> Motion:
     """Raise the whole figure where its trunk, head, knees or elbows are in the floor."""
     scale, head = leg_scale(motion), JOINT["head"]
     depths = _RESTING_THICKNESS * scale - motion.joints[:, _RESTING, 1]
@@ -50,11 +50,11 @@ def body_above_floor(motion: Motion, weight: Array) -> Motion:
     depth = np.maximum(depths.max(axis=1), -crown)
     if depth.max() <= 0:
         return motion
-    lift = envelope(np.maximum(depth, 0), _EASE_SECONDS * motion.fps) * weight
+    lift = envelope(np.maximum(depth, 0), _EASE_SECONDS * motion.fps)
     return replace(motion, root=motion.root + np.outer(lift, (0, 1, 0)))
 
 
-def hands_above_floor(motion: Motion, weight: Array) -> Motion:
+def hands_above_floor(motion: Motion) -> Motion:
     """Raise wrists out of the floor, and bend them so that the hands lie on it."""
     scale = leg_scale(motion)
     for name in _WRISTS:
@@ -63,12 +63,12 @@ def hands_above_floor(motion: Motion, weight: Array) -> Motion:
         depth = _LEAST_THICKNESS * scale - wrist[:, 1]
         if depth.max() <= 0 and (wrist + fingers)[:, 1].min() >= _FINGER_THICKNESS * scale:
             continue
-        lift = envelope(np.maximum(depth, 0), _EASE_SECONDS * motion.fps) * weight
+        lift = envelope(np.maximum(depth, 0), _EASE_SECONDS * motion.fps)
         wrist = wrist + np.outer(lift, (0, 1, 0))
         length = np.linalg.norm(TIPS[name]) * scale
         lowest = np.arcsin(np.clip((_FINGER_THICKNESS * scale - wrist[:, 1]) / length, -1, 1))
         pitch = np.arcsin(np.clip(fingers[:, 1] / length, -1, 1))
-        bend = envelope(np.maximum(lowest - pitch, 0), 0.1 * motion.fps) * weight
+        bend = envelope(np.maximum(lowest - pitch, 0), 0.1 * motion.fps)
         # Fingers that point straight down give way towards the back of the hand.
         towards = rot.unit((fingers / length + hand[:, :, 1] * bend[:, None]) * (1, 0, 1))
         raised = np.minimum(pitch + bend, np.pi / 2)[:, None]
@@ -77,7 +77,7 @@ def hands_above_floor(motion: Motion, weight: Array) -> Motion:
     return motion
 
 
-def hands_out_of_body(motion: Motion, weight: Array) -> Motion:
+def hands_out_of_body(motion: Motion) -> Motion:
     """Ease each arm outwards where its forearm or hand is inside the trunk or the head."""
     for name in _WRISTS:
         # Pushed out of one part, a hand may touch the next.
@@ -90,7 +90,7 @@ def hands_out_of_body(motion: Motion, weight: Array) -> Motion:
             radius = _EASE_SECONDS * motion.fps
             spread = gaussian(np.column_stack([push, depth]), radius / 2)
             direction = spread[:, :3] / np.maximum(spread[:, 3:], 1e-12)
-            shift = direction * (envelope(depth, radius) * weight)[:, None]
+            shift = direction * envelope(depth, radius)[:, None]
             motion = ik.reach(motion, name, motion.joints[:, JOINT[name]] + shift)
     return motion
 

@@ -29,8 +29,8 @@ def limb(end: str) -> tuple[int, int, int]:
 
 def easy_reach(start: Array, middle: Array, end: Array) -> Array:
     """The distance up to which `two_bone` meets a target exactly."""
-    length = _length(middle - start) + _length(end - middle)
-    return np.asarray(np.maximum(_EASY_SHARE * length, _length(end - start)))
+    length = rot.length(middle - start) + rot.length(end - middle)
+    return np.asarray(np.maximum(_EASY_SHARE * length, rot.length(end - start)))
 
 
 def two_bone(
@@ -42,8 +42,8 @@ def two_bone(
     straightens ever more slowly and falls short.
     """
     upper, lower = middle - start, end - middle
-    wanted, easy = _length(target - start), easy_reach(start, middle, end)
-    slack = np.maximum(_length(upper) + _length(lower) - easy, 1e-9)
+    wanted, easy = rot.length(target - start), easy_reach(start, middle, end)
+    slack = np.maximum(rot.length(upper) + rot.length(lower) - easy, 1e-9)
     distance = np.minimum(wanted, easy) + slack * np.tanh(np.maximum(wanted - easy, 0) / slack)
 
     # A bent limb keeps its own plane; a nearly straight one has none, and uses the hinge.
@@ -94,7 +94,3 @@ def solve_limb(
 
 def _dot(first: Array, second: Array) -> Array:
     return np.asarray(np.einsum("...i,...i->...", first, second))
-
-
-def _length(vectors: Array) -> Array:
-    return np.asarray(np.sqrt(_dot(vectors, vectors)))

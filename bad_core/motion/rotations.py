@@ -8,10 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 Array: TypeAlias = NDArray[Any]
 
 
+def length(vectors: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
+
+
 def unit(vectors: Array) -> Array:
     """Scale to length 1 along the last axis; zero stays zero."""
-    length = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    return np.asarray(vectors / np.maximum(length, 1e-12)[..., None])
+    return np.asarray(vectors / np.maximum(length(vectors), 1e-12)[..., None])
 
 
 def inverse(matrices: Array) -> Array:
@@ -137,3 +140,18 @@ def from_6d(columns: Array) -> Array:
 
 def to_6d(matrices: Array) -> Array:
     return np.concatenate([matrices[..., 0], matrices[..., 1]], axis=-1)
+
+
+def continuous_euler(order: str, matrices: Array) -> Array:
+    """`to_euler` with no jumps along the first axis, as players interpolate the angles."""
+    angles = to_euler(matrices, order)
+    twins = twin_euler(angles)
+    nearness = [np.cos(option[1:] - angles[:-1]).sum(axis=-1) for option in (angles, twins)]
+    swapped = np.cumsum(nearness[1] > nearness[0], axis=0) % 2 == 1
+    angles[1:][swapped] = twins[1:][swapped]
+    return np.unwrap(angles, axis=0)
+
+
+def twin_euler(angles: Array) -> Array:
+    """The other angles that give the same rotation."""
+    return np.asarray(angles * (1, -1, 1) + np.pi)

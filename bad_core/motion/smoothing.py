@@ -14,6 +14,20 @@ def gaussian(values: Array, sigma: float) -> Array:
     return np.asarray(np.einsum("...w,w->...", windows, weights / weights.sum()))
 
 
+def steadied(path: Array, sigma: float, *, loop: bool = False) -> Array:
+    """A blur that steady travel passes unchanged, even at the ends. A loop ends as it starts."""
+    if len(path) < 3:
+        return path
+    travel = np.linspace(path[0], path[-1], len(path))
+    margin = int(4 * sigma) + 1
+    if loop:
+        padded = (path - travel)[np.arange(-margin, len(path) + margin) % (len(path) - 1)]
+    else:
+        widths = [(margin, margin)] + [(0, 0)] * (path.ndim - 1)
+        padded = np.pad(path - travel, widths, "reflect", reflect_type="odd")
+    return np.asarray(travel + gaussian(padded, sigma)[margin:-margin])
+
+
 def cubic_samples(values: Array, positions: Array) -> Array:
     """Catmull-Rom values at fractional frame positions, held beyond the ends."""
     if len(values) == 1:

@@ -11,6 +11,12 @@ def smoothstep(share: Array) -> Array:
     return np.asarray(share * share * (3 - 2 * share))
 
 
+def runs(mask: Array, shortest: int = 1) -> list[tuple[int, int]]:
+    """The half-open ranges where `mask` holds."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return [(int(start), int(end)) for start, end in edges if end - start >= shortest]
+
+
 def neighbours(marked: Array) -> tuple[Array, Array]:
     """The nearest marked frame at or before each frame, and at or after it; infinite if none."""
     frames = np.arange(len(marked), dtype=float).reshape(-1, *[1] * (marked.ndim - 1))

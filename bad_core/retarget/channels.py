@@ -26,20 +26,11 @@ def _axis_angles(rotations: Array, near: Array, at: int) -> Array:
 
 
 def _eulers(rotations: Array, mode: str, near: Array, at: int) -> Array:
-    """Each rotation has two sets of angles; stay with the one that continues the frame before."""
     order = mode[::-1]
-    places = [order.index(axis) for axis in "XYZ"]
-    first = rot.to_euler(rotations, order)
-    both = np.stack([first, first * (1, -1, 1) + np.pi])[..., places]
-
-    def apart(one: Array, other: Array) -> Array:
-        return np.asarray(np.abs(one - other - _whole_turns(one - other)).sum(axis=-1))
-
-    swaps = apart(both[0, 1:], both[1, :-1]) < apart(both[0, 1:], both[0, :-1])
-    choice = np.concatenate([[0], np.cumsum(swaps)])
-    choice = (choice - choice[at] + apart(both[:, at], near).argmin()) % 2
-    angles = np.unwrap(both[choice, np.arange(len(choice))], axis=0)
-    return np.asarray(angles - _whole_turns(angles[at] - near))
+    first = rot.continuous_euler(order, rotations)
+    both = np.stack([first, rot.twin_euler(first)])[..., [order.index(axis) for axis in "XYZ"]]
+    both -= _whole_turns(both[:, at] - near)[:, None]
+    return np.asarray(both[np.abs(both[:, at] - near).sum(axis=-1).argmin()])
 
 
 def _whole_turns(angles: Array) -> Array:

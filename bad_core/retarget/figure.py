@@ -11,7 +11,7 @@ import numpy as np
 from ..motion import rotations as rot
 from ..motion.ik import limb
 from ..motion.rotations import Array
-from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT, OFFSETS, PARENTS
+from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT, OFFSETS, PARENTS, leg_length
 from ..slots import BoneMap
 from . import transforms
 from .bone_map import check_map
@@ -21,10 +21,6 @@ from .rig import NO_BONE, Rig
 
 LEGS = np.array([limb("left_ankle"), limb("right_ankle")])
 HIP_CENTRE = OFFSETS[LEGS[:, 0]].mean(axis=0)
-
-
-def leg_length(offsets: Array) -> float:
-    return float(np.linalg.norm(offsets[LEGS[:, 1:]], axis=-1).sum() / 2)
 
 
 @dataclass(frozen=True, eq=False)

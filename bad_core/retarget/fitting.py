@@ -9,9 +9,9 @@ from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.contacts import standing_heights
 from ..motion.rotations import Array
-from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, OFFSETS, PARENTS
+from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, OFFSETS, PARENTS, leg_length
 from ..motion.spans import bridged
-from .figure import HIP_CENTRE, LEGS, Figure, leg_length
+from .figure import HIP_CENTRE, LEGS, Figure
 from .posing import SEGMENT_ENDS, SEGMENTS, joints_of, pose
 
 _PIN_EASE_SECONDS = 0.4

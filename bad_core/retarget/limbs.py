@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..motion import rotations as rot
 from ..motion.rotations import Array, unit
 from .names import hints
 from .rig import NO_BONE, Rig
@@ -46,7 +47,7 @@ def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
     arm_joints, leg_joints = rig.heads[arms.bones], rig.heads[legs.bones]
     arm, leg = _lengths(arm_joints).mean(1)[:, None], _lengths(leg_joints).mean(1)
     torso = arm_joints[:, None, :, 0].mean(2) - leg_joints[:, :, 0].mean(1)
-    height = _norm(torso)
+    height = rot.length(torso)
     rise = unit((leg_joints[:, :, 0] - leg_joints[:, :, 2]).mean(1))
     shoulders, hips = (unit(ends[:, 0, 0] - ends[:, 1, 0]) for ends in (arm_joints, leg_joints))
 
@@ -68,7 +69,7 @@ def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
         for leg_top in legs.bones[:, :, 0].T:
             nested = rig.under[arm_top[:, None], leg_top] | rig.under[leg_top, arm_top[:, None]]
             scores[nested] = -np.inf
-    size = np.percentile(_norm(rig.heads - np.median(rig.heads, axis=0)), 75)
+    size = np.percentile(rot.length(rig.heads - np.median(rig.heads, axis=0)), 75)
     possible = (arm > 0.3 * leg) & (arm < 3 * leg) & (height > 0.2 * leg) & (height < 3 * leg)
     scores[~(possible & (height + leg > 0.5 * size))] = -np.inf
 
@@ -83,7 +84,7 @@ def _chains(rig: Rig, segments: list[tuple[int, int]]) -> Array:
         ends.setdefault(top, []).append(bottom)
     triples = [(top, middle, end) for top, middle in segments for end in ends.get(middle, ())]
     chains = np.array(triples, dtype=int).reshape(-1, 3)
-    upper, lower = _norm(np.diff(rig.heads[chains], axis=1)).T
+    upper, lower = rot.length(np.diff(rig.heads[chains], axis=1)).T
     return np.asarray(chains[(lower > 0.4 * upper) & (upper > 0.4 * lower)])
 
 
@@ -94,7 +95,9 @@ def _segments(rig: Rig) -> list[tuple[int, int]]:
     top = bottom = np.arange(len(rig))
     for _ in range(_MOST_BONES_IN_A_SEGMENT):
         top, bottom = parents[top][parents[top] != NO_BONE], bottom[parents[top] != NO_BONE]
-        straight = along[bottom] - along[top] < 1.06 * _norm(rig.heads[bottom] - rig.heads[top])
+        straight = along[bottom] - along[top] < 1.06 * rot.length(
+            rig.heads[bottom] - rig.heads[top]
+        )
         segments += zip(top[straight].tolist(), bottom[straight].tolist(), strict=True)
     return segments
 
@@ -109,10 +112,12 @@ def _chains_to_loose_feet(rig: Rig, segments: list[tuple[int, int]]) -> Array:
         upper, lower = rig.heads[shin] - rig.heads[thigh], rig.heads - rig.heads[shin]
         # Twist and end bones lie in line with the shin; a foot of its own would not.
         aside = np.cross(lower[rig.under[:, shin]], unit(_tip(rig, shin) - rig.heads[shin]))
-        if _norm(aside).max() > 0.05 * _norm(upper):
+        if rot.length(aside).max() > 0.05 * rot.length(upper):
             continue
         fits = (unit(lower) @ unit(upper) > 0.8) & ~rig.under[:, thigh] & ~rig.under[thigh]
-        fits &= (_norm(lower) > 0.5 * _norm(upper)) & (_norm(lower) < 1.6 * _norm(upper))
+        fits &= (rot.length(lower) > 0.5 * rot.length(upper)) & (
+            rot.length(lower) < 1.6 * rot.length(upper)
+        )
         chains += [(thigh, shin, foot) for foot in np.flatnonzero(fits)]
     return np.array(chains, dtype=int).reshape(-1, 3)
 
@@ -120,7 +125,7 @@ def _chains_to_loose_feet(rig: Rig, segments: list[tuple[int, int]]) -> Array:
 def _limb_scores(rig: Rig, chains: Array, words: tuple[str, str, str]) -> Array:
     """What arms and legs have in common."""
     top, middle, end = chains.T
-    upper, lower = _norm(np.diff(rig.heads[chains], axis=1)).T
+    upper, lower = rot.length(np.diff(rig.heads[chains], axis=1)).T
     scores = _near(lower / upper, 0.95, 0.22) + 3 * np.log(upper + lower)
 
     # Bones on the way should be twist bones: few, in line, and with no limbs of their own.
@@ -162,7 +167,7 @@ def _arm_scores(rig: Rig, chains: Array) -> Array:
     scores = _limb_scores(rig, chains, ("upper_arm", "forearm", "hand"))
     wrist, length = chains[:, 2], _lengths(rig.heads[chains])
     beyond = np.array(
-        [_norm(rig.heads[rig.under[:, b]] - rig.heads[b]).max() for b in range(len(rig))]
+        [rot.length(rig.heads[rig.under[:, b]] - rig.heads[b]).max() for b in range(len(rig))]
     )
     scores += np.where(
         beyond[wrist] > 0, np.maximum(_near(beyond[wrist] / length, 0.33, 0.45), -6), -1
@@ -188,14 +193,14 @@ def _leg_scores(rig: Rig, chains: Array) -> Array:
     foot = tips[ankle] - joints[:, 2]
     has_toes = rig.under.sum(0)[ankle] > 1
     down = (foot * shin).sum(-1)
-    across = _norm(np.cross(unit(foot), shin))
+    across = rot.length(np.cross(unit(foot), shin))
     across = np.minimum(2 * across, 1)
     scores += np.where(has_toes, 1.5 * across, across if rig.tails_aim else 0.4)
     scores -= has_toes * np.minimum((np.maximum(down / length - 0.15, 0) / 0.15) ** 2, 6)
 
     # A loose foot should start where the shin ends.
     loose = ~rig.under[ankle, knee]
-    gap = _norm(tips[knee] - joints[:, 2]) / length
+    gap = rot.length(tips[knee] - joints[:, 2]) / length
     known_end = rig.tails_aim | (rig.under.sum(0)[knee] > 1)
     return np.asarray(scores - loose * (0.6 + known_end * np.minimum(15 * gap, 2)))
 
@@ -211,12 +216,12 @@ def _pair(rig: Rig, chains: Array, scores: Array, usual_width: float, spread: fl
     bones = np.stack([one, other], axis=1)[apart]
 
     joints = rig.heads[bones]
-    segments = _norm(np.diff(joints, axis=2))
+    segments = rot.length(np.diff(joints, axis=2))
     length = segments.sum(2).mean(1)
     gaps = joints[:, 0] - joints[:, 1]
-    width = _norm(gaps[:, 0]) / 2 / length
+    width = rot.length(gaps[:, 0]) / 2 / length
     unequal = np.abs(segments[:, 0] - segments[:, 1]).sum(1) / length
-    skew = _norm(np.cross(gaps, unit(gaps[:, :1]))).sum(1) / length
+    skew = rot.length(np.cross(gaps, unit(gaps[:, :1]))).sum(1) / length
     depth = rig.under.sum(1)[bones[:, :, 0]]
 
     totals = (scores[first] + scores[second])[apart] + 2 * _near(width, usual_width, spread)
@@ -232,22 +237,20 @@ def _tip(rig: Rig, bone: int) -> Array:
     below = rig.heads[rig.under[:, bone]]
     if len(below) == 1:
         return np.asarray(rig.tails[bone])
-    return np.asarray(below[_norm(below - rig.heads[bone]).argmax()])
+    return np.asarray(below[rot.length(below - rig.heads[bone]).argmax()])
 
 
 def _along(rig: Rig) -> Array:
     """Each joint's distance from the top of the hierarchy, measured along the bones."""
     parents = np.array(rig.parents)
-    return np.asarray(rig.under @ (_norm(rig.heads - rig.heads[parents]) * (parents != NO_BONE)))
+    return np.asarray(
+        rig.under @ (rot.length(rig.heads - rig.heads[parents]) * (parents != NO_BONE))
+    )
 
 
 def _near(ratio: Array, usual: float, spread: float) -> Array:
     return np.asarray(-0.5 * (np.log(np.maximum(ratio, 1e-9) / usual) / spread) ** 2)
 
 
-def _norm(vectors: Array) -> Array:
-    return np.asarray(np.linalg.norm(vectors, axis=-1))
-
-
 def _lengths(joints: Array) -> Array:
-    return np.asarray(_norm(np.diff(joints, axis=-2)).sum(-1))
+    return np.asarray(rot.length(np.diff(joints, axis=-2)).sum(-1))

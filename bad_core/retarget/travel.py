@@ -4,7 +4,7 @@ import numpy as np
 
 from ..motion import rotations as rot
 from ..motion.rotations import Array
-from ..motion.smoothing import gaussian
+from ..motion.smoothing import steadied
 from . import transforms
 
 _PATH_SECONDS = 0.25
@@ -22,11 +22,4 @@ def ground_track(pelvis: Array, heading: Array, fps: float, loop: bool) -> Array
 
 
 def _steady(values: Array, sigma: float, straight: bool) -> Array:
-    line = np.linspace(values[0], values[-1], len(values))
-    if straight or len(values) < 3:
-        return np.asarray(line)
-    # Mirroring through the ends keeps their values and their speed.
-    margin = int(4 * sigma) + 1
-    widths = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
-    padded = np.pad(values - line, widths, mode="reflect", reflect_type="odd")
-    return np.asarray(line + gaussian(padded, sigma)[margin:-margin])
+    return np.linspace(values[0], values[-1], len(values)) if straight else steadied(values, sigma)

@@ -1,11 +1,10 @@
 """The mix of lessons that the transformer sees."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..evaluation.wordings import all_wordings, normalised
 from .captioned import captioned_lessons
 from .dataset import Clip
 from .frames import Frames
@@ -13,6 +12,7 @@ from .labelled import Labelled, labelled_lessons
 from .lessons import Action, Lesson, Span, weighing
 from .measures import Measures
 from .scenes import Scene, Scenes
+from .wording import normalised
 
 _CAPTIONED_SHARE, _LABELLED_SHARE = 0.36, 0.58
 _UNCAPTIONED_SHARE = 0.06  # any stretch of any clip, with no text
@@ -20,7 +20,9 @@ _TEXT_DROPOUT = 0.08
 
 
 class Curriculum:
-    def __init__(self, clips: Sequence[Clip], frames: Frames, labels: bool) -> None:
+    def __init__(
+        self, clips: Sequence[Clip], frames: Frames, labels: bool, held_out: Collection[str] = ()
+    ) -> None:
         measures = [Measures.of(clip.motion) for clip in clips] if labels else None
         labelled = labelled_lessons(clips, measures) if measures else Labelled([], {})
         self.captioned = captioned_lessons(clips, measures)
@@ -36,7 +38,7 @@ class Curriculum:
             anything,
             anything.flipped(),
         ]
-        self.lessons = _without_check_wordings(lessons) if labels else lessons
+        self.lessons = _without_added(lessons, held_out, clips)
         self._odds = np.cumsum([lesson.weight for lesson in self.lessons])
         self.scenes = Scenes(frames, labelled.everyday)
 
@@ -49,8 +51,10 @@ class Curriculum:
         return "" if rng.random() < _TEXT_DROPOUT else text, self.scenes.draw(lesson, rng)
 
 
-def _without_check_wordings(lessons: list[Lesson]) -> list[Lesson]:
-    """The prompt checks must stay unseen, even where a generated wording happens on one."""
-    held_out = all_wordings()
-    kept = [(one, tuple(t for t in one.texts if normalised(t) not in held_out)) for one in lessons]
+def _without_added(
+    lessons: list[Lesson], held_out: Collection[str], clips: Sequence[Clip]
+) -> list[Lesson]:
+    """Drop the wordings that we added and that are held out. The data's own captions all stay."""
+    barred = {*held_out} - {normalised(c.text) for clip in clips for c in clip.captions}
+    kept = [(one, tuple(t for t in one.texts if normalised(t) not in barred)) for one in lessons]
     return [replace(lesson, texts=texts) for lesson, texts in kept if texts]

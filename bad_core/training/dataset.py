@@ -22,7 +22,6 @@ class Caption:
     text: str
     start: int
     end: int
-    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def load_dataset(
 
 def _table_entries(folder: Path) -> list[_Entry]:
     entries = []
-    columns = ["file", "caption"], ["start", "end", "source", "split"]
+    columns = ["file", "caption"], ["start", "end", "split"]
     for row in read_table(folder / "captions.csv", *columns):
         file = folder / row["file"].replace("\\", "/")
         if not file.is_file():
@@ -134,4 +133,4 @@ def _caption(entry: _Entry, frames: int) -> Caption:
             f"start and end take in none of the clip, which lasts {frames / FPS:g} s. "
             "Give them in seconds, or leave both empty for the whole clip."
         )
-    return Caption(" ".join(entry.row["caption"].split()), start, end, entry.row["source"])
+    return Caption(" ".join(entry.row["caption"].split()), start, end)

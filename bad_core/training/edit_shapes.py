@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from ..constraints import PINNABLE
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT, JOINT_COUNT
 
 _LEGS = [0, *(i for name, i in JOINT.items() if name.endswith(("hip", "knee", "ankle", "foot")))]
 _UPPER_BODY = [joint for joint in range(JOINT_COUNT) if joint not in _LEGS]
-_PINNED = [
-    JOINT[f"{side}_{end}"] for side in ("left", "right") for end in ("wrist", "ankle", "foot")
-]
+_PINNED = [JOINT[name] for name in PINNABLE]
 
 
 def hidden_tokens(length: int, told: tuple[int, int] | None, rng: np.random.Generator) -> Array:

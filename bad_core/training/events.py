@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import rotations as rot
-from ..motion.rotations import Array
+from ..motion.rotations import Array, length
 from ..motion.smoothing import gaussian
-from .measures import Measures, length, rate
+from ..motion.spans import runs
+from .measures import Measures, rate
 
 _CONTEXT = 50  # frames of uneventful motion kept on each side of an event
 
@@ -26,12 +27,6 @@ class Event:
     before: int
     after: int
     lasting: bool = True  # any part of it shows the same thing
-
-
-def runs(mask: Array, shortest: int = 1) -> list[tuple[int, int]]:
-    """The half-open ranges where `mask` holds."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-    return [(int(start), int(end)) for start, end in edges if end - start >= shortest]
 
 
 def _mostly(mask: Array, sigma: float = 3) -> Array:

@@ -17,10 +17,6 @@ def rate(values: Array, sigma: float = 0.7) -> Array:
     return np.asarray(np.gradient(gaussian(values, sigma), axis=0) * FPS)
 
 
-def length(vectors: Array) -> Array:
-    return np.asarray(np.linalg.norm(vectors, axis=-1))
-
-
 @dataclass(frozen=True)
 class Measures:
     pose: Array

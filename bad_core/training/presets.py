@@ -59,5 +59,11 @@ PRESETS = {
         tokenizer_batch=96,
         transformer_batch=160,
     ),
-    "paper": Preset(_PAPER_TOKENIZER, PAPER, tokenizer_batch=4096, transformer_batch=8192),
+    # Training pads prompts with zeros, not with CLIP's own padding, so they are masked here too.
+    "paper": Preset(
+        _PAPER_TOKENIZER,
+        replace(PAPER, mask_words=True),
+        tokenizer_batch=4096,
+        transformer_batch=8192,
+    ),
 }

@@ -48,7 +48,7 @@ def _cached(cache: Path) -> tuple[list[str], dict[str, Tensor]]:
 def _encoded(texts: list[str], encoder: TextEncoder) -> BulkFeatures:
     fitting = [_fitting(text, encoder) for text in texts]
     if cut := sum(whole != part for whole, part in zip(texts, fitting, strict=True)):
-        tqdm.write(f"{cut} wordings pass CLIP's limit of 75 tokens: their ends are left out.")
+        tqdm.write(f"{cut} wordings pass CLIP's limit of 77 tokens: their ends are left out.")
     with tqdm(desc="reading captions", total=100, unit="%") as bar:
 
         def show(share: float) -> None:

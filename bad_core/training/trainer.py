@@ -3,19 +3,20 @@
 import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 
 import torch
 from tqdm import tqdm
 
 from ..atomic import atomic_path
+from ..editing.request import checked_seed
 from ..errors import BadMotionError
 from ..model.devices import choose_device
-from ..model.folder import WEIGHTS
 from ..model.tokenizer import Tokenizer
 from ..motion.features import to_features
 from ..motion.planting import plant_feet
+from ..paths import MODEL_WEIGHTS
 from .batches import Batches
 from .curriculum import Curriculum
 from .dataset import Clip, load_dataset
@@ -26,6 +27,7 @@ from .tokenizer_stage import TokenizerStage
 from .transformer_stage import TransformerStage
 
 CHECKPOINTS = "checkpoints"
+VERSION = 1  # of everything in that folder
 _SHORTEST_CLIP = 12  # frames
 _STAND_IN_VALIDATION = 16
 
@@ -41,6 +43,7 @@ class Training:
     device: str = "auto"
     labels: bool = True  # add model-labelled captions to the data's own
     hybrid: bool = True  # False trains with plain random masking, for comparison
+    held_out: frozenset[str] = frozenset()  # normalised wordings that labelling must not add
 
 
 def train(job: Training) -> Figures:
@@ -50,6 +53,7 @@ def train(job: Training) -> Figures:
             budget.seconds > 0 and budget.steps > 0 and min(*asdict(budget).values()) < math.inf
         ):
             raise BadMotionError("Give each stage a time or a number of steps above zero.")
+    checked_seed(job.seed)
     preset, device = PRESETS[job.preset], choose_device(job.device)
     clips, val_clips = _prepared_clips(job.data)
     _claim_output(job, clips)
@@ -68,7 +72,8 @@ def train(job: Training) -> Figures:
         run.train(job.tokenizer_budget, lambda figures: _report(run, figures))
     figures = run.validate()
 
-    batches = Batches(Curriculum(clips, frames, job.labels), preset.transformer_batch, job.seed)
+    curriculum = Curriculum(clips, frames, job.labels, job.held_out)
+    batches = Batches(curriculum, preset.transformer_batch, job.seed)
     val = Curriculum(val_clips, val_frames, labels=False)
     config = replace(preset.transformer, hybrid=job.hybrid)
     torch.manual_seed(job.seed)
@@ -104,21 +109,23 @@ def _prepared_clips(folder: Path) -> tuple[list[Clip], list[Clip]]:
 
 def _claim_output(job: Training, clips: list[Clip]) -> None:
     """Refuse a folder that holds another model, or the checkpoints of another run."""
-    listing = json.dumps([(clip.name, len(clip.motion)) for clip in clips])
+    listing = json.dumps([(c.name, len(c.motion), [*map(astuple, c.captions)]) for c in clips])
     identity = {
+        "version": VERSION,
         "clips": hashlib.sha256(listing.encode()).hexdigest(),
         "preset": job.preset,
         "seed": job.seed,
+        "labels": job.labels,
         "masking": "hybrid" if job.hybrid else "plain",
     }
     record, text = job.output / CHECKPOINTS / "run.json", json.dumps(identity, indent=2)
     if record.exists():
         if record.read_bytes() != text.encode():
             raise BadMotionError(
-                f"{job.output} holds a run with other clips, preset, seed or masking (see "
-                f"{record}). Give the same ones to resume it, or choose another folder."
+                f"{job.output} holds a run with other data or settings, or from another version "
+                f"(see {record}). Give the same ones to resume it, or choose another folder."
             )
-    elif (job.output / WEIGHTS).exists():
+    elif (job.output / MODEL_WEIGHTS).exists():
         raise BadMotionError(f"{job.output} already holds a model. Choose another folder.")
     else:
         with atomic_path(record) as scratch:

@@ -130,3 +130,8 @@ def reworded(caption: str, rng: Random) -> str:
 
 def _stem(verb: str) -> str:
     return re.sub(r"(?:(?<=ss)|(?<=sh)|(?<=ch)|(?<=[xo]))es$|s$", "", re.sub(r"ries$", "ry", verb))
+
+
+def normalised(text: str) -> str:
+    """The words alone, in lower case: what is compared when a caption must not be a wording."""
+    return " ".join(re.findall(r"\w+", text.lower()))

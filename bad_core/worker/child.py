@@ -40,8 +40,8 @@ class Child:
         except OSError as error:
             self._close_pipes()
             raise BadMotionError(
-                f"Could not start {command[0]}: {error.strerror}. Name a Python program or "
-                "environment, or leave that setting empty."
+                f"Could not start {command[0]}: {error.strerror}. Correct the path of that "
+                "program, or leave it out."
             ) from error
         finally:
             for fd in (stdin, stdout, stderr):

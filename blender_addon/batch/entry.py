@@ -23,6 +23,7 @@ def main(words: list[str], script: Path) -> int:
     scene = Path(bpy.data.filepath) if bpy.data.filepath else None
     parser.set_defaults(scene=scene, blender=bpy.app.binary_path or None)
     args = parser.parse_args(words)
+    args.model = args.model or runtime.preferred_model() or None
     try:
         return render.render(args, script.resolve(), runtime.new_client(args.model, args.device))
     except BadMotionError as error:

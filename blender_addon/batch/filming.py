@@ -12,8 +12,9 @@ from bpy.types import Scene
 from bad_core.batch import framing
 from bad_core.batch.settings import FORMATS
 
-from . import camera, stage
+from . import camera
 from .characters import Character
+from .dressing import dressed
 from .takes import Take
 
 _TILES = 8
@@ -39,7 +40,7 @@ def film(
             if dress:
                 path = outlines.mean(axis=1) * (1, 1, 0) + (0, 0, origin[2])
                 scale = float(np.linalg.norm(ahead - origin))
-                stack.enter_context(stage.dressed(scene, path, scale, axes))
+                stack.enter_context(dressed(scene, path, scale, axes))
         with ExitStack() as wide:
             if follows:
                 wide.enter_context(camera.following(scene, outlines, frames, axes, loop=take.loop))

@@ -13,6 +13,7 @@ from bad_core import Motion
 from .. import rig
 from ..keys import write_curves
 from ..keys.actions import assign
+from ..keys.values import restore_values, values_of
 from .characters import Character
 
 
@@ -35,7 +36,7 @@ def performed(character: Character, clips: list[dict[str, Any]]) -> Iterator[lis
     armature, scene = character.armature, bpy.context.scene
     start = scene.frame_start
     placement = rig.standing_place(armature, start)
-    resting: dict[tuple[str, int], Any] = {}
+    resting: dict[str, Any] = {}
     takes = []
     for clip in clips:
         motion = Motion.load(clip["file"])
@@ -44,10 +45,7 @@ def performed(character: Character, clips: list[dict[str, Any]]) -> Iterator[lis
         keys = rig.compute_keys(
             armature, motion, start, frames[-1], root_motion=root_motion, loop=clip["loop"]
         )
-        for curve in keys.curves:
-            value = armature.path_resolve(curve.data_path)
-            value = value[curve.index] if hasattr(value, "__len__") else value
-            resting.setdefault((curve.data_path, curve.index), value)
+        resting = values_of(armature, keys.curves) | resting
         write_curves(armature, keys.frames, keys.curves)
         action = armature.animation_data.action
         action.rename(clip["name"], mode="ALWAYS")
@@ -61,12 +59,6 @@ def performed(character: Character, clips: list[dict[str, Any]]) -> Iterator[lis
         scene.frame_set(start)
 
 
-def _rest(armature: Object, values: dict[tuple[str, int], Any]) -> None:
+def _rest(armature: Object, values: dict[str, Any]) -> None:
     armature.animation_data.action = None
-    for (path, index), value in values.items():
-        if hasattr(current := armature.path_resolve(path), "__len__"):
-            current[index] = value
-        else:  # A rig's own switch: pose.bones["name"]["switch"]
-            owner, _, name = path.rpartition('["')
-            armature.path_resolve(owner)[bpy.utils.unescape_identifier(name[:-2])] = value
-    armature.update_tag()
+    restore_values(armature, values)

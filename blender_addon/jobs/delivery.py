@@ -9,8 +9,9 @@ from bpy.types import Object
 
 from .. import rig
 from ..keys import destinations, write_curves
+from ..keys.writing import plan_writing
 from ..properties.staging import record_block, staging_to_change
-from .request import Keying, Step
+from .request import Keying, Request
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ def deliver(
     """Write the pieces and return the warnings. An `edit` in a new action starts from a copy."""
     warnings = []
     if keying.destination == "CURRENT":
+        for piece in pieces[1:]:
+            plan_writing(obj, piece.keys.frames, piece.keys.curves, piece.joins)
         for piece in pieces:
             warnings += _write(obj, piece, keying, over_old=True)
     else:
@@ -39,13 +42,13 @@ def deliver(
     return warnings
 
 
-def offer_takes(
-    obj: Object, pieces: Sequence[Piece], step: Step, keying: Keying, title: str, edit: bool
-) -> list[str]:
+def offer_takes(obj: Object, pieces: Sequence[Piece], request: Request, edit: bool) -> list[str]:
     """One take a piece, made with the seeds from the step's on. The first is left playing."""
+    (step,) = request.steps
     takes = {step.seed + number: [piece] for number, piece in enumerate(pieces)}
-    warnings = _write_takes(obj, takes, keying, title, edit)
-    staging_to_change(obj).takes.request = json.dumps([step.start, step.end, step.prompt])
+    warnings = _write_takes(obj, takes, request.keying, request.title, edit)
+    block = None if request.joints else [step.start, step.end, step.prompt]
+    staging_to_change(obj).takes.request = json.dumps(block)
     refresh_pose()
     return warnings
 
@@ -54,9 +57,11 @@ def keep_shown_take(obj: Object) -> int:
     """Returns the seed that it was made with."""
     takes = obj.bad_motion.takes
     seed: int = takes.actions[takes.shown - 1].seed
-    start, end, prompt = json.loads(takes.request)
+    block = json.loads(takes.request)
     destinations.keep_take(obj)
-    record_block(obj, start, end, prompt, seed)
+    if block:
+        start, end, prompt = block
+        record_block(obj, start, end, prompt, seed)
     return seed
 
 

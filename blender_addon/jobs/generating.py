@@ -46,13 +46,13 @@ def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
     request = results[0].request
     edit = len(results) > 1 or results[0].builds_on_old
     if request.takes > 1:
-        takes, step = results[0].takes, request.steps[0]
-        warnings = offer_takes(obj, takes, step, request.keying, request.title, edit)
+        warnings = offer_takes(obj, results[0].takes, request, edit)
     else:
         pieces = [result.takes[0] for result in results]
         warnings = deliver(obj, pieces, request.keying, request.title, edit)
-        for prompt, start, end, seed in (s for result in results for s in result.request.steps):
-            record_block(obj, start, end, prompt, seed)
+        for step in (step for result in results for step in result.request.steps):
+            if not request.joints:  # A block's prompt stands for the whole body.
+                record_block(obj, step.start, step.end, step.prompt, step.seed)
     if request.fit_length:
         bpy.context.scene.bad_motion.frame_end = request.end
     return Outcome(_summary(results), tuple(dict.fromkeys(warnings)))

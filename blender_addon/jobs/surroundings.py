@@ -1,6 +1,6 @@
 """The animation around a range, read back as the motion that the model continues."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor
 
 import numpy as np
@@ -8,10 +8,10 @@ from bpy.types import Object
 
 from bad_core import Motion
 from bad_core.errors import BadMotionError
+from bad_core.motion.blending import joined
 from bad_core.motion.clip import FPS
 
 from .. import rig
-from ..keys import survey
 from .request import Request
 from .running import Steps
 
@@ -36,7 +36,7 @@ class Window:
     def seams(self) -> list[int]:
         """The kept frames next to the new ones."""
         neighbours = (self.first - 1, self.last + 1)
-        return [frame for frame, joined in zip(neighbours, self.joins, strict=True) if joined]
+        return [frame for frame, joins in zip(neighbours, self.joins, strict=True) if joins]
 
 
 def window_of(request: Request, span: tuple[float, float] | None, fps: float) -> Window:
@@ -76,7 +76,7 @@ def read_window(
     parts = [past[np.minimum(np.arange(frames), len(past) - 1)]]
     if window.joins[1]:
         parts.append((yield from _read(obj, window.last + 1, window.closing, placement, fps)))
-    return _joined(parts, fps)
+    return replace(joined(parts), fps=fps)
 
 
 def _read(obj: Object, start: int, end: int, placement: rig.Placement, fps: float) -> Steps[Motion]:
@@ -86,14 +86,5 @@ def _read(obj: Object, start: int, end: int, placement: rig.Placement, fps: floa
     for chunk in np.array_split(frames, ceil(len(frames) / _FRAMES_A_STEP)):
         parts.append(rig.read_motion(obj, chunk, placement))
         yield None
-    motion = _joined(parts, fps)
+    motion = joined(parts)
     return motion.sampled(np.linspace(0, len(frames) - 1, end - start + 1), fps)
-
-
-def _joined(parts: list[Motion], fps: float) -> Motion:
-    roots, rotations = [part.root for part in parts], [part.rotations for part in parts]
-    return Motion(np.concatenate(roots), np.concatenate(rotations), fps, parts[0].offsets)
-
-
-def users_key_poses(obj: Object, start: int, end: int, fps: float) -> list[int]:
-    return survey.key_poses(obj, survey.body_curves(obj, rig.bones_of(obj)), start, end, fps)

@@ -16,6 +16,7 @@ from bad_core.errors import BadMotionError
 from .actions import assign, check_writable, scene_time
 from .curve import Curve
 from .survey import playing_strips
+from .values import restore_values, values_of
 
 _STACK_SETTINGS = ("action_blend_type", "action_extrapolation", "action_influence")
 
@@ -52,7 +53,7 @@ def begin_takes(obj: Object, destination: str, name: str, curves: Sequence[Curve
     takes, data = obj.bad_motion.takes, obj.animation_data
     before = {
         "animated": data is not None,
-        "values": {curve.data_path: _value(obj, curve.data_path) for curve in curves},
+        "values": values_of(obj, curves),
     }
     data = obj.animation_data_create()
     before["stack"] = {setting: getattr(data, setting) for setting in _STACK_SETTINGS}
@@ -70,12 +71,12 @@ def add_take(obj: Object, seed: int, from_original: bool) -> None:
     slot = json.loads(takes.before)["slot"]
     take = takes.actions.add()
     take.seed = seed
-    if from_original and takes.original and slot:
-        take.action, take.slot = takes.original.copy(), slot
+    if from_original and takes.original:
+        take.action = takes.original.copy()
         take.action.use_fake_user = False
     else:
-        take.action = bpy.data.actions.new(takes.title)
-        take.slot = take.action.slots.new("OBJECT", obj.name).identifier
+        take.action, slot = bpy.data.actions.new(takes.title), None
+    take.slot = slot or take.action.slots.new("OBJECT", obj.name).identifier
     take.action.name = f"{takes.title} (take {len(takes.actions)})"
     assign(obj, take.action, take.slot)
 
@@ -85,7 +86,7 @@ def show_take(obj: Object, number: int) -> None:
     takes = obj.bad_motion.takes
     before = json.loads(takes.before)
     takes.shown = number
-    _restore_values(obj, before["values"])
+    restore_values(obj, before["values"])
     if number:
         assign(obj, takes.actions[number - 1].action, takes.actions[number - 1].slot)
     else:
@@ -120,7 +121,7 @@ def discard_takes(obj: Object) -> None:
     before = json.loads(takes.before)
     if track := data.nla_tracks.get(before.get("track") or ""):
         data.nla_tracks.remove(track)
-    _restore_values(obj, before["values"])
+    restore_values(obj, before["values"])
     assign(obj, takes.original, before["slot"])
     _set_stack(obj, before["stack"])
     _forget_takes(obj)
@@ -165,24 +166,3 @@ def _push_down(obj: Object) -> str:
 def _set_stack(obj: Object, settings: dict[str, Any]) -> None:
     for name, value in settings.items():
         setattr(obj.animation_data, name, value)
-
-
-def _value(obj: Object, data_path: str) -> Any:
-    value = obj.path_resolve(data_path)
-    return list(value) if hasattr(value, "__len__") else value
-
-
-def _restore_values(obj: Object, values: dict[str, Any]) -> None:
-    """Playing a take leaves its pose behind in the channels that nothing else animates."""
-    for path, value in values.items():
-        custom = path.endswith('"]')
-        owner, _, name = path.removesuffix('"]').rpartition('["' if custom else ".")
-        try:
-            target = obj.path_resolve(owner) if owner else obj
-        except ValueError:  # The bone has been renamed or deleted since.
-            continue
-        if custom:
-            target[name] = value
-        else:
-            setattr(target, name, value)
-    obj.update_tag(refresh={"OBJECT", "TIME"})

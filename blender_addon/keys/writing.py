@@ -46,11 +46,7 @@ def write_curves(
     the new pose holds. The user's keys on `key_poses` stay theirs. `tolerance` thins the keys, and
     is an angle in radians.
     """
-    times = _action_times(obj, frames)
-    properties, locked = _by_property(obj, curves, times)
-    if times[0] > times[-1]:
-        raise BadMotionError("The tweaked strip plays backwards. Turn Reversed off to key it.")
-    sides = _kept_sides(obj, curves, times, joins)
+    times, properties, locked, sides = plan_writing(obj, frames, curves, joins)
     poses = _action_times(obj, key_poses)
 
     channels = writable_channels(obj)
@@ -71,6 +67,17 @@ def write_curves(
     obj.animation_data.action.update_tag()
     obj.update_tag(refresh={"TIME"})
     return [f"Locked channels were left alone: {', '.join(locked)}."] if locked else []
+
+
+def plan_writing(
+    obj: Object, frames: ArrayLike, curves: Sequence[Curve], joins: tuple[bool, bool]
+) -> tuple[Array, dict[str, list[Curve]], list[str], dict[int, float]]:
+    """All that `write_curves` settles first. It changes nothing, and raises what writing would."""
+    times = _action_times(obj, frames)
+    properties, locked = _by_property(obj, curves, times)
+    if times[0] > times[-1]:
+        raise BadMotionError("The tweaked strip plays backwards. Turn Reversed off to key it.")
+    return times, properties, locked, _kept_sides(obj, curves, times, joins)
 
 
 def _action_times(obj: Object, frames: ArrayLike) -> Array:

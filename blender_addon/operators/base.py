@@ -10,6 +10,7 @@ from bad_core.errors import BadMotionError
 from ..jobs.request import Keying
 from ..jobs.running import Outcome, Run, Steps, cancel_active
 from ..properties.staging import armature_of
+from ..redrawing import redraw
 
 _POLL_SECONDS = 0.015
 # In the other modes Blender's undo records only the thing being edited, and would miss our keys.
@@ -130,7 +131,7 @@ class TaskOperator(ArmatureOperator):
         if shown != self._shown:
             self._shown = shown
             context.workspace.status_text_set(_draw_status)
-            redraw(region_type="UI")
+            redraw("UI")
 
     def _announce(self, outcome: Outcome) -> None:
         # The status bar shows the last report.
@@ -158,14 +159,6 @@ def stop_waiting() -> None:
         for window in manager.windows:
             window.workspace.status_text_set(None)
         redraw()
-
-
-def redraw(region_type: str | None = None) -> None:
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if region_type in (None, region.type):
-                    region.tag_redraw()
 
 
 def draw_progress(layout: UILayout) -> None:

@@ -5,6 +5,7 @@ from bpy.types import Context, Event, Object, Operator
 
 from bad_core.errors import BadMotionError
 
+from .. import rig
 from ..properties.staging import active_block, armature_of, overlapping, staging_to_change
 from .base import ArmatureOperator
 
@@ -46,7 +47,7 @@ class BAD_MOTION_OT_add_block(_AskingForPrompt, ArmatureOperator, Operator):
         start = self.frame_start if given("frame_start") else scene.frame_current
         while not given("frame_start") and (taken := overlapping(obj, start, start + 1)):
             start = max(block.frame_end for block in taken) + 1
-        end = start + round(_NEW_BLOCK_SECONDS * scene.render.fps / scene.render.fps_base) - 1
+        end = start + round(_NEW_BLOCK_SECONDS * rig.scene_fps(scene)) - 1
         end = min([end, *(block.frame_start - 1 for block in overlapping(obj, start, end))])
         end = self.frame_end if given("frame_end") else end
         if end <= start or overlapping(obj, start, end):

@@ -128,6 +128,7 @@ class Options(KeyingOptions):
 
 
 class Settings(Options, PropertyGroup):
+    version: _Int()
     show_overlays: _Bool(
         name="Show Overlays",
         description="Draw blocks, key poses and pins in the timeline, and the path in the viewport",

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import bpy
 from bpy import props
 from bpy.types import Action, Context, Object, PropertyGroup
 
@@ -129,16 +130,17 @@ def armature_of(context: Context) -> Object | None:
 
 
 def check_version(obj: Object) -> None:
-    if obj.bad_motion.version > VERSION:
+    if max(obj.bad_motion.version, bpy.context.scene.bad_motion.version) > VERSION:
         raise BadMotionError(
-            f"The blocks and constraints of '{obj.name}' were saved by a newer BAD Motion. "
-            "Update the add-on."
+            f"The settings for '{obj.name}' were saved by a newer BAD Motion. Update the add-on."
         )
 
 
 def staging_to_change(obj: Object) -> Staging:
     check_version(obj)
-    obj.bad_motion.version = VERSION
+    for stored in (obj, bpy.context.scene):
+        if stored.is_editable:
+            stored.bad_motion.version = VERSION
     staging: Staging = obj.bad_motion
     return staging
 
@@ -162,13 +164,15 @@ def check_unlocked(obj: Object, start: int, end: int) -> None:
 
 
 def record_block(obj: Object, start: int, end: int, prompt: str, seed: int) -> None:
-    """Note how a range was made, unless that would break up the blocks that are there."""
+    """Note how a range was made, unless that would break up or unlock the blocks that are there."""
     staging, found = staging_to_change(obj), overlapping(obj, start, end)
+    # A block takes in a gap of one frame before it, which is too short to be a transition.
+    same = [b for b in found if b.frame_start - start in (0, 1) and b.frame_end == end]
     if not found:
         block = staging.blocks.add()
         block.frame_start, block.frame_end = start, end
         staging.active_block = len(staging.blocks) - 1
-    elif [(block.frame_start, block.frame_end) for block in found] == [(start, end)]:
+    elif found == same and not found[0].locked:
         block = found[0]
     else:
         return

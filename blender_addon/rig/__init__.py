@@ -6,12 +6,12 @@ The parts that need NumPy load on first use, so that enabling the add-on stays q
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .map_panel import register, unregister
 from .root_modes import ROOT_MOTION_ITEMS
+from .stored_map import register, unregister
 
 if TYPE_CHECKING:
     from .animating import Keys, animate, compute_keys
-    from .binding import bones_of, joints_of
+    from .binding import bone_map_of, bones_of, joints_of
     from .checking import check
     from .placement import Placement
     from .reading import Reading, read, read_motion, standing_place
@@ -23,6 +23,7 @@ __all__ = [
     "Placement",
     "Reading",
     "animate",
+    "bone_map_of",
     "bones_of",
     "check",
     "compute_keys",
@@ -37,7 +38,7 @@ __all__ = [
 
 _HOMES = {
     ".animating": ("Keys", "animate", "compute_keys"),
-    ".binding": ("bones_of", "joints_of"),
+    ".binding": ("bone_map_of", "bones_of", "joints_of"),
     ".checking": ("check",),
     ".placement": ("Placement",),
     ".reading": ("Reading", "read", "read_motion", "standing_place"),

@@ -112,7 +112,7 @@ def controls(obj: Object, figure: Figure) -> list[Control]:
             name = _derived(rig.names[bone], suffix)
             if place == 0 and part not in ("collar", "foot"):
                 needed.append(name)
-            # Older rigs have no bone that aims the limb, and leave the control free to.
+            # Where no bone aims the limb, Rigify unlocks the control, which must aim it itself.
             if (
                 follow is Follow.ROLL
                 and name in bones

@@ -1,5 +1,6 @@
 """The user's own bone map, stored on the armature object so that overrides can have one too."""
 
+import bpy
 from bpy.props import IntProperty, PointerProperty, StringProperty
 from bpy.types import Object, PropertyGroup
 
@@ -38,9 +39,11 @@ def store_map(obj: Object, bones: BoneMap | None) -> None:
         setattr(obj.bad_motion_bones, slot, (bones or {}).get(slot, ""))
 
 
-def attach() -> None:
+def register() -> None:
+    bpy.utils.register_class(BadMotionBoneMap)
     Object.bad_motion_bones = PointerProperty(type=BadMotionBoneMap, override=_OVERRIDABLE)
 
 
-def detach() -> None:
+def unregister() -> None:
     del Object.bad_motion_bones
+    bpy.utils.unregister_class(BadMotionBoneMap)

@@ -4,7 +4,7 @@ import bpy
 
 from . import operators, session
 from .boxes import draw, draw_preferences, paragraph
-from .session import client, new_client, ready, warm_up
+from .session import client, new_client, preferred_model, ready, warm_up
 
 __all__ = [
     "client",
@@ -12,6 +12,7 @@ __all__ = [
     "draw_preferences",
     "new_client",
     "paragraph",
+    "preferred_model",
     "ready",
     "register",
     "unregister",

@@ -15,6 +15,7 @@ import bpy
 from bad_core.errors import BadMotionError
 from bad_core.libraries.builds import CUDA, Build, is_offline
 
+from ..redrawing import redraw
 from . import locations
 
 if TYPE_CHECKING:
@@ -131,11 +132,7 @@ def tick() -> float | None:
         state.installer = None
     if state.worker:
         state.worker.poll()
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if region.type == "UI" or area.type == "PREFERENCES":
-                    region.tag_redraw()
+    redraw("UI", "PREFERENCES")
     loading = state.worker and state.worker.state == "loading"
     return _TICK_SECONDS if state.installer or loading else None
 
@@ -150,7 +147,11 @@ def _settings(device: str | None = None) -> _Settings:
     device = str(device or getattr(preferences(), "device", "auto")).lower()
     python = _path_setting("python_path") or os.environ.get("BAD_MOTION_PYTHON", "")
     libraries = None if python else locations.libraries(device)
-    return _Settings(_path_setting("model_path"), device, python, libraries)
+    return _Settings(preferred_model(), device, python, libraries)
+
+
+def preferred_model() -> str:
+    return _path_setting("model_path")
 
 
 def _package_source() -> str:

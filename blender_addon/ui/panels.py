@@ -3,7 +3,10 @@
 import bpy
 from bpy.types import Context, Object, Panel, PropertyGroup, UILayout, UIList
 
-from .. import runtime
+from bad_core.errors import BadMotionError
+from bad_core.slots import LABELS, BoneMap
+
+from .. import rig, runtime
 from ..jobs.running import Run
 from ..operators.base import draw_progress
 from ..properties.staging import active_block, armature_of
@@ -212,6 +215,34 @@ class BAD_MOTION_PT_output(_Subpanel, Panel):
         self.layout.operator("bad_motion.apply_motion", text="Apply Motion File...", icon="IMPORT")
 
 
+class BAD_MOTION_PT_bone_map(_Subpanel, Panel):
+    bl_label = "Bone Map"
+
+    def draw(self, context: Context) -> None:
+        obj: Object = armature_of(context)
+        layout = self.layout
+        stored = bool(obj.bad_motion_bones.version)
+        row = layout.row(align=True)
+        row.operator("bad_motion.find_bones" if stored else "bad_motion.edit_bone_map")
+        row.operator("bad_motion.load_bone_map", text="", icon="FILEBROWSER")
+        row.operator("bad_motion.save_bone_map", text="", icon="FILE_TICK")
+        bones: BoneMap = {}
+        try:
+            bones = rig.bone_map_of(obj)
+        except BadMotionError as error:
+            runtime.paragraph(layout, str(error), icon="ERROR")
+
+        column = layout.column(align=True)
+        for slot, label in LABELS.items():
+            if stored or slot in bones:
+                split = column.split(factor=0.42)
+                split.label(text=label.title())
+                if stored:
+                    split.prop_search(obj.bad_motion_bones, slot, obj.data, "bones", text="")
+                else:
+                    split.label(text=bones[slot], icon="BONE_DATA", translate=False)
+
+
 class BAD_MOTION_PT_sampling(_Subpanel, Panel):
     bl_label = "Sampling"
 
@@ -232,6 +263,7 @@ register, unregister = bpy.utils.register_classes_factory(
         BAD_MOTION_PT_blocks,
         BAD_MOTION_PT_constraints,
         BAD_MOTION_PT_output,
+        BAD_MOTION_PT_bone_map,
         BAD_MOTION_PT_sampling,
     )
 )

@@ -137,3 +137,47 @@ def test_blocks_of_a_newer_version_are_refused(character):
     character.bad_motion.version = 99
     with pytest.raises(RuntimeError, match="newer BAD Motion"):
         ops.generate(prompt="walk")
+
+
+def test_keeping_a_take_keeps_the_slots_that_were_not_playing(character):
+    action = bpy.data.actions.new("Mine")
+    for name in ("Hero", "Villain"):
+        action.slots.new("OBJECT", name)
+    character.animation_data_create().action = action
+    character.animation_data.action_slot = None
+    ops.variations(prompt="a person waves", frame_end=30, take_count=2)
+    ops.keep_take()
+    assert {"Hero", "Villain"} < {slot.name_display for slot in bpy.data.actions["Mine"].slots}
+
+
+@pytest.mark.parametrize("how", ["a new action", "the upper body"])
+def test_a_block_keeps_its_recipe_when_something_else_is_made_on_its_frames(walker, how):
+    (block,) = walker.bad_motion.blocks
+    block.locked = how == "a new action"
+    options = {"destination": "NEW"} if block.locked else {"part": "UPPER_BODY"}
+    ops.generate(prompt="a person waves", frame_start=1, frame_end=96, seed=9, **options)
+    assert (block.prompt, block.seed) == ("a person walks forward", 0)
+
+
+def test_a_block_after_a_gap_of_one_frame_shows_as_generated(character):
+    add_blocks(("a person walks", 1, 40), ("a person waves", 42, 80))
+    ops.generate_blocks()
+    assert [block.up_to_date for block in character.bad_motion.blocks] == [True, True]
+
+
+def test_no_block_is_written_when_a_later_one_is_refused(character):
+    ops.generate(prompt="a person stands", frame_start=1, frame_end=96)
+    character.bad_motion.blocks.clear()
+    add_blocks(("a person waves", 1, 40), ("a person stands", 41, 80), ("a person waves", 81, 140))
+    character.bad_motion.blocks[1].locked = True
+    fcurves(character)[-1].modifiers.new("CYCLES")
+    before = all_keys(character)
+    with pytest.raises(RuntimeError, match="repeats its frames"):
+        ops.generate_blocks()
+    assert all_keys(character) == before
+
+
+def test_the_bone_map_can_be_corrected_with_the_mesh_active(character):
+    bpy.context.view_layer.objects.active = character.children[0]
+    ops.edit_bone_map()
+    assert character.bad_motion_bones.pelvis == "pelvis"

@@ -51,6 +51,8 @@ def test_every_way_of_saving_gives_the_same_shots(read, name, content):
     ("name", "content"),
     [
         ("a.txt", "# notes\n1. walk, then run\n\n- jump\n"),
+        ("a.txt", "walk, then run\n# prompt\n# for later\n- jump\n"),
+        ("a.txt", "Prompts:\n1. walk, then run\n2. jump\n"),
         ("a.csv", "prompt\nwalk, then run\njump"),
     ],
 )

@@ -11,8 +11,9 @@ from bad_core.evaluation.evaluator import Evaluator
 from bad_core.evaluation.retrieval import chosen_samples
 from bad_core.evaluation.samples import related_pairs
 from bad_core.evaluation.statistics import r_precision
-from bad_core.evaluation.wordings import all_wordings, normalised
+from bad_core.evaluation.wordings import all_wordings
 from bad_core.training.dataset import load_dataset
+from bad_core.training.wording import normalised
 
 
 @pytest.fixture(scope="module")

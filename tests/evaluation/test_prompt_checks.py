@@ -8,7 +8,8 @@ from bad_core.evaluation.checks import CHECKS
 from bad_core.evaluation.confirmation import end_to_end
 from bad_core.evaluation.obedience import run_checks
 from bad_core.evaluation.signals import Signals, strokes
-from bad_core.evaluation.wordings import FORMS, SPLITS, all_wordings, normalised, wordings
+from bad_core.evaluation.wordings import FORMS, SPLITS, all_wordings, wordings
+from bad_core.training.wording import normalised
 
 # Each motion with every check that it should pass: all the others must fail.
 ACTED = {

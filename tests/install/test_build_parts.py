@@ -22,13 +22,13 @@ def test_dependencies_follow_the_target_and_not_this_machine(tmp_path):
     needs = ["sympy>=1", "numpy", 'cuda; platform_system == "Linux"', 'yaml; extra == "yaml"']
     wheel(source, "torch", TORCH_VERSION, files, needs, "cp313-cp313-win_amd64")
     wheel(source, "sympy", requires=["mpmath<2"])
-    wheel(source, "tqdm", requires=['colorama; sys_platform == "win32"'])
+    wheel(source, "safetensors", requires=['colorama; sys_platform == "win32"'])
     wheel(source, "mpmath", "2.0")
-    for name in ("mpmath", "safetensors", "colorama", "cuda", "numpy"):
+    for name in ("mpmath", "colorama", "cuda", "numpy"):
         wheel(source, name)
     wheels = Fetcher(tmp_path, str(source)).runtime(WINDOWS)
     assert {path.name.split("-py3")[0] for path in wheels[1:]} == {
-        f"{name}-1.0" for name in ("sympy", "mpmath", "tqdm", "colorama", "safetensors")
+        f"{name}-1.0" for name in ("sympy", "mpmath", "colorama", "safetensors")
     }
     packed = dict(contents.libraries(wheels, WINDOWS))
     kept = [name.partition("cpython-313/torch/")[2] for name in packed if "/torch/" in name]

@@ -2,6 +2,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from paper_training import hide_share, paper_loss
 from small_transformer import CONFIG, small_transformer
 
 from bad_core.errors import BadMotionError
@@ -15,6 +16,11 @@ LENGTHS = torch.tensor([9, 30])
 def batch(config=CONFIG, lengths=LENGTHS, seed=0, **options):
     generator = torch.Generator().manual_seed(seed)
     target = torch.randint(config.codes, (len(lengths), max(lengths) + 1), generator=generator)
+    order = corruption.random_ranks(lengths, target.shape[1], generator)
+    options.setdefault(
+        "hidden",
+        hide_share(lengths, torch.rand(len(lengths), generator=generator) / 2 + 0.5, order),
+    )
     draws = corruption.draw(config, lengths, generator, **options)
     return target, corruption.corrupt(config, target, lengths, draws)
 
@@ -50,7 +56,7 @@ def test_training_computes_what_sampling_does_and_reaches_every_weight():
     sampled = rows()
     transformer.train().requires_grad_()
     torch.testing.assert_close(rows(), sampled, atol=1e-4, rtol=0)
-    corruption.paper_loss(transformer.head(rows()), target, LENGTHS).backward()
+    paper_loss(transformer.head(rows()), target, LENGTHS).backward()
     assert [name for name, weight in transformer.named_parameters() if not weight.grad.any()] == []
 
 

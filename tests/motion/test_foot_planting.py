@@ -134,33 +134,31 @@ def test_a_figure_that_is_not_standing_on_the_floor_is_left_alone(clip):
     assert np.abs(plant_feet(clip).joints - clip.joints).max() < 0.045
 
 
-@pytest.mark.parametrize("polish", [plant_feet, clean])
-def test_fixed_frames_are_untouched_and_joined_without_a_slide(polish):
+def test_fixed_frames_are_untouched_and_joined_without_a_slide():
     clip, weight = walk(slide=0.15), np.zeros(80)
     weight[23:63] = 1
-    result = polish(clip, weight=weight)
+    result = plant_feet(clip, weight=weight)
     assert_array_equal(result.joints[weight == 0], clip.joints[weight == 0])
     left = result.joints[:, FEET[1], ::2]
     assert np.ptp(left[22:32], axis=0).max() < 1e-3
     assert np.ptp(left[61:64], axis=0).max() < 1e-3
 
 
-@pytest.mark.parametrize("polish", [plant_feet, clean])
 @pytest.mark.parametrize("frames", [20, 21])
-def test_a_loop_comes_out_as_it_would_in_the_middle_of_a_long_walk(polish, frames):
+def test_a_loop_comes_out_as_it_would_in_the_middle_of_a_long_walk(frames):
     long = walk(200, slide=0.15).moved(0.7, (3, 0, 1))
     cycle = slice(85, 85 + frames)
     assert_allclose(
-        polish(long[cycle], loop=True).joints,
-        polish(long, weight=np.ones(200)).joints[cycle],
+        plant_feet(long[cycle], loop=True).joints,
+        plant_feet(long, weight=np.ones(200)).joints[cycle],
         atol=1e-3,
     )
 
 
-@given(st.integers(0, 999), st.integers(1, 30), st.booleans())
-def test_nothing_is_left_under_the_floor(seed, frames, loop):
+@given(st.integers(0, 999), st.integers(1, 30))
+def test_nothing_is_left_under_the_floor(seed, frames):
     clip = flailing(seed, frames, size=1.5).moved(shift=(0, -0.6, 0))
-    assert clean(clip, loop=loop).joints[..., 1].min() > 0
+    assert clean(clip).joints[..., 1].min() > 0
 
 
 def test_a_long_stand_does_not_creep_away():

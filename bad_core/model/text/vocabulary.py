@@ -36,7 +36,7 @@ class Vocabulary:
             if len(ids) <= CONTEXT:
                 return ids
         raise BadMotionError(
-            f'The prompt "{text[:40]}..." is too long: the limit is {CONTEXT - 2} tokens, about '
+            f'The prompt "{text[:40]}..." is too long: CLIP reads {CONTEXT} tokens, about '
             "60 words. Shorten it, or split it into a sequence of prompts."
         )
 

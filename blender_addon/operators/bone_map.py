@@ -1,0 +1,91 @@
+"""Correcting an armature's bone map, and its presets."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import bpy
+from bpy.props import StringProperty
+from bpy.types import Context, Event, Object, Operator
+
+from bad_core.errors import BadMotionError
+from bad_core.slots import BoneMap
+
+from .. import rig
+from ..properties.staging import armature_of
+from ..rig.stored_map import store_map
+from .base import ArmatureOperator
+
+
+class _MapOperator(ArmatureOperator):
+    bl_options = {"UNDO", "INTERNAL"}
+
+    @classmethod
+    def obstacle(cls, obj: Object) -> str | None:
+        return None if obj.is_editable else "Make a library override of the armature first."
+
+
+class BAD_MOTION_OT_edit_bone_map(_MapOperator, Operator):
+    """Store the map with this armature, and correct it by hand"""
+
+    bl_idname = "bad_motion.edit_bone_map"
+    bl_label = "Correct"
+
+    def act(self, _context: Context, obj: Object) -> None:
+        bones: BoneMap = {}
+        with suppress(BadMotionError):
+            bones = rig.bone_map_of(obj)
+        store_map(obj, bones)
+
+
+class BAD_MOTION_OT_find_bones(_MapOperator, Operator):
+    """Forget the stored map, and find the bones automatically"""
+
+    bl_idname = "bad_motion.find_bones"
+    bl_label = "Find Again"
+
+    def act(self, _context: Context, obj: Object) -> None:
+        store_map(obj, None)
+
+
+class _PresetFile:
+    filepath: StringProperty(subtype="FILE_PATH")
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        folder = bpy.utils.user_resource("SCRIPTS", path="presets/bad_motion_bones", create=True)
+        obj: Object = armature_of(context)
+        self.filepath = str(Path(folder, f"{bpy.path.clean_name(obj.name)}.json"))
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+class BAD_MOTION_OT_save_bone_map(_PresetFile, _MapOperator, Operator):
+    """Save this map as a preset for other rigs with the same bone names"""
+
+    bl_idname = "bad_motion.save_bone_map"
+    bl_label = "Save Preset"
+
+    check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
+
+    def act(self, _context: Context, obj: Object) -> None:
+        from bad_core.retarget.bone_map import save_map
+
+        save_map(
+            rig.bone_map_of(obj), bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".json")
+        )
+
+
+class BAD_MOTION_OT_load_bone_map(_PresetFile, _MapOperator, Operator):
+    """Use a saved map for this armature"""
+
+    bl_idname = "bad_motion.load_bone_map"
+    bl_label = "Load Preset"
+
+    def act(self, _context: Context, obj: Object) -> None:
+        from bad_core.retarget.bone_map import check_map, load_map
+
+        from ..rig.describing import describe
+
+        bones = load_map(bpy.path.abspath(self.filepath))
+        check_map(describe(obj), bones)
+        store_map(obj, bones)
