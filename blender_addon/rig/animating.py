@@ -12,6 +12,7 @@ from bad_core.motion.clip import Motion
 from bad_core.motion.rotations import Array
 from bad_core.retarget import transforms
 from bad_core.retarget.bends import as_roll, bend_angles, bend_moves
+from bad_core.retarget.figure import LEGS
 from bad_core.retarget.posing import Poses
 
 from ..keys import Curve, write_curves
@@ -124,7 +125,7 @@ def compute_keys(
             bends = bend_angles(figure, performance.poses, control.joint)
             curves.add_scale(bone, ik_scale(bone, *bends))
         else:
-            curves.add_unstretched(bone)
+            curves.add_unstretched(bone, bears_weight=control.joint in LEGS)
         curves.add(bone, location, rotation, travels=bone.name == figure.rig.names[figure.bones[0]])
     # The body was posed on the understanding that whatever carries it holds still.
     for name in solver.held if keys_hips else ():

@@ -73,13 +73,14 @@ class CurveSet:
         bases = np.broadcast_to(basis, (len(self.timing.frames), 4, 4))
         self.add(bone, bases[:, :3, 3], transforms.rotation_of(bases), travels)
 
-    def add_unstretched(self, bone: PoseBone) -> None:
-        """Squash and stretch go with the old animation. A steady size is the user's, and stays."""
+    def add_unstretched(self, bone: PoseBone, bears_weight: bool) -> None:
+        """Squash and stretch go with the old animation. A steady size is the user's, and stays.
+
+        An unlinked action leaves its stretch behind, which in a leg would make the foot slide.
+        """
         curves = self.existing.get(bone.path_from_id("scale"), [])
-        if (
-            curves
-            and max(keyed_spread(curves), np.ptp(self._scale(bone, self.timing.start))) > 1e-3
-        ):
+        stretch = max(keyed_spread(curves), np.ptp(self._scale(bone, self.timing.start)))
+        if (curves or bears_weight) and stretch > 1e-3:
             self.add_scale(bone, np.ones(len(self.timing.frames)))
 
     def add_scale(self, bone: PoseBone, sizes: Array) -> None:

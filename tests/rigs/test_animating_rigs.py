@@ -252,6 +252,15 @@ def test_a_character_resized_by_a_bone_takes_longer_strides(slot):
     assert points[-1, 0, 2] == pytest.approx(4.1, abs=0.1)
 
 
+def test_stretch_left_in_a_leg_does_not_make_the_foot_slide():
+    obj, truth = add_armature(Recipe())
+    obj.pose.bones[truth["left_hip"]].scale = (1, 1.05, 1)
+    obj.pose.bones[truth["head"]].scale = (1.2, 1, 1.2)
+    rig.animate(obj, WALK, 1)
+    assert planted_speed(joints(obj, truth, FRAMES), WALK) < 0.005
+    assert obj.pose.bones[truth["head"]].scale[:] == pytest.approx((1.2, 1, 1.2))
+
+
 def test_a_motion_on_other_offsets_keeps_its_directions():
     obj, truth = add_armature(Recipe())
     offsets = SMPL_OFFSETS * 2
