@@ -184,7 +184,11 @@ def _arms(m: Measures) -> Iterator[Event]:
                 yield _once(name, first, min(end - 2, start + 12), rested, np.roll(held, -2))
     sway = gaussian(abs(rate(left[:, 0] - gaussian(left[:, 0], 4), 0.4)), 4)
     waving = steady & (left[:, 1] > -0.08) & (sway > 0.2)
-    yield from _lasting("wave", _mostly(waving & (right[:, 1] < -0.2)), 16)
+    # Wiping and circling reach across the body, or drop the hand below the elbow.
+    beside = (m["left_wrist"][:, 1] > m["left_elbow"][:, 1] + 0.08) & (
+        gaussian(left[:, 0], 4) > 0.03
+    )
+    yield from _lasting("wave", _mostly(waving & beside & (right[:, 1] < -0.2)), 16)
     yield from _lasting("wave_both", _mostly(waving & (right[:, 1] > -0.08)), 20)
     gap = length(m["left_wrist"] - m["right_wrist"])
     beats = gaussian(abs(rate(gap, 0.4)), 4)
@@ -229,6 +233,7 @@ def _levels(m: Measures) -> Iterator[Event]:
         "squat": squatting,
         "pick_up": (m.speed < 0.5) & (hands < 0.42) & (m.lean > 0.6) & (m.height > 0.35),
         "bend": stooping,
+        "bow": (m.speed < 0.35) & (m.lean > 0.6) & (m.height > 0.8) & (hands > 0.5),
     }
     for name, held in dips.items():
         for start, end in runs(held, 4):
@@ -242,8 +247,11 @@ def _levels(m: Measures) -> Iterator[Event]:
     yield from _lasting("crawl", _mostly(crawling), 30)
     climb = rate(m.height, 8)
     aloft = _mostly(m.clearance.max(axis=1) > 0.12, 5) & (m.forward > 0.15) & (m.height > 0.9)
-    yield from _lasting("stairs_up", aloft & (climb > 0.1), 24)
-    yield from _lasting("stairs_down", aloft & (climb < -0.1), 24)
+    for name, sign in (("stairs_up", 1), ("stairs_down", -1)):
+        for start, end in runs(aloft & (sign * climb > 0.1), 20):
+            start, end = max(start - 20, 0), min(end + 14, len(m))
+            if sign * (m.height[end - 1] - m.height[start]) > 0.3:
+                yield Event(name, start, end, start, end)
 
 
 def find_events(m: Measures) -> list[Event]:

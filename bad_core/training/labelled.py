@@ -111,7 +111,7 @@ def _action(
             and not ("unless" in entry and re.search(entry["unless"], said))
             and not (entry.get("plain") and re.search(unusual, said))
         ]
-        action = Action("steady" if steady else "once", tuple(spans))
+        action = Action(entry.get("cut", "steady" if steady else "once"), tuple(spans))
     speed = entry.get("speed", (0.95, 1.05) if entry.get("timed") else action.speed)
     extras = {key: entry[key] for key in ("repeats", "curved", "arms") if key in entry}
     return replace(action, speed=tuple(speed), **extras) if spans else None

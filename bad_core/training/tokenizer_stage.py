@@ -7,8 +7,10 @@ from torch import Tensor, nn
 from ..model.layouts import pelvis_relative, with_positions
 from ..model.tokenizer import Tokenizer
 from ..motion import features
+from ..motion.ik import HINGES, limb
 from ..motion.skeleton import FEET
 from .codebook_update import CodebookUpdate
+from .curriculum import Curriculum
 from .frames import Frames
 from .loop import Figures, mixed_precision
 
@@ -17,6 +19,8 @@ _WINDOWS = (24, 40, 64, 64, 96)  # frames; short ones let short clips, such as r
 _TOKEN_ONLY_SHARE = 0.6  # of windows, decoded from the first codebook alone as generation is
 _LOG_VARIANCES = (0.0, -1.5)  # of the token's channels and of the detail's
 _STILL_FOOT = 0.005  # metres a frame
+_SCENE_SHARE = 0.75  # of windows, from the curriculum; the rest are any stretch of the data
+_ROOTS, _, _TIPS = map(list, zip(*map(limb, HINGES), strict=True))
 
 
 def _length(vectors: Tensor) -> Tensor:
@@ -30,6 +34,17 @@ def _velocities(rows: Tensor, positions: Tensor) -> Tensor:
     rise = rows[..., features.HEIGHT, None].diff(dim=1).expand_as(positions[:, 1:, :, 1])
     carried = [step_x + turn * positions[:, 1:, :, 2], rise, step_z - turn * positions[:, 1:, :, 0]]
     return positions.diff(dim=1) + torch.stack(carried, dim=-1)
+
+
+def _strike_loss(positions: Tensor, true_positions: Tensor, slip_length: Tensor) -> Tensor:
+    """Keeps kicks and punches fast and fully stretched: a mean hardly notices their few frames."""
+    limbs, true_limbs = (p[:, :, _TIPS] - p[:, :, _ROOTS] for p in (positions, true_positions))
+    unusual = 1 + 4 * (true_limbs - true_limbs.mean(dim=(0, 1))).square().sum(dim=-1)
+    misses = (limbs - true_limbs).square().sum(dim=-1)
+    stretch = (_length(limbs) - _length(true_limbs)).square()
+    return (unusual * (30 * misses + 250 * stretch)).mean() + 500 * slip_length[
+        :, :, _TIPS
+    ].square().mean()
 
 
 def reconstruction_loss(rows: Tensor, true_rows: Tensor, true_positions: Tensor) -> Tensor:
@@ -47,12 +62,19 @@ def reconstruction_loss(rows: Tensor, true_rows: Tensor, true_positions: Tensor)
         + 20 * slip_length.mean()
         + 10 * _length(slip.diff(dim=1)).mean()
         + 20 * (slip_length[:, :, FEET] * planted).mean()
+        + _strike_loss(positions, true_positions, slip_length)
         + 15 * _length(step).mean()
         + 5 * turn.abs().mean()
         # Errors that keep their sign add up to a wrong place and heading.
         + 1.5 * _length(step.cumsum(dim=1)).mean()
         + 1.0 * turn.cumsum(dim=1).abs().mean()
     )
+
+
+def _lively_window(rows: Tensor, frames: int, rng: np.random.Generator) -> Tensor:
+    """The busier of two cuts, since an action is often a small part of its scene."""
+    cuts = [rows[start : start + frames] for start in rng.integers(len(rows) - frames + 1, size=2)]
+    return max(cuts, key=lambda cut: float(cut.diff(dim=0).square().sum()))
 
 
 class TokenizerStage:
@@ -64,12 +86,13 @@ class TokenizerStage:
     def __init__(
         self,
         tokenizer: Tokenizer,
-        train: Frames,
+        curriculum: Curriculum,
         val: Frames,
         batch_tokens: int,
         device: torch.device,
     ) -> None:
-        self.tokenizer, self.train, self.val = tokenizer, train, val
+        self.tokenizer, self.curriculum, self.val = tokenizer, curriculum, val
+        self.train = curriculum.scenes.frames
         self.batch_tokens, self.device = batch_tokens, device
         # The token gets half of the channels to itself. Spread over all of them, it would be
         # spent on detail that the further codebooks carry anyway.
@@ -127,9 +150,14 @@ class TokenizerStage:
         return {**figures, "codes_used": len(used)}
 
     def _windows(self, rng: np.random.Generator) -> Tensor:
-        lengths = self.train.lengths
         frames = int(rng.choice(_WINDOWS))
         count = max(1, 4 * self.batch_tokens // frames)
+        scenes = [self.curriculum.draw(rng)[1].rows for _ in range(int(count * _SCENE_SHARE))]
+        lively = [_lively_window(rows, frames, rng)[None] for rows in scenes if len(rows) >= frames]
+        return torch.cat([*lively, self._any_windows(count - len(lively), frames, rng)])
+
+    def _any_windows(self, count: int, frames: int, rng: np.random.Generator) -> Tensor:
+        lengths = self.train.lengths
         # Under-weighting long takes gives the rarer, shorter actions more of the codes.
         weights = lengths**0.7 * (lengths >= min(frames, lengths.max()))
         clips = rng.choice(len(lengths), size=(count, 1), p=weights / weights.sum())

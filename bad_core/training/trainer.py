@@ -60,19 +60,19 @@ def train(job: Training) -> Figures:
     frames, val_frames = (
         Frames([to_features(clip.motion) for clip in split]) for split in (clips, val_clips)
     )
+    curriculum = Curriculum(clips, frames, job.labels, job.held_out)
     checkpoints = job.output / CHECKPOINTS
 
     torch.manual_seed(job.seed)
     tokenizer = Tokenizer(preset.tokenizer)
     tokenizer.mean, tokenizer.std = frames.statistics()
-    first = TokenizerStage(tokenizer, frames, val_frames, preset.tokenizer_batch, device)
+    first = TokenizerStage(tokenizer, curriculum, val_frames, preset.tokenizer_batch, device)
     run = Run(first, checkpoints / "tokenizer.pt", job.seed)
     # Once the transformer has learnt its tokens, the tokenizer must stay as it is.
     if not (checkpoints / "transformer.pt").exists():
         run.train(job.tokenizer_budget, lambda figures: _report(run, figures))
     figures = run.validate()
 
-    curriculum = Curriculum(clips, frames, job.labels, job.held_out)
     batches = Batches(curriculum, preset.transformer_batch, job.seed)
     val = Curriculum(val_clips, val_frames, labels=False)
     config = replace(preset.transformer, hybrid=job.hybrid)

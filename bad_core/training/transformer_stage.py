@@ -178,7 +178,9 @@ class TransformerStage:
         weights = torch.where(hidden, 1, _VISIBLE_WEIGHT)
 
         shown = codebook[ids.clamp(max=len(codebook) - 1)] * ~hidden[:, None]
-        detail = F.mse_loss(shown + self.heads.detail(rows), latents)
+        # Taught to undo replaced tokens too, the head would pull every bold pose towards the mean.
+        honest = hidden | (ids == near[:, 0])
+        detail = F.mse_loss((shown + self.heads.detail(rows))[honest], latents[honest])
 
         sentence = self.sentences(self.bank[batch.texts].sentence.to(self.device))
         usual = batch.usual_lengths.to(self.device)
