@@ -97,7 +97,7 @@ def _under_mouse(area_kind, kind):
     return ""
 
 
-def until(condition, seconds=180):
+def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "Waited too long"

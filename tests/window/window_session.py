@@ -178,11 +178,16 @@ def lay_out_blocks():
     with inside("VIEW_3D"):
         bpy.ops.bad_motion.mark_key_pose()
         bpy.ops.bad_motion.add_pin(limb="left_ankle", frame_start=190, frame_end=220)
+    bpy.context.scene.frame_set(115)
+    view = area("VIEW_3D").spaces.active.region_3d
+    view.view_location, view.view_distance = (0.4, -2.6, 0.7), 8
     yield from screenshot("blocks")
     with inside("VIEW_3D"):
         bpy.ops.bad_motion.remove_constraint(kind="pins")
         bpy.ops.bad_motion.mark_key_pose(release=True)
     character().bad_motion.blocks.clear()
+    with inside("VIEW_3D"):
+        bpy.ops.ed.undo_push(message="Clear the blocks")
 
 
 def time_a_ten_second_generation():
