@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from bad_core.batch.settings import Look
-from blender_addon import rig
+from blender_addon import rig, runtime
 from blender_addon.batch.server import Session
 from blender_addon.rig.mannequin import add_mannequin
 
@@ -20,10 +20,11 @@ TINY = Look(fps=FPS, size=(96, 72))
 
 
 @pytest.fixture(scope="module")
-def clips(generator, tmp_path_factory):
+def clips(addon, tmp_path_factory):
     folder, found = tmp_path_factory.mktemp("clips"), {}
     for name, loop in (("walk", True), ("jump", False)):
-        motion = generator.generate(f"a person {name}s", FRAMES / FPS, fps=FPS, loop=loop)
+        request = "generate", f"a person {name}s", FRAMES / FPS
+        motion = runtime.client().submit(*request, fps=FPS, loop=loop).result()
         motion.save(folder / f"{name}.npz")
         file = str(folder / f"{name}.npz")
         found[name] = {"name": name, "file": file, "loop": loop, "in_place": loop}

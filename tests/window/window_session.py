@@ -182,6 +182,7 @@ def lay_out_blocks():
     view = area("VIEW_3D").spaces.active.region_3d
     view.view_location, view.view_distance = (0.4, -2.6, 0.7), 8
     yield from screenshot("blocks")
+    bpy.context.scene.frame_set(130)
     with inside("VIEW_3D"):
         bpy.ops.bad_motion.remove_constraint(kind="pins")
         bpy.ops.bad_motion.mark_key_pose(release=True)
@@ -219,6 +220,7 @@ def survive_interruptions():
     yield from finished()
     assert all_keys(character()) == before
     yield from screenshot("worker-died")
+    yield from hand.press("ESC")  # The error's pop-up covers the button.
 
     settings().frame_end, settings().seed = 48, 77
     yield from hand.click("bad_motion.generate(")
@@ -247,7 +249,8 @@ def disable_during_a_job():
     worker = runtime.client().pid
     addon_utils.disable("blender_addon")
     yield 0.3
-    assert not window().modal_operators
+    # Blender lists the emptied handler of an unregistered operator as None.
+    assert not any(window().modal_operators)
     assert not Path(f"/proc/{worker}").exists()
     addon_utils.enable("blender_addon")
     runtime.warm_up()
