@@ -16,6 +16,8 @@ MAX_BYTES = 64 * 2**20
 _SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN_LINES = 30
+FENCE = "```"
+_TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,30})([.,]0{1,2})?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -94,9 +96,11 @@ def read_table(
     rows = []
     for line, cells in records:
         # Files joined end to end repeat their header.
-        if not any(cells) or cells == titles:
+        if not any(cells) or cells == titles or cells[0].startswith(FENCE):
             continue
         row = Row(f"{name}, line {line}", line, dict(zip(columns, cells, strict=False)))
+        if _TOTAL.fullmatch(row[required[0]]):
+            continue
         if not any(cells[len(columns) :]):
             rows.append(row)
             continue

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ..errors import BadMotionError
-from ..tables import NO_SEPARATOR, Row, column_names, find_header, read_table, read_text
+from ..tables import FENCE, NO_SEPARATOR, Row, column_names, find_header, read_table, read_text
 
 COLUMNS = ("prompt", "name", "seconds", "seed", "variations", "loop", "in_place", "character")
 VERSION = 1
@@ -33,7 +33,7 @@ def read_rows(path: Path, problems: list[str]) -> list[Row]:
     return [
         Row(f"{path.name}, line {number}", number, {"prompt": _BULLET.sub("", line)})
         for number, line in enumerate(map(str.strip, text.split("\n")), start=1)
-        if line and not line.startswith("#") and not _HEADING.fullmatch(line)
+        if line and not line.startswith(("#", FENCE)) and not _HEADING.fullmatch(line)
     ]
 
 

@@ -32,6 +32,8 @@ def read(tmp_path):
         ("a.csv", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("a.csv", CLEAN.replace("\n", "\r")),
         ("a.csv", "My shots,,,\n,,,\n" + CLEAN + ",,,\n\n"),
+        ("a.csv", f"```csv\n{CLEAN}```\n"),
+        ("a.csv", CLEAN + "Total,2.5,,\n"),
         ("a.CSV", "sep=;\nPrompt;Seconds;Seed;In place\nwalk, then run;2,5;7;TRUE\njump;;;\n"),
         ("a.txt", "seed\tPROMPT\tin-place\tseconds\n7.0\twalk, then run\tx\t2.5 s\n\tjump\n"),
         ("a.csv", ' prompt , seconds , seed , in_place\n "walk, then run", 2.5, 7, yes\njump\n'),
