@@ -33,7 +33,7 @@ def make_demo(prompt: str, folder: Path, look: Look) -> list[Path]:
     take = Take(armature, armature.animation_data.action, _FRAMES, False, placement, [])
     files = [folder / "demo.blend", folder / "demo.mp4"]
     with tempfile.TemporaryDirectory() as scratch:
-        filming.film(character, take, Path(scratch, "demo"), ["blend", "mp4"], dress=True)
+        filming.film(character, take, Path(scratch, "demo"), ["blend", "mp4"])
         for file in files:
             with atomic_path(file) as partial:
                 shutil.copyfile(Path(scratch, file.name), partial)

@@ -22,9 +22,7 @@ _UPRIGHT_TILE = (200, 250)
 _WIDE_TILE = 400
 
 
-def film(
-    character: Character, take: Take, base: Path, formats: Collection[str], *, dress: bool
-) -> None:
+def film(character: Character, take: Take, base: Path, formats: Collection[str]) -> None:
     """Write `base` with each format's suffix. Gifs and sheets are left as folders of PNGs."""
     scene, frames = bpy.context.scene, take.frames
     origin, ahead = take.placement.to_world(np.array([[0.0, 0, 0], [0, 0, 1]]))
@@ -37,7 +35,8 @@ def film(
         stack.enter_context(_changed(scene, frame_end=shown[-1], frame_step=1))
         if follows:
             outlines = camera.outlines(scene, character.meshes, frames, axes)
-            if dress:
+            seen = {obj for obj in scene.objects if obj.type == "MESH" and obj.visible_get()}
+            if all(obj.hide_render for obj in seen - {*character.meshes}):
                 path = outlines.mean(axis=1) * (1, 1, 0) + (0, 0, origin[2])
                 scale = float(np.linalg.norm(ahead - origin))
                 stack.enter_context(dressed(scene, path, scale, axes))

@@ -88,7 +88,7 @@ class Session:
                 motion, in_place = Motion.load(clips[0]["file"]), clips[0]["in_place"]
                 (on_the_spot(motion, loop=take.loop) if in_place else motion).save(paths["npz"])
             if set(formats) & {*RENDERED, "blend"}:
-                filming.film(figure, take, Path(base), formats, dress=look.scene is None)
+                filming.film(figure, take, Path(base), formats)
             return {
                 "frames": len(take.frames),
                 "fps": rig.scene_fps(scene),

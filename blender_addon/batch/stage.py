@@ -33,8 +33,10 @@ def open_scene(look: Look) -> Scene:
         bpy.ops.file.make_paths_absolute()
     else:
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-        _set_defaults(bpy.context.scene)
     scene = bpy.context.scene
+    # A file with no camera was never set up for rendering: its engine is only Blender's default.
+    if scene.camera is None:
+        _set_defaults(scene)
     # Freestyle's style modules are scripts, which run whatever the preference says.
     if any(layer.freestyle_settings.mode == "SCRIPT" for layer in scene.view_layers):
         scene.render.use_freestyle = False
@@ -51,7 +53,7 @@ def try_opengl() -> None:
 
 def _set_defaults(scene: Scene) -> None:
     render, shading = scene.render, scene.display.shading
-    render.engine, render.fps = "BLENDER_WORKBENCH", 24
+    render.engine = "BLENDER_WORKBENCH"
     render.resolution_x, render.resolution_y = 640, 480
     render.dither_intensity = 0
     scene.view_settings.view_transform = "Standard"
@@ -80,7 +82,7 @@ def _apply(look: Look, scene: Scene) -> None:
         eevee = "BLENDER_EEVEE" if bpy.app.version >= (5,) else "BLENDER_EEVEE_NEXT"
         engines = {"workbench": "BLENDER_WORKBENCH", "eevee": eevee, "cycles": "CYCLES"}
         render.engine = engines[look.engine]
-    if not look.scene and render.engine == "BLENDER_WORKBENCH":
+    if scene.camera is None and render.engine == "BLENDER_WORKBENCH":
         scene.view_settings.exposure = 0.9  # Its studio lights are dim.
         _smooth_edges(scene)
 

@@ -164,6 +164,15 @@ def test_a_users_scene_keeps_its_camera_rate_and_character(shoot, empty_scene, t
     assert bpy.context.scene.frame_start == 101
 
 
+def test_a_scene_that_is_only_a_character_is_filmed_our_way(shoot, empty_scene, tmp_path):
+    empty_scene.render.fps = FPS
+    look = Look(scene=str(save_character(empty_scene, tmp_path / "hero.blend")))
+    assert shoot(["blend"], look=look).get("fps") == FPS
+    reopen(tmp_path / "shot.blend")
+    assert bpy.context.scene.render.engine == "BLENDER_WORKBENCH"
+    assert "Floor" in bpy.context.scene.objects
+
+
 def test_scripts_in_a_blend_are_not_run(shoot, empty_scene, tmp_path):
     mark, path = tmp_path / "ran", tmp_path / "hero.blend"
     script = bpy.data.texts.new("hello.py")
