@@ -21,7 +21,9 @@ from .windows import Draw, Window, fill, plan_windows
 
 _CANDIDATES = 3
 _STEERING_STEPS = 24
-_SEAM_STEPS = 12
+_SEAM_STEPS = 8
+# How much more a prompt's own way across a gap may cost, in metres, than a hinted one.
+_FREEDOM = 0.5
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ def _add_candidates(model: MotionModel, take: _Take) -> list[Draw]:
         Draw(_windows(model, take, number), known, hints)
         for number in range(first, first + _candidate_count(model, take))
     ]
+    if _acts_in_gap(timeline) and len(added) > 1:
+        added[0].hints = None
     take.draws += added
     return added
 
@@ -108,14 +112,21 @@ def _add_candidates(model: MotionModel, take: _Take) -> list[Draw]:
 def _candidate_count(model: MotionModel, take: _Take) -> int:
     """Several, where there is a place to arrive at and a draw is short enough to judge whole."""
     timeline = take.timeline
-    arrives = timeline.is_steered or timeline.is_bridge
-    return _CANDIDATES if arrives and len(take.canvas) <= 2 * model.max_tokens else 1
+    if len(take.canvas) > 2 * model.max_tokens:
+        return 1
+    return _CANDIDATES if timeline.is_steered else 1 + timeline.is_bridge
+
+
+def _acts_in_gap(timeline: Timeline) -> bool:
+    """Hints of an even pace would talk the model out of a kick or a crouch in such a gap."""
+    return timeline.is_bridge and timeline.is_prompted and not timeline.is_steered
 
 
 def _finished(model: MotionModel, take: _Take, options: Options) -> Motion:
     timeline, latents = take.timeline, take.canvas.with_kept(take.draws[0].latents)
     if take.route is not None:
         candidates = [_candidate(model, take, take.route, draw) for draw in take.draws]
+        candidates[0].cost -= _FREEDOM * _acts_in_gap(timeline)
         steps = _STEERING_STEPS if timeline.is_steered else _SEAM_STEPS
         # Without hints, the latents have to do all of the steering.
         steps *= 1 if model.takes_hints else 2
