@@ -1,11 +1,12 @@
 """From timelines to motion that meets them: plan, sample, choose, refine, and fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from torch import Tensor
 
+from ..model.choosing import temperature_of
 from ..model.config import Sampling
 from ..model.motion_model import MotionModel
 from ..motion import cleanup
@@ -22,8 +23,6 @@ from .windows import Draw, Window, fill, plan_windows
 _CANDIDATES = 3
 _STEERING_STEPS = 24
 _SEAM_STEPS = 8
-# How much more a prompt's own way across a gap may cost, in metres, than a hinted one.
-_FREEDOM = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,8 @@ class _Take:
 
 def perform(model: MotionModel, timelines: Sequence[Timeline], options: Options) -> list[Motion]:
     """A clip for each timeline. None depends on the others, though they are sampled together."""
+    if all(timeline.is_in_between for timeline in timelines):
+        options = replace(options, sampling=_likelier(options.sampling))
     takes = [_Take(timeline, canvas_of(model, timeline), timeline) for timeline in timelines]
     # A first try without steering shows how the prompts like to move, and is a candidate too.
     drafted = [take for take in takes if take.timeline.is_steered]
@@ -66,6 +67,11 @@ def perform(model: MotionModel, timelines: Sequence[Timeline], options: Options)
         stage = options.during(0.8, 1).during(number / len(takes), (number + 1) / len(takes))
         clips.append(_finished(model, take, stage))
     return clips
+
+
+def _likelier(sampling: Sampling) -> Sampling:
+    """A plain in-between should be the expected motion, and may well hold still."""
+    return replace(sampling, temperature=temperature_of(sampling) / 2, repeat_penalty=0.0)
 
 
 def _windows(model: MotionModel, take: _Take, number: int) -> list[list[Window]]:
@@ -114,7 +120,7 @@ def _candidate_count(model: MotionModel, take: _Take) -> int:
     timeline = take.timeline
     if len(take.canvas) > 2 * model.max_tokens:
         return 1
-    return _CANDIDATES if timeline.is_steered else 1 + timeline.is_bridge
+    return _CANDIDATES if timeline.is_steered or timeline.is_in_between else 1 + timeline.is_bridge
 
 
 def _acts_in_gap(timeline: Timeline) -> bool:
@@ -126,10 +132,12 @@ def _finished(model: MotionModel, take: _Take, options: Options) -> Motion:
     timeline, latents = take.timeline, take.canvas.with_kept(take.draws[0].latents)
     if take.route is not None:
         candidates = [_candidate(model, take, take.route, draw) for draw in take.draws]
-        candidates[0].cost -= _FREEDOM * _acts_in_gap(timeline)
         steps = _STEERING_STEPS if timeline.is_steered else _SEAM_STEPS
         # Without hints, the latents have to do all of the steering.
         steps *= 1 if model.takes_hints else 2
+        # Pulling the legs towards the kept ones, which are put back anyway, deadens the arms.
+        if _acts_in_gap(timeline) and not (timeline.chosen[0] or timeline.pins):
+            steps = 0
         latents = min(candidates, key=lambda one: one.cost).refined(steps, options.progress)
     motion = model.decode(latents)
     options.progress(1)

@@ -113,11 +113,11 @@ def fill(
             progress((done + share * size) / total)
 
         rows = model.sample([request for *_, request in asked], sampling, report) if asked else []
-        for (draw, window, request), row in zip(asked, rows, strict=True):
+        for (draw, window, _), row in zip(asked, rows, strict=True):
             hidden = torch.from_numpy(window.hidden)
             slots = torch.from_numpy(window.slots)[hidden]
             draw.tokens[slots] = row[hidden]
-            draw.latents[slots] = model.latents(row, request)[hidden]
+            draw.latents[slots] = model.latents(row[hidden])
         done += len(windows)
 
 

@@ -44,7 +44,9 @@ def markdown(report: dict[str, Any]) -> str:
     chosen = ", ".join(
         f"{name} {sampling[name]}" for name in settings if sampling[name] is not None
     )
-    blocks = [f"{report['model']}, {report['split']} split, seeds: {report['seeds']}; {chosen}."]
+    blocks = [
+        f"Of {report['model']}, on the {report['split']} split, seeds: {report['seeds']}; {chosen}."
+    ]
     if checks := report.get("checks"):
         blocks += [f"### Prompt checks: {checks['prompts']} prompts", _figures(checks["summary"])]
     if retrieval := report.get("retrieval"):

@@ -5,8 +5,11 @@ import math
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from .config import Sampling
+
+_NEAR_SLOTS = 2
 
 
 class Chance:
@@ -33,6 +36,17 @@ def temperature_of(sampling: Sampling) -> float:
     if sampling.temperature is not None:
         return sampling.temperature
     return 1.0 if sampling.sampler == "cbs" else 0.0
+
+
+def without_repeats(logits: Tensor, ids: Tensor, slots: Tensor, penalty: float) -> Tensor:
+    """Lower each slot's logits for the codes that stand near it.
+
+    Guidance favours the one code most typical of a prompt. Drawn everywhere, it freezes a wave.
+    """
+    padded = functional.pad(ids, (_NEAR_SLOTS, _NEAR_SLOTS), value=logits.shape[1])
+    codes = padded.unfold(0, 2 * _NEAR_SLOTS + 1, 1)[slots]
+    is_code = codes < logits.shape[1]
+    return logits.scatter_add(1, codes * is_code, -penalty * is_code.to(logits.dtype))
 
 
 def draw_codes(logits: Tensor, sampling: Sampling, uniform: Tensor) -> Tensor:

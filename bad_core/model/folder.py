@@ -24,19 +24,18 @@ _MAX_CONFIG_BYTES = 2**16
 _MAX_LAYERS = 256
 
 
-class Heads(nn.Module):
-    """The small layers that our models have beside BAD's two networks."""
-
-    def __init__(self, config: TransformerConfig) -> None:
-        super().__init__()
-        self.detail = nn.Linear(config.width, config.code_dim)
-        self.length = nn.Linear(config.text_dim, config.slots)
+def length_estimator(config: TransformerConfig) -> nn.Linear:
+    return nn.Linear(config.text_dim, config.slots)
 
 
 def save_folder(
-    folder: Path, tokenizer: Tokenizer, transformer: Transformer, heads: Heads, sampling: Sampling
+    folder: Path,
+    tokenizer: Tokenizer,
+    transformer: Transformer,
+    length: nn.Module,
+    sampling: Sampling,
 ) -> None:
-    networks = {"tokenizer": tokenizer, "transformer": transformer, "heads": heads}
+    networks = {"tokenizer": tokenizer, "transformer": transformer, "length": length}
     # Half precision halves the file; the few vectors, such as the statistics, keep every bit.
     weights = {
         name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
@@ -65,8 +64,8 @@ def load_folder(folder: Path) -> Parts:
 
     try:
         with torch.device("meta"):
-            tokenizer, heads = Tokenizer(tokenizer_config), Heads(transformer_config)
-        for network, prefix in ((tokenizer, "tokenizer."), (heads, "heads.")):
+            tokenizer, length = Tokenizer(tokenizer_config), length_estimator(transformer_config)
+        for network, prefix in ((tokenizer, "tokenizer."), (length, "length.")):
             network.load_state_dict(own(prefix), assign=True)
             network.eval().requires_grad_(False)
         transformer = Transformer.from_weights(transformer_config, own("transformer."))
@@ -76,9 +75,7 @@ def load_folder(folder: Path) -> Parts:
             "their sizes differ. Copy both from the same model folder."
         ) from error
     name = folder.resolve().name
-    return Parts(
-        name, tokenizer, transformer, RotationLayout(), sampling, heads.length, heads.detail
-    )
+    return Parts(name, tokenizer, transformer, RotationLayout(), sampling, length)
 
 
 def _read_config(file: Path) -> tuple[TokenizerConfig, TransformerConfig, Sampling]:

@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -22,7 +22,7 @@ from .hints import FRAMES_PER_TOKEN, Hints, pack, whole_tokens
 from .parts import Parts
 from .precision import choose_precision, speed_up, speed_up_decoder
 from .released import CHECKPOINT, load_released
-from .sampling import Prompt, Request, final_rows, sample
+from .sampling import Prompt, Request, sample
 from .text import TextEncoder
 
 _USUAL_SECONDS = 4.0  # for a model with no length estimator
@@ -56,7 +56,8 @@ def load_parts(path: str | os.PathLike[str] | None) -> Parts:
     """The bundled model, a model folder (or a file in one), or the authors' checkpoint."""
     place = model_place(path)
     if any((place / name).exists() for name in (MODEL_CONFIG, MODEL_WEIGHTS)):
-        return folder.load_folder(place)
+        parts = folder.load_folder(place)
+        return parts if path else replace(parts, name="the bundled model")
     if place.is_file() or (place / CHECKPOINT).exists():
         return load_released(place)
     raise BadMotionError(
@@ -145,15 +146,8 @@ class MotionModel:
         return sample(self.transformer, prepared, sampling or self.sampling, progress, workers)
 
     @_on_device
-    @torch.no_grad()
-    def latents(self, tokens: Tensor, request: TokenRequest | None = None) -> Tensor:
-        """The tokens' codes; with their request, plus the detail that the model expects there."""
-        tokens = tokens.to(self.device)
-        codes = self.tokenizer.codebooks[0][tokens].cpu()
-        if request is None or self.parts.detail is None:
-            return codes
-        rows = final_rows(self.transformer, self._prepared(request), tokens)
-        return codes + self.parts.detail(rows.cpu())
+    def latents(self, tokens: Tensor) -> Tensor:
+        return self.tokenizer.codebooks[0][tokens.to(self.device)].cpu()
 
     @_on_device
     @torch.no_grad()

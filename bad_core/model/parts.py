@@ -21,5 +21,3 @@ class Parts:
     """The settings that suit these weights."""
     length_estimator: Callable[[Tensor], Tensor] | None = None
     """Sentence features (batch, 512) -> logits; class c is a clip of c tokens."""
-    detail: Callable[[Tensor], Tensor] | None = None
-    """The transformer's final rows -> what each visible token's code lacks of its latent."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..errors import BadMotionError
-from .choosing import Chance, draw_codes, gumbel, temperature_of
+from .choosing import Chance, draw_codes, gumbel, temperature_of, without_repeats
 from .config import Sampling, TransformerConfig
 from .masks import PREFIX_ROWS, attention_mask, input_ids
 from .schedule import hidden_counts
@@ -98,6 +98,8 @@ def sample_clip(
             continue  # the next pass would draw all of these slots again
         slots = hidden_slots[:settling] if sampling.sampler == "oaas" else hidden_slots
         logits = predict(ids, slots)
+        if sampling.repeat_penalty:
+            logits = without_repeats(logits, ids[0], slots, sampling.repeat_penalty)
         if temperature_of(sampling):
             uniform = chance.uniform(step, length, config.codes).to(device, non_blocking=True)
             codes = draw_codes(logits, sampling, uniform[slots])
@@ -115,14 +117,6 @@ def sample_clip(
         hidden_slots = hidden_slots[settling:]
         progress((step + 1) / len(counts))
     return ids[0, :length]
-
-
-def final_rows(transformer: Transformer, request: Request, tokens: Tensor) -> Tensor:
-    """The transformer's rows [length, width] for a finished clip, with nothing hidden."""
-    ids = functional.pad(tokens, (0, 1), value=transformer.config.end_id)[None]
-    context, hints = _read(transformer, [request.prompt]), _slot_hints(request, ids.device)
-    rows: Tensor = transformer(ids, attention_mask(transformer.config, ids), context, hints)
-    return rows[0, :-1]
 
 
 def _read(transformer: Transformer, prompts: Sequence[Prompt]) -> Context:

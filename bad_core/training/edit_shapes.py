@@ -20,7 +20,7 @@ def hidden_tokens(length: int, told: tuple[int, int] | None, rng: np.random.Gene
     elif shape < 0.72:
         unknown = slots >= 0
     elif shape < 0.75:
-        return slots < 0  # the last pass, which only adds detail
+        return slots < 0  # a finished clip
     elif shape < 0.87:
         gap = min(int(rng.integers(3, 20)), length - 2)
         first = rng.integers(1, length - gap)

@@ -8,6 +8,11 @@ from ..model.layouts import POSITION_COUNT
 from ..model.tokenizer import TokenizerConfig
 from ..motion.features import FEATURE_COUNT
 
+# Chosen on the val split, with the bundled model.
+_SAMPLING = Sampling(
+    "oaas", guidance=4.0, temperature=0.8, confidence_noise=8.0, repeat_penalty=1.5
+)
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -15,7 +20,7 @@ class Preset:
     transformer: TransformerConfig
     tokenizer_batch: int  # tokens a step
     transformer_batch: int
-    sampling: Sampling = Sampling(guidance=3.0, confidence_noise=2.0)  # noqa: RUF009 (frozen)
+    sampling: Sampling = _SAMPLING
 
 
 _PAPER_TOKENIZER = TokenizerConfig(features=FEATURE_COUNT, extra_inputs=POSITION_COUNT)

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from ..model import corruption, hints
 from ..model.codebook import squared_distances
 from ..model.config import Sampling, TransformerConfig
-from ..model.folder import Heads, save_folder
+from ..model.folder import length_estimator, save_folder
 from ..model.layouts import pelvis_relative, with_positions
 from ..model.masks import motion_slots
 from ..model.tokenizer import Tokenizer
@@ -48,6 +48,15 @@ class Standardise(nn.Module):
         """Make `layer`, with `bias` added after it, take raw features."""
         layer.weight /= self.std
         bias -= layer.weight @ self.mean
+
+
+class Heads(nn.Module):
+    """`detail` guesses each slot's unquantised latent: a second lesson, never exported."""
+
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__()
+        self.detail = nn.Linear(config.width, config.code_dim)
+        self.length = length_estimator(config)
 
 
 class TransformerStage:
@@ -116,15 +125,13 @@ class TransformerStage:
 
     @torch.no_grad()
     def export(self, folder: Path, sampling: Sampling) -> None:
-        transformer, heads = copy.deepcopy(self.transformer), copy.deepcopy(self.heads)
-        for parameter in heads.detail.parameters():
-            parameter.mul_(self.code_size)
+        transformer, length = copy.deepcopy(self.transformer), copy.deepcopy(self.heads.length)
         self.words.fold_into(transformer.word_in, transformer.word_in.bias)
-        for layer in (transformer.sentence_in, heads.length):
+        for layer in (transformer.sentence_in, length):
             self.sentences.fold_into(layer, layer.bias)
         if transformer.sentence_to_slots is not None:
             self.sentences.fold_into(transformer.sentence_to_slots, transformer.code_in.bias)
-        save_folder(folder, self.tokenizer, transformer, heads, sampling)
+        save_folder(folder, self.tokenizer, transformer, length, sampling)
 
     def _predict(self, batch: Batch, max_replaced: float) -> tuple[Tensor, Tensor, Tensor]:
         """The transformer's rows for the corrupted batch, the ids it saw, and the true latents."""
@@ -178,7 +185,7 @@ class TransformerStage:
         weights = torch.where(hidden, 1, _VISIBLE_WEIGHT)
 
         shown = codebook[ids.clamp(max=len(codebook) - 1)] * ~hidden[:, None]
-        # Taught to undo replaced tokens too, the head would pull every bold pose towards the mean.
+        # A replaced token says nothing about its slot's latent.
         honest = hidden | (ids == near[:, 0])
         detail = F.mse_loss((shown + self.heads.detail(rows))[honest], latents[honest])
 

@@ -103,18 +103,19 @@ class Options(KeyingOptions):
             ("CBS", "Confidence", "Settle the surest moments first (CBS)"),
             ("OAAS", "Random Order", "Settle the moments in a random order (OAAS)"),
         ),
+        default="OAAS",
     )
     guidance: _Float(
         name="Guidance",
         description="Higher follows the prompt more strictly, with less variety; 1 is off",
-        default=3,
+        default=4,
         min=1,
         max=10,
     )
     temperature: _Float(
         name="Temperature",
         description="Higher gives more surprising motion; 0 always takes the likeliest",
-        default=1,
+        default=0.8,
         min=0,
         max=2,
     )

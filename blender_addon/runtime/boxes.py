@@ -60,7 +60,7 @@ def _worker(layout: UILayout) -> None:
     if worker and worker.error:
         paragraph(layout, worker.error, "ERROR")
     elif worker and worker.info:
-        layout.label(text=f"{worker.info['model']} is running on {worker.info['device']}")
+        layout.label(text=f"Running {worker.info['model']} on {worker.info['device']}")
     else:
         layout.label(text=f"The generator is {worker.state if worker else 'stopped'}")
     row = layout.row(align=True)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from small_transformer import CONFIG, prompt_of, request_of, small_transformer
 
 from bad_core.errors import BadMotionError
-from bad_core.model.choosing import Chance, draw_codes
+from bad_core.model.choosing import Chance, draw_codes, without_repeats
 from bad_core.model.config import RULES, SAMPLERS, SCHEDULES, Sampling
 from bad_core.model.masks import attention_mask
 from bad_core.model.sampling import sample
@@ -124,3 +124,10 @@ def test_impossible_requests_are_refused(fields):
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(BadMotionError, match=next(iter(settings))):
         Sampling(**settings)
+
+
+def test_only_codes_that_stand_near_a_slot_are_held_back():
+    hidden = 99
+    ids = torch.tensor([1, 1, hidden, 2, hidden, hidden, hidden, hidden, 3])
+    logits = without_repeats(torch.zeros(2, 4), ids, torch.tensor([2, 6]), 1.5)
+    assert logits.tolist() == [[0, -3, -1.5, 0], [0, 0, 0, -1.5]]
