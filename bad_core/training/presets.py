@@ -10,7 +10,7 @@ from ..motion.features import FEATURE_COUNT
 
 # Chosen on the val split, with the bundled model.
 _SAMPLING = Sampling(
-    "oaas", guidance=4.0, temperature=0.8, confidence_noise=8.0, repeat_penalty=1.5
+    "oaas", guidance=4.0, temperature=0.8, passes=16, confidence_noise=8.0, repeat_penalty=6.0
 )
 
 

@@ -122,7 +122,7 @@ class Options(KeyingOptions):
     passes: _Int(
         name="Passes",
         description="How many times the model refines the motion. More takes longer",
-        default=10,
+        default=16,
         min=1,
         max=49,
     )
