@@ -13,6 +13,7 @@ from ..motion import cleanup
 from ..motion.clip import Motion
 from .canvas import Canvas, canvas_of, hints_for, wanted_poses, with_key_tokens
 from .fitting import fitted, seamless
+from .parts import chosen_joints
 from .pins import with_stands
 from .route import Route, plan_route
 from .steering import Candidate
@@ -128,18 +129,27 @@ def _acts_in_gap(timeline: Timeline) -> bool:
     return timeline.is_bridge and timeline.is_prompted and not timeline.is_steered
 
 
+def _refined(model: MotionModel, take: _Take, route: Route, options: Options) -> Motion:
+    """The best candidate, moved nearer to what is asked."""
+    timeline = take.timeline
+    best = min((_candidate(model, take, route, d) for d in take.draws), key=lambda one: one.cost)
+    steps = _STEERING_STEPS if timeline.is_steered else _SEAM_STEPS
+    # Without hints, the latents have to do all of the steering.
+    steps *= 1 if model.takes_hints else 2
+    motion = model.decode(best.refined(steps, options.progress))
+    if not _acts_in_gap(timeline) or timeline.pins:
+        return motion
+    # The legs need the refining, to arrive without sliding. It would only deaden the rest.
+    upper, sampled = chosen_joints("upper_body")[:, None, None], model.decode(best.latents)
+    return replace(motion, rotations=np.where(upper, sampled.rotations, motion.rotations))
+
+
 def _finished(model: MotionModel, take: _Take, options: Options) -> Motion:
-    timeline, latents = take.timeline, take.canvas.with_kept(take.draws[0].latents)
-    if take.route is not None:
-        candidates = [_candidate(model, take, take.route, draw) for draw in take.draws]
-        steps = _STEERING_STEPS if timeline.is_steered else _SEAM_STEPS
-        # Without hints, the latents have to do all of the steering.
-        steps *= 1 if model.takes_hints else 2
-        # Pulling the legs towards the kept ones, which are put back anyway, deadens the arms.
-        if _acts_in_gap(timeline) and not (timeline.chosen[0] or timeline.pins):
-            steps = 0
-        latents = min(candidates, key=lambda one: one.cost).refined(steps, options.progress)
-    motion = model.decode(latents)
+    timeline = take.timeline
+    if take.route is None:
+        motion = model.decode(take.canvas.with_kept(take.draws[0].latents))
+    else:
+        motion = _refined(model, take, take.route, options)
     options.progress(1)
     motion = take.canvas.on_timeline(cleanup.clean(motion) if options.clean else motion, timeline)
     if timeline.is_open:

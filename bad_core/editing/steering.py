@@ -37,7 +37,7 @@ class Candidate:
         route: Route,
         wanted: Array,
     ) -> None:
-        self._model, self._latents = model, latents
+        self._model, self.latents = model, latents
         given = ~np.isnan(wanted[..., 0])
         frames, ties = np.flatnonzero(given.any(axis=1)), _ties(timeline)
         asked = canvas.slot(np.concatenate([frames, ties]))
@@ -68,7 +68,7 @@ class Candidate:
 
     def refined(self, steps: int, progress: Callable[[float], None]) -> Tensor:
         """Latents near the sampled ones that cost less, by a few steps of Adam."""
-        start = self._latents[self._slots]
+        start = self.latents[self._slots]
         spread = float(start.square().mean().sqrt())
         change, mean, square = torch.zeros_like(start), torch.zeros_like(start), torch.zeros(1, 1)
         for step in range(1, steps + 1):
@@ -85,7 +85,7 @@ class Candidate:
             rate = _RATE * min(1, 2 * (1 - (step - 1) / steps))
             change = change.detach() - rate * mean / (1 - 0.7**step) / scale
             progress(step / steps)
-        latents = self._latents.clone()
+        latents = self.latents.clone()
         latents[self._slots] += spread * change
         return latents
 
