@@ -1,6 +1,7 @@
 """Answering requests: check them, perform their timelines, close the loops, and verify."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..model.motion_model import MotionModel
 from ..motion.blending import overwritten
@@ -45,8 +46,16 @@ def _solve_batch(model: MotionModel, requests: Sequence[Request], options: Optio
             clip = _closed(model, request, timeline, clip, stage)
         result = result_of(request, timeline, clip)
         check_met(request, result)
-        results.append(loops.on_the_spot(result, loop=request.loop) if request.in_place else result)
+        result = loops.on_the_spot(result, loop=request.loop) if request.in_place else result
+        results.append(_repeatable(result) if request.source is None else result)
     return results
+
+
+def _repeatable(motion: Motion) -> Motion:
+    """NumPy's trigonometry can differ in the last bit from run to run. Files must not."""
+    # Adding zero turns the -0.0 that rounding leaves into 0.0.
+    root, rotations = (values.round(9) + 0.0 for values in (motion.root, motion.rotations))
+    return replace(motion, root=root, rotations=rotations)
 
 
 def _closed(

@@ -30,7 +30,7 @@ def to_arrays(motion: Motion, rest_joints: Array | None = None) -> dict[str, Arr
     poses = np.zeros((len(motion), width))
     poses[:, : 3 * JOINT_COUNT] = rot.to_rotation_vector(motion.rotations).reshape(len(motion), -1)
     return {
-        "poses": poses,
+        "poses": poses.round(9) + 0.0,  # The last bits can differ from run to run.
         "trans": motion.root - pelvis,
         "betas": np.zeros(16),
         "gender": np.array("neutral"),
