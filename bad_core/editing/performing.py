@@ -79,6 +79,10 @@ def _windows(model: MotionModel, take: _Take, number: int) -> list[list[Window]]
     return plan_windows(take.timeline.blocks, take.canvas, model.max_tokens, number)
 
 
+def _latents(model: MotionModel, take: _Take, draw: Draw) -> Tensor:
+    return take.canvas.with_kept(model.latents(draw.tokens))
+
+
 def _decoded(model: MotionModel, take: _Take, latents: Tensor) -> Motion:
     return take.canvas.on_timeline(model.decode(latents), take.timeline)
 
@@ -91,7 +95,7 @@ def _add_candidates(model: MotionModel, take: _Take) -> list[Draw]:
         return take.draws
     draft = stance = None
     if take.draws:
-        draft = _decoded(model, take, canvas.with_kept(take.draws[0].latents))
+        draft = _decoded(model, take, _latents(model, take, take.draws[0]))
     if timeline.pins:
         stance = timeline.base
     if timeline.pins and draft is not None:
@@ -147,7 +151,7 @@ def _refined(model: MotionModel, take: _Take, route: Route, options: Options) ->
 def _finished(model: MotionModel, take: _Take, options: Options) -> Motion:
     timeline = take.timeline
     if take.route is None:
-        motion = model.decode(take.canvas.with_kept(take.draws[0].latents))
+        motion = model.decode(_latents(model, take, take.draws[0]))
     else:
         motion = _refined(model, take, take.route, options)
     options.progress(1)
@@ -159,7 +163,7 @@ def _finished(model: MotionModel, take: _Take, options: Options) -> Motion:
 
 
 def _candidate(model: MotionModel, take: _Take, route: Route, draw: Draw) -> Candidate:
-    timeline, latents = take.timeline, take.canvas.with_kept(draw.latents)
+    timeline, latents = take.timeline, _latents(model, take, draw)
     stance = timeline.base
     if timeline.pins and timeline.chosen[0]:
         stance = warped(_decoded(model, take, latents), take.planned)

@@ -44,7 +44,6 @@ class Draw:
     known: Tensor
     hints: Hints | None = None
     tokens: Tensor = field(init=False)
-    latents: Tensor = field(init=False)
 
 
 def derived_seed(seed: int, *counts: int) -> int:
@@ -104,7 +103,7 @@ def fill(
         for rows in zip_longest(*(draw.rounds for draw in draws), fillvalue=[])
     ]
     for draw in draws:
-        draw.tokens, draw.latents = draw.known.clone(), model.latents(draw.known.clamp(min=0))
+        draw.tokens = draw.known.clone()
     total, done = sum(map(len, rounds)), 0
     for windows in rounds:
         asked = [(*pair, request) for pair in windows if (request := _request(*pair))]
@@ -115,9 +114,7 @@ def fill(
         rows = model.sample([request for *_, request in asked], sampling, report) if asked else []
         for (draw, window, _), row in zip(asked, rows, strict=True):
             hidden = torch.from_numpy(window.hidden)
-            slots = torch.from_numpy(window.slots)[hidden]
-            draw.tokens[slots] = row[hidden]
-            draw.latents[slots] = model.latents(row[hidden])
+            draw.tokens[torch.from_numpy(window.slots)[hidden]] = row[hidden]
         done += len(windows)
 
 

@@ -42,9 +42,8 @@ def _strike_loss(positions: Tensor, true_positions: Tensor, slip_length: Tensor)
     unusual = 1 + 4 * (true_limbs - true_limbs.mean(dim=(0, 1))).square().sum(dim=-1)
     misses = (limbs - true_limbs).square().sum(dim=-1)
     stretch = (_length(limbs) - _length(true_limbs)).square()
-    return (unusual * (30 * misses + 250 * stretch)).mean() + 500 * slip_length[
-        :, :, _TIPS
-    ].square().mean()
+    lag = slip_length[:, :, _TIPS].square()
+    return (unusual * (30 * misses + 250 * stretch)).mean() + 500 * lag.mean()
 
 
 def reconstruction_loss(rows: Tensor, true_rows: Tensor, true_positions: Tensor) -> Tensor:
