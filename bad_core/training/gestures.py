@@ -1,0 +1,246 @@
+"""Model-labelled gestures: timed poses from the catalogue, varied and laid over a capture.
+
+A gesture lists poses: `start`, then `repeat` (one of `times` times), then `finish`, and returns
+to the capture. With `lasts` it keeps repeating, or holds its last pose, to the end. A pose keeps
+what it does not set from the one before:
+
+- `take`, `hold` (not kept): seconds to reach it and to stay. `through`: it is passed, not reached.
+- `head`, `spine`: degrees [forward, turn left, tilt right]. `shrug`: degrees of collar lift.
+- `left`, `right` or `both`: the palm is `at` centimetres [out, up, ahead] from the part it is `on`
+  (head, chest, pelvis; by default the air: from the chest, on level axes). `palm`, `fingers` and
+  `elbow` point along sums of the words in `_DIRECTIONS`. With no `fingers` the wrist is straight.
+"""
+
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..motion import ik
+from ..motion import rotations as rot
+from ..motion.clip import Motion
+from ..motion.rotations import Array
+from ..motion.skeleton import JOINT, PARENTS
+from ..motion.spans import smoothstep
+
+Pose: TypeAlias = dict[str, Any]
+
+_SIDES = {"left": 1, "right": -1}
+_DIRECTIONS = {
+    **dict(zip(("out", "up", "ahead"), np.eye(3), strict=True)),
+    **dict(zip(("in", "down", "back"), -np.eye(3), strict=True)),
+}
+_ANCHORS = {"head": (JOINT["head"], (0, 0.08, 0.01)), "chest": (JOINT["spine3"], (0, 0, 0))}
+_ANCHORS |= {"pelvis": (JOINT["pelvis"], (0, 0, 0)), "air": _ANCHORS["chest"]}
+_SPINE = [JOINT[name] for name in ("spine1", "spine2", "spine3")]
+_PALM_METRES = 0.08
+_REST_FRAMES = 10
+_LASTING_FRAMES = 90
+_WRIST_LIMITS = np.radians([100, 30, 70])  # Forearm twist, sideways bend, flexion.
+
+
+def perform(
+    gesture: dict[str, Any], base: Motion, rng: np.random.Generator
+) -> tuple[Motion, int, int]:
+    """The first frames of `base` with the gesture, and the half-open frames that show it."""
+    poses = _poses(gesture)
+    shares, start, end = _timeline(gesture, poses, rng)
+    motion = base[: len(shares)]
+    shares = shares[: len(motion)]
+    # The head and trunk lead the arms by a frame.
+    motion = _with_trunk(motion, poses, np.vstack([shares[1:], shares[-1:]]), rng)
+
+    # Drawn once for both hands, so that hands which meet still do.
+    sway = np.sin(np.outer(np.arange(len(motion)), rng.uniform(0.04, 0.14, 3)) + rng.random(3) * 7)
+    shift = rng.uniform(-1, 1, 3) * (0, 0.04, 0.025) + sway * (0, 0.008, 0.006)
+    size = rng.uniform(0.93, 1.07)
+    rotations = motion.rotations.copy()
+    for side in _SIDES:
+        if any(side in pose for pose in poses):
+            hands = [pose.get(side) for pose in poses]
+            joints, arm = _arm(motion, base.heading[: len(motion)], side, hands, size, shift, rng)
+            rotations[:, joints] = _mixed(motion.rotations[:, joints], arm, hands, shares, side)
+    return replace(motion, rotations=rotations), start, min(end, len(motion))
+
+
+def _poses(gesture: dict[str, Any]) -> list[Pose]:
+    """Every pose, filled in from the one before it."""
+    poses: list[Pose] = []
+    last: Pose = {}
+    for given in (pose for part in ("start", "repeat", "finish") for pose in gesture.get(part, [])):
+        hands = {
+            side: last.get(side, {}) | given.get("both", {}) | given.get(side, {})
+            for side in _SIDES
+            if side in given or "both" in given
+        }
+        last = last | {"hold": 0, "through": False} | given | hands
+        poses.append(last)
+    return poses
+
+
+def _timeline(
+    gesture: dict[str, Any], poses: list[Pose], rng: np.random.Generator
+) -> tuple[Array, int, int]:
+    """(frames, poses) the share of each pose, the rest being the capture's; and when it shows."""
+    lasts, first = gesture.get("lasts", False), len(gesture.get("start", []))
+    cycle = list(range(first, first + len(gesture.get("repeat", []))))
+    times = _LASTING_FRAMES // 8 + 2 if lasts else rng.choice(gesture.get("times", [1]))
+    order = [*range(first), *cycle * times, *range(first + len(cycle), len(poses))]
+    steps = [(np.eye(len(poses))[index], poses[index]) for index in order]
+    if not lasts:
+        steps.append((np.zeros(len(poses)), {"take": 1.15 * poses[0]["take"]}))
+
+    rate = 20 * rng.uniform(0.85, 1.2)
+    now, shown = _REST_FRAMES, 0
+    frames, changes, last = [], [], np.zeros(len(poses))
+    for step, (target, pose) in enumerate(steps):
+        # Whole frames, so that a clap's contact is seen; four at least, for the tokenizer.
+        take = max(4, round(pose["take"] * rate * rng.uniform(0.92, 1.08)))
+        hold = round(pose.get("hold", 0) * rate * rng.uniform(0.7, 1.3))
+        touches = any(pose.get(side, {}).get("on", "air") != "air" for side in _SIDES)
+        overshoot = rng.uniform(0, 0.05) if hold > 3 and not touches else 0
+        frames.append((now, take, overshoot))
+        changes.append(target - last)
+        last = target
+        now += round(0.55 * take) if pose.get("through") else take + hold
+        if step == max(first - 1, 0):
+            shown = now - hold
+    count = shown + _LASTING_FRAMES if lasts else now + _REST_FRAMES + 1
+
+    begins, takes, overshoots = np.array(frames).T
+    phase = (np.arange(count)[:, None] - begins) / takes
+    # People reach top speed early and settle slowly.
+    eased = smoothstep(smoothstep(phase) / 3 + np.clip(phase, 0, 1) * 2 / 3) ** 0.9
+    eased += overshoots * np.sin(np.pi * np.clip(phase - 0.6, 0, 1)) ** 2 * (phase < 1.6)
+    shares = eased @ np.array(changes)
+    return (shares, shown, count) if lasts else (shares, _REST_FRAMES, now)
+
+
+def _with_trunk(base: Motion, poses: list[Pose], shares: Array, rng: np.random.Generator) -> Motion:
+    """Bend the spine, lift the collars and aim the head."""
+
+    def angles(values: list[Any]) -> Array:
+        varied = rng.uniform(0.88, 1.12) + 0.06 * np.sin(
+            np.arange(len(base)) / 7 + rng.random() * 7
+        )
+        return np.asarray(shares @ np.radians(values) * varied[:, None])
+
+    def turned(turns: Array) -> Array:
+        return rot.from_euler(turns[:, [1, 0, 2]], "YXZ")
+
+    local = base.rotations.copy()
+    spine = angles([_sympathy(pose) + pose.get("spine", 0) for pose in poses])
+    local[:, _SPINE] = local[:, _SPINE] @ turned(spine / 3)[:, None]
+    lift = angles([[pose.get("shrug", 0)] for pose in poses])[:, 0]
+    for side, sign in _SIDES.items():
+        collar = JOINT[f"{side}_collar"]
+        local[:, collar] = rot.about_axis(2, sign * lift) @ local[:, collar]
+
+    # The capture's own glances are damped, or they would hide the gesture's.
+    neck, head = JOINT["neck"], JOINT["head"]
+    chest = local[:, 0] @ local[:, _SPINE[0]] @ local[:, _SPINE[1]] @ local[:, _SPINE[2]]
+    ahead = rot.yaw(base.heading)
+    glance = rot.to_rotation_vector(rot.inverse(ahead) @ base.world_rotations[:, head])
+    glance = glance * (1 - 0.8 * shares.sum(axis=1, keepdims=True))
+    aim = turned(angles([pose.get("head", (0, 0, 0)) + rng.normal(0, 1, 3) for pose in poses]))
+    wanted = rot.inverse(chest) @ ahead @ aim @ rot.from_rotation_vector(glance)
+    change = rot.to_rotation_vector(wanted @ rot.inverse(local[:, neck] @ local[:, head]))
+    local[:, neck] = rot.from_rotation_vector(0.45 * change) @ local[:, neck]
+    local[:, head] = rot.inverse(local[:, neck]) @ wanted
+    return replace(base, rotations=local)
+
+
+def _sympathy(pose: Pose) -> Array:
+    """Degrees by which the spine follows one hand that reaches further or higher than the other."""
+    left, right = (np.array(pose.get(side, {}).get("at", (0, 0, 0))) for side in _SIDES)
+    _, higher, further = right - left
+    return np.array([0, 0.16 * further, -0.08 * higher])
+
+
+def _arm(
+    motion: Motion,
+    heading: Array,
+    side: str,
+    hands: list[Pose | None],
+    size: float,
+    shift: Array,
+    rng: np.random.Generator,
+) -> tuple[list[int], Array]:
+    """An arm's joints from the collar on, and their (poses, frames, 4, 3, 3) local rotations."""
+    sign, world, joints = _SIDES[side], motion.world_rotations, motion.joints
+    shoulder, elbow, wrist = ik.limb(f"{side}_wrist")
+    collar, chest = PARENTS[shoulder], world[:, _SPINE[-1]]
+    mirror, stray = np.array([sign, 1, 1]), rng.normal(0, 0.08, 3)
+
+    aims = []
+    for hand in filter(None, hands):
+        on = hand.get("on", "air")
+        joint, centre = _ANCHORS[on]
+        axes = rot.yaw(heading) if on == "air" else world[:, joint]
+        at = np.array(hand["at"]) / 100
+        at = at * size + shift if on == "air" else at + centre + 0.15 * shift
+        target = joints[:, joint] + rot.rotate(axes, at * mirror)
+        palm, fingers = (_direction(hand.get(key, "")) * mirror for key in ("palm", "fingers"))
+        pole = (_direction(hand.get("elbow", "down down out back")) + stray) * mirror
+        aims.append([target, axes @ palm, axes @ fingers, chest @ pole])
+    target, palm, fingers, pole = np.swapaxes(aims, 0, 1)
+
+    # The collar rises with a high hand and comes forward with a far or crossed one.
+    out, up, ahead = np.moveaxis(rot.rotate(rot.inverse(chest), target - joints[:, shoulder]), 2, 0)
+    rise = np.clip(0.55 * up + 0.04, 0, 0.35)
+    advance = np.clip(0.3 * (ahead - 0.2) - 0.4 * np.minimum(sign * out, 0), -0.15, 0.3)
+    carried = (
+        rot.yaw(-sign * advance) @ rot.about_axis(2, sign * rise) @ motion.rotations[:, collar]
+    )
+    root = joints[:, collar] + chest @ carried @ motion.offsets[shoulder]
+
+    bones = rot.length(motion.offsets[[elbow, wrist]])
+    pointing = np.where(fingers.any(axis=-1, keepdims=True), fingers, rot.unit(target - root))
+    # The hand's direction places the wrist, whose limits in turn change that direction.
+    for _ in range(2):
+        upper, lower = _bones(target - _PALM_METRES * pointing - root, pole, bones, side)
+        bend = _wrist(lower, palm, fingers, sign)
+        pointing = sign * (lower @ bend)[..., 0]
+    turns = [carried, rot.inverse(chest @ carried) @ upper, rot.inverse(upper) @ lower, bend]
+    return [collar, shoulder, elbow, wrist], np.stack(turns, axis=2)
+
+
+def _direction(words: str) -> Array:
+    return rot.unit(sum((_DIRECTIONS[word] for word in words.split()), np.zeros(3)))
+
+
+def _bones(reach: Array, pole: Array, lengths: Array, side: str) -> tuple[Array, Array]:
+    """World rotations of upper arm and forearm, with the elbow towards `pole` and never locked."""
+    along = rot.unit(reach)
+    straight = rot.from_6d(np.concatenate([_SIDES[side] * along, np.cross(along, pole)], axis=-1))
+    straight = straight * (1, _SIDES[side], _SIDES[side])
+    target = along * np.clip(rot.length(reach) / lengths.sum(), 0.27, 0.99)[..., None]
+    hinge = straight @ ik.HINGES[f"{side}_wrist"]
+    upper, lower = ik.two_bone(0 * along, along * lengths[0] / lengths.sum(), along, target, hinge)
+    return upper @ straight, lower @ straight
+
+
+def _wrist(forearm: Array, palm: Array, fingers: Array, sign: int) -> Array:
+    """The wrist's local rotation that comes nearest to these directions within its limits."""
+    along = np.where(fingers.any(axis=-1, keepdims=True), sign * fingers, forearm[..., 0])
+    hand = rot.from_6d(np.concatenate([along, -palm], axis=-1))
+    angles = rot.to_euler(rot.inverse(forearm) @ hand, "XYZ")
+    return rot.from_euler(np.clip(angles, -_WRIST_LIMITS, _WRIST_LIMITS), "XYZ")
+
+
+def _mixed(own: Array, arm: Array, hands: list[Pose | None], shares: Array, side: str) -> Array:
+    """The capture's arm mixed with the poses joint by joint, which moves the hand in arcs."""
+    sign = _SIDES[side]
+    shares = shares[:, [hand is not None for hand in hands]]
+    # Turns are mixed about the middle of the shoulder's range, from which none is half a turn.
+    middle = np.tile(np.eye(3), (4, 1, 1))
+    middle[1] = rot.about_axis(0, -1.1) @ rot.about_axis(2, -sign * 1.0)
+    turns = rot.to_rotation_vector(rot.inverse(middle) @ np.concatenate([own[None], arm]))
+    weights = np.repeat(shares[..., None], 4, axis=2)
+    weights[1:, :, 3] = (shares[1:] + shares[:-1]) / 2  # The hand trails the arm.
+    mixed = turns[0] + np.einsum("fpj,pfjx->fjx", weights, turns[1:] - turns[0])
+    # An arm on its way up or down is carried bent.
+    present = np.clip(shares.sum(axis=1), 0, 1)
+    slack = np.maximum(1.6 - rot.length(mixed[:, 2]), 0) * rot.length(mixed[:, 1] - turns[0, :, 1])
+    mixed[:, 2, 1] -= sign * 2 * present * (1 - present) * np.minimum(slack, 1.4)
+    return np.asarray(middle @ rot.from_rotation_vector(mixed))
