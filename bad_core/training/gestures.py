@@ -7,7 +7,7 @@ what it does not set from the one before:
 - `take`, `hold` (not kept): seconds to reach it and to stay. `through`: it is passed, not reached.
 - `head`, `spine`: degrees [forward, turn left, tilt right]. `shrug`: degrees of collar lift.
 - `left`, `right` or `both`: the palm is `at` centimetres [out, up, ahead] from the part it is `on`
-  (head, chest, pelvis; by default the air: from the chest, on level axes). `palm`, `fingers` and
+  (one of `_ANCHORS`; by default the air: from the chest, on level axes). `palm`, `fingers` and
   `elbow` point along sums of the words in `_DIRECTIONS`. With no `fingers` the wrist is straight.
 """
 
@@ -30,8 +30,14 @@ _DIRECTIONS = {
     **dict(zip(("out", "up", "ahead"), np.eye(3), strict=True)),
     **dict(zip(("in", "down", "back"), -np.eye(3), strict=True)),
 }
-_ANCHORS = {"head": (JOINT["head"], (0, 0.08, 0.01)), "chest": (JOINT["spine3"], (0, 0, 0))}
-_ANCHORS |= {"pelvis": (JOINT["pelvis"], (0, 0, 0)), "air": _ANCHORS["chest"]}
+# The joint that carries each part, and the part's centre from there.
+_ANCHORS = {
+    "head": (JOINT["head"], (0, 0.08, 0.01)),
+    "chest": (JOINT["spine3"], (0, 0, 0)),
+    "belly": (JOINT["spine1"], (0, 0, 0)),
+    "pelvis": (JOINT["pelvis"], (0, 0, 0)),
+    "air": (JOINT["spine3"], (0, 0, 0)),
+}
 _SPINE = [JOINT[name] for name in ("spine1", "spine2", "spine3")]
 _PALM_METRES = 0.08
 _REST_FRAMES = 10
@@ -131,14 +137,17 @@ def _with_trunk(base: Motion, poses: list[Pose], shares: Array, rng: np.random.G
     local = base.rotations.copy()
     spine = angles([_sympathy(pose) + pose.get("spine", 0) for pose in poses])
     local[:, _SPINE] = local[:, _SPINE] @ turned(spine / 3)[:, None]
+    chest = local[:, 0] @ local[:, _SPINE[0]] @ local[:, _SPINE[1]] @ local[:, _SPINE[2]]
     lift = angles([[pose.get("shrug", 0)] for pose in poses])[:, 0]
     for side, sign in _SIDES.items():
-        collar = JOINT[f"{side}_collar"]
+        collar, shoulder = JOINT[f"{side}_collar"], JOINT[f"{side}_shoulder"]
         local[:, collar] = rot.about_axis(2, sign * lift) @ local[:, collar]
+        # An idle arm turns with the trunk, but keeps hanging when that leans or shrugs.
+        hanging = rot.yaw(spine[:, 1]) @ base.world_rotations[:, shoulder]
+        local[:, shoulder] = rot.inverse(chest @ local[:, collar]) @ hanging
 
     # The capture's own glances are damped, or they would hide the gesture's.
     neck, head = JOINT["neck"], JOINT["head"]
-    chest = local[:, 0] @ local[:, _SPINE[0]] @ local[:, _SPINE[1]] @ local[:, _SPINE[2]]
     ahead = rot.yaw(base.heading)
     glance = rot.to_rotation_vector(rot.inverse(ahead) @ base.world_rotations[:, head])
     glance = glance * (1 - 0.8 * shares.sum(axis=1, keepdims=True))

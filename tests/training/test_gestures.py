@@ -68,7 +68,9 @@ def test_a_phone_stays_at_the_right_ear_and_leaves_the_other_arm_alone():
     head, arm = JOINT["head"], [JOINT["left_shoulder"], JOINT["left_elbow"]]
     ear = motion.joints[:, head] + motion.world_rotations[:, head] @ (-0.09, 0.07, 0.01)
     assert rot.length(palm(motion, "right") - ear)[start:].max() < 0.08
-    assert np.array_equal(motion.rotations[:, arm], BASE.rotations[:end, arm])
+    assert (
+        angles_between(motion.world_rotations[:, arm], BASE.world_rotations[:end, arm]).max() < 0.1
+    )
 
 
 def test_a_seed_repeats_and_other_seeds_differ():
