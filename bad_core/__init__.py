@@ -9,17 +9,19 @@ if TYPE_CHECKING:
     from .constraints import KeyPose, Path, Pin, Waypoint
     from .generator import Generator
     from .motion.clip import Motion
+    from .request import Block, Request
 
 __version__ = "0.1.0"
-__all__ = ["BadMotionError", "Generator", "KeyPose", "Motion", "Path", "Pin", "Waypoint"]
+__all__ = [
+    "BadMotionError", "Block", "Generator", "KeyPose", "Motion", "Path", "Pin", "Request",
+    "Waypoint",
+]  # fmt: skip
 
 _HOMES = {
     "Generator": ".generator",
     "Motion": ".motion.clip",
-    "KeyPose": ".constraints",
-    "Path": ".constraints",
-    "Pin": ".constraints",
-    "Waypoint": ".constraints",
+    **dict.fromkeys(("Block", "Request"), ".request"),
+    **dict.fromkeys(("KeyPose", "Path", "Pin", "Waypoint"), ".constraints"),
 }
 
 

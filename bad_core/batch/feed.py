@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..editing.request import frames_in
 from ..errors import BadMotionError
+from ..request import frames_in
 from ..worker import Client, Job
 from .shots import Shot
 

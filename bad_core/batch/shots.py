@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from ..editing.request import SHORTEST_LOOP, checked_prompt, checked_seconds, checked_seed
 from ..errors import BadMotionError
+from ..request import SHORTEST_LOOP, checked_prompt, checked_seconds, checked_seed
 from ..tables import Row
 from .names import file_stem, prompt_stem, same_file_key
 from .rows import COLUMNS, read_rows

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..editing.request import checked_fps, checked_prompt, checked_seconds
+    from ..request import checked_fps, checked_prompt, checked_seconds
 
     outputs, asked = options.outputs_of(args), [(args.prompt, args.seconds)]
     for prompt, *rest in args.then:

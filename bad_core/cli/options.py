@@ -7,13 +7,14 @@ import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import BadMotionError
+from ..model.config import ADJUSTABLE
 
 if TYPE_CHECKING:
     from ..constraints import Constraint
-    from ..generator import Generator, Settings
+    from ..generator import Generator
     from ..motion.clip import Motion
 
 _LARGEST_NUMBER = 1e12
@@ -48,10 +49,8 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         help="a model folder or the authors' trans_best_fid.pth; default: the bundled one",
     )
     group.add_argument("--device", default="auto", help="cpu, cuda or mps")
-    group.add_argument("--sampler", help="cbs or oaas")
-    group.add_argument("--guidance", type=float, help="how hard to follow the prompt; 1 is plain")
-    group.add_argument("--temperature", type=float, help="higher gives more variety")
-    group.add_argument("--passes", type=int, help="sampling passes")
+    for name, (kind, effect) in ADJUSTABLE.items():
+        group.add_argument(f"--{name}", type=kind, help=effect)
 
 
 def load_generator(args: argparse.Namespace) -> Generator:
@@ -67,20 +66,18 @@ def load_generator(args: argparse.Namespace) -> Generator:
     return generator
 
 
-def settings_of(args: argparse.Namespace) -> Settings:
-    return {
-        "sampler": args.sampler,
-        "guidance": args.guidance,
-        "temperature": args.temperature,
-        "passes": args.passes,
-        "clean": not getattr(args, "raw", False),
-    }
+def sampling_of(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ADJUSTABLE}
+
+
+def settings_of(args: argparse.Namespace) -> dict[str, Any]:
+    return sampling_of(args) | {"clean": not getattr(args, "raw", False)}
 
 
 def outputs_of(args: argparse.Namespace) -> dict[int, Path]:
     """The file for each seed, checked before any work is done."""
-    from ..editing.request import MAX_CLIPS
     from ..formats import WRITERS
+    from ..request import MAX_CLIPS
 
     path: Path = args.output
     if path.suffix.lower() not in WRITERS:
@@ -100,7 +97,7 @@ def save(clips: Sequence[Motion], outputs: dict[int, Path]) -> None:
 
 
 def frame_at(seconds: str | float, fps: float) -> int:
-    from ..editing.request import frames_in
+    from ..request import frames_in
 
     return frames_in(number(seconds), fps)
 

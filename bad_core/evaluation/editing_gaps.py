@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..editing.parts import chosen_joints
 from ..generator import Generator
 from ..motion.blending import sharpness
 from ..motion.clip import FPS, Motion
+from ..request import chosen_joints
 from ..training.dataset import Clip
 from . import editing_measures as measure
 from .checks import CHECKS

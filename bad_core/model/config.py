@@ -12,6 +12,13 @@ SCHEDULES = ("cosine", "linear")
 # for which it stops early.
 RULES = ("trained", "reference", "reference-alone")
 MAX_PASSES = 200
+ADJUSTABLE: dict[str, tuple[type, str]] = {
+    "sampler": (str, " or ".join(SAMPLERS)),
+    "guidance": (float, "how hard to follow the prompt; 1 is plain"),
+    "temperature": (float, "higher gives more variety"),
+    "passes": (int, "sampling passes"),
+}
+"""The fields of `Sampling` that users set, as keywords, options and columns: type and effect."""
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ import torch
 from tqdm import tqdm
 
 from ..atomic import atomic_path
-from ..editing.request import checked_seed
 from ..errors import BadMotionError
 from ..model.devices import choose_device
 from ..model.tokenizer import Tokenizer
 from ..motion.features import to_features
 from ..motion.planting import plant_feet
 from ..paths import MODEL_WEIGHTS
+from ..request import checked_seed
 from .batches import Batches
 from .curriculum import Curriculum
 from .dataset import Clip, load_dataset

@@ -14,8 +14,8 @@ import bpy
 from bad_core import Motion
 from bad_core.batch.settings import FORMATS, LIBRARIES, RENDERED, Look
 from bad_core.batch.studio import ANSWER_MARK
-from bad_core.editing.loops import on_the_spot
 from bad_core.errors import BadMotionError
+from bad_core.solver.loops import remove_travel
 
 from .. import rig
 from . import exporting, filming, stage
@@ -86,7 +86,7 @@ class Session:
                 exporting.export_bvh(figure, take.frames, paths["bvh"])
             if "npz" in paths:
                 motion, in_place = Motion.load(clips[0]["file"]), clips[0]["in_place"]
-                (on_the_spot(motion, loop=take.loop) if in_place else motion).save(paths["npz"])
+                (remove_travel(motion, loop=take.loop) if in_place else motion).save(paths["npz"])
             if set(formats) & {*RENDERED, "blend"}:
                 filming.film(figure, take, Path(base), formats)
             return {

@@ -9,8 +9,8 @@ from bpy.types import Object
 
 from bad_core import Motion
 from bad_core.constraints import Constraint, KeyPose, Pin
-from bad_core.editing.parts import GROUPS
 from bad_core.errors import BadMotionError
+from bad_core.request import GROUPS
 
 from .. import rig, runtime
 from ..keys import survey

@@ -1,7 +1,5 @@
 """Judging latents by how well they decode to what is asked, and moving them to do better."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,9 +11,10 @@ from ..motion.clip import FPS
 from ..motion.ground import turned
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT
-from .canvas import Canvas
+from ..request import Progress
 from .route import Route
 from .timeline import Timeline
+from .token_grid import TokenGrid
 
 _RATE = 0.22  # of the latents' own spread
 _TIE_SECONDS = 0.6
@@ -32,7 +31,7 @@ class Candidate:
         self,
         model: MotionModel,
         latents: Tensor,
-        canvas: Canvas,
+        grid: TokenGrid,
         timeline: Timeline,
         route: Route,
         wanted: Array,
@@ -40,11 +39,11 @@ class Candidate:
         self._model, self.latents = model, latents
         given = ~np.isnan(wanted[..., 0])
         frames, ties = np.flatnonzero(given.any(axis=1)), _ties(timeline)
-        asked = canvas.slot(np.concatenate([frames, ties]))
+        asked = grid.slot(np.concatenate([frames, ties]))
         self._slots = slice(max(asked.min() - _MARGIN, 0), asked.max() + 1 + _MARGIN)
 
         def times(frames: Array) -> Array:
-            return canvas.position(frames) - FRAMES_PER_TOKEN * self._slots.start
+            return grid.position(frames) - FRAMES_PER_TOKEN * self._slots.start
 
         self._pose_times = _tensor(times(frames))
         self._poses = _tensor(np.nan_to_num(wanted[frames]))
@@ -63,17 +62,17 @@ class Candidate:
         first, last = times(np.array([timeline.start, timeline.end]))
         self._made = slice(max(int(first) - 2, 0), int(last) + 2)
         with torch.no_grad():
-            cost, self._sampled = self._judged(latents[self._slots])
+            cost, self._sampled = self._judge(latents[self._slots])
         self.cost = float(cost)
 
-    def refined(self, steps: int, progress: Callable[[float], None]) -> Tensor:
+    def refine(self, steps: int, progress: Progress) -> Tensor:
         """Latents near the sampled ones that cost less, by a few steps of Adam."""
         start = self.latents[self._slots]
         spread = float(start.square().mean().sqrt())
         change, mean, square = torch.zeros_like(start), torch.zeros_like(start), torch.zeros(1, 1)
         for step in range(1, steps + 1):
             with torch.enable_grad():
-                cost, poses = self._judged(start + spread * change.requires_grad_())
+                cost, poses = self._judge(start + spread * change.requires_grad_())
                 # The sample's own life is kept: only slow changes to it are cheap.
                 jolts = (poses - self._sampled).diff(n=2, dim=0).square().sum() / JOINT_COUNT
                 cost = cost + _JOLT * jolts + _DRIFT * change.square().mean(dim=1).sum()
@@ -89,7 +88,7 @@ class Candidate:
         latents[self._slots] += spread * change
         return latents
 
-    def _judged(self, latents: Tensor) -> tuple[Tensor, Tensor]:
+    def _judge(self, latents: Tensor) -> tuple[Tensor, Tensor]:
         """The cost, and each frame's joints as the body sees them."""
         joints = self._model.joints(latents[None])[0]
         facing, ground = _facing(joints), joints[:, 0, ::2]
@@ -123,9 +122,7 @@ def _skate(joints: Tensor) -> Tensor:
 
 def _ties(timeline: Timeline) -> Array:
     """The frames between which travel is measured: the marks, thinned, and points on the paths."""
-    tied = ~np.isnan(timeline.ground[:, 0]) | timeline.is_in_between
-    for track in timeline.tracks:
-        tied[track.start : track.end] = True
+    tied = ~np.isnan(timeline.ground[:, 0]) | timeline.on_path | timeline.plan.calm
     tied[: max(timeline.start - 1, 0)] = tied[timeline.end + 1 :] = False
     inner = np.append(False, tied[:-1]) & np.append(tied[1:], False)
     on_beat = np.arange(len(tied)) % max(round(_TIE_SECONDS * timeline.fps), 1) == 0

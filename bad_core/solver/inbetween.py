@@ -13,7 +13,7 @@ from ..motion.ground import seen_from, wrapped
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT, JOINT_COUNT
 from ..motion.spans import smoothstep
-from .parts import chosen_joints
+from ..request import chosen_joints
 from .route import plan_route
 from .timeline import Timeline
 
@@ -31,7 +31,7 @@ _TRUNK = 0.4
 _ARMS = 0.6
 
 
-def calmed(motion: Motion, timeline: Timeline) -> Motion:
+def blend_toward_spline(motion: Motion, timeline: Timeline) -> Motion:
     """A clip that is over its marks, drawn towards the spline as far as the gap is calm."""
     route, known = plan_route(timeline, None), np.flatnonzero(timeline.posed)
     poses = timeline.base[known]

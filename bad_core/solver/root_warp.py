@@ -22,7 +22,7 @@ _EASE = 0.5  # seconds
 _MOST_SWAY = 0.03
 
 
-def warped(motion: Motion, timeline: Timeline) -> Motion:
+def warp_root(motion: Motion, timeline: Timeline) -> Motion:
     """`motion` with its pelvis on every mark and path, facing as they ask."""
     ground, heading = timeline.ground, timeline.heading
     if timeline.tracks:
@@ -34,7 +34,7 @@ def warped(motion: Motion, timeline: Timeline) -> Motion:
     turns = _heading_misses(motion, ground, heading, marks)
     turn = _curve(turns, ease, clock)
     steps = np.diff(motion.root[:, ::2], axis=0, prepend=motion.root[:1, ::2])
-    turn = _aimed(turn, turns, steps, ground, marks, ease, clock)
+    turn = _aim(turn, turns, steps, ground, marks, ease, clock)
     track = np.cumsum(turned(steps, turn), axis=0)
     track += curve_through(marks, ground[marks] - track[marks], len(motion), ease, clock)
 
@@ -62,7 +62,7 @@ def _curve(turns: Array, ease: float, clock: Array) -> Array:
     return curve_through(frames, turns[frames, None], len(turns), ease, clock)[:, 0]
 
 
-def _aimed(
+def _aim(
     turn: Array, turns: Array, steps: Array, ground: Array, marks: Array, ease: float, clock: Array
 ) -> Array:
     """Turn the middle of each long leg towards its end, so that the body need not go sideways."""
@@ -92,8 +92,6 @@ def _with_paths(motion: Motion, timeline: Timeline) -> tuple[Array, Array]:
     swaying = route.ground + turned(np.outer(sway, (1, 0)), route.heading)
     facing = np.where(route.going, route.heading + motion.heading - steady, timeline.heading)
 
-    ground, heading = timeline.ground.copy(), timeline.heading.copy()
-    for track in timeline.tracks:
-        frames = slice(track.start, track.end)
-        ground[frames], heading[frames] = swaying[frames], facing[frames]
-    return ground, heading
+    followed = timeline.on_path
+    ground = np.where(followed[:, None], swaying, timeline.ground)
+    return ground, np.where(followed, facing, timeline.heading)

@@ -7,6 +7,7 @@ not grow with the source.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,29 +18,76 @@ from ..motion.clip import Motion
 from ..motion.contacts import leg_scale, standing_heights
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT
-from .paths import Track
-from .request import Block, Request
+from ..request import Block, Request
+from .plans import PLANS, Plan
 
 CONTEXT_SECONDS = 1.6
+ON_PATH = 0.3
+"""How near to a path, in metres, a place must be to count as lying on it."""
 _RAISED_FLOOR = 0.15  # kept feet that never come lower than this are standing on something
 _TREADMILL = 0.3  # m/s
+
+
+@dataclass(frozen=True, eq=False)
+class Polyline:
+    """A path, to be followed from frame `start` up to frame `end`."""
+
+    points: Array
+    distances: Array
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, request: Request, path: Path, scale: float = 1, first: int = 0) -> Polyline:
+        """A path that touches kept frames starts or ends on them, so that it leaves no step."""
+        frames, points = request.frames_of(path), np.asarray(path.points, dtype=float) * scale
+        start = frames.start - (frames.start == request.start > 0)
+        end = frames.stop + (frames.stop == request.end < len(request.source or ()))
+        steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
+        distances = np.append(0, np.cumsum(steps[steps > 0]))
+        return cls(points[np.append(True, steps > 0)], distances, start - first, end - first)
+
+    @property
+    def ends(self) -> dict[int, Array]:
+        return {self.start: self.points[0], self.end - 1: self.points[-1]}
+
+    @property
+    def length(self) -> float:
+        return float(self.distances[-1])
+
+    def at(self, distances: Array) -> Array:
+        return np.stack([np.interp(distances, self.distances, v) for v in self.points.T], axis=-1)
+
+    def locate(self, place: Array, frame: int) -> tuple[float, float]:
+        """How far along the path a place lies, and how far off it.
+
+        Where the path passes it more than once, the time decides.
+        """
+        starts, steps = self.points[:-1], np.diff(self.points, axis=0)
+        lengths = np.diff(self.distances)
+        share = (((place - starts) * steps).sum(axis=1) / lengths**2).clip(0, 1)
+        off = np.linalg.norm(starts + share[:, None] * steps - place, axis=1)
+        along = self.distances[:-1] + share * lengths
+        due = self.length * (frame - self.start) / (self.end - 1 - self.start)
+        best = np.argmin(off + ON_PATH / 4 * np.abs(along - due) / self.length)
+        return float(along[best]), float(off[best])
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
     """Frames count from the first kept one. NaN stands wherever nothing is asked."""
 
+    request: Request
     blocks: tuple[Block, ...]
     base: Motion
     """The pose of each `posed` frame, and of the joints that are not `chosen` on every frame."""
     posed: Array
     """(frames,) kept frames and key poses."""
-    chosen: Array
     ground: Array
     """(frames, 2) where the pelvis must be."""
     heading: Array
     """(frames,) where the body must face."""
-    tracks: tuple[Track, ...]
+    tracks: tuple[Polyline, ...]
     pins: dict[str, Array]
     """(frames, 3) for each pinned joint."""
     scale: float
@@ -52,6 +100,10 @@ class Timeline:
     @property
     def fps(self) -> float:
         return self.base.fps
+
+    @property
+    def chosen(self) -> Array:
+        return self.request.chosen
 
     @property
     def start(self) -> int:
@@ -67,30 +119,32 @@ class Timeline:
         return np.flatnonzero(~np.isnan(self.ground[:, 0]))
 
     @property
-    def is_open(self) -> bool:
-        """Whether nothing is asked but the prompts and a place to start."""
-        placed_once = np.array_equal(self.marks, [0]) and not self.posed.any()
-        return placed_once and bool(self.chosen.all()) and not (self.pins or self.tracks)
+    def on_path(self) -> Array:
+        """(frames,) true while a path is followed."""
+        followed = np.zeros(len(self), dtype=bool)
+        for track in self.tracks:
+            followed[track.start : track.end] = True
+        return followed
 
     @property
     def is_prompted(self) -> bool:
         return any(block.prompt for block in self.blocks)
 
     @property
-    def is_bridge(self) -> bool:
-        """Whether frames are kept on both sides."""
-        return self.start > 0 and self.end < len(self)
-
-    @property
-    def is_in_between(self) -> bool:
-        """Whether nothing is asked but a way from one kept part to the next."""
-        return self.is_bridge and not (self.is_prompted or self.is_steered or self.pins)
-
-    @property
-    def is_steered(self) -> bool:
-        """Whether the body is told where to be on generated frames, beyond where it starts."""
+    def kind(self) -> str:
         inside = (self.marks >= max(self.start, 1)) & (self.marks < self.end)
-        return bool(self.chosen[0] and (inside.any() or self.pins or self.tracks))
+        if self.chosen[0] and (inside.any() or self.pins or self.tracks):
+            return "steered"
+        if self.chosen.all() and not self.posed.any():
+            return "free"
+        if self.start == 0 or self.end == len(self):
+            return "open end"
+        kind = "action in a gap" if self.is_prompted else "in-between"
+        return f"pinned {kind}" if self.pins else kind
+
+    @cached_property
+    def plan(self) -> Plan:
+        return PLANS[self.kind]
 
 
 def timeline_of(request: Request, default_offsets: Array) -> Timeline:
@@ -113,7 +167,7 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
     scale = skeleton.leg_length(default_offsets) / skeleton.leg_length(offsets)
 
     root, rotations = base.root.copy(), base.rotations.copy()
-    for key in (c for c in request.constraints if isinstance(c, KeyPose)):
+    for key in request.constraints_of(KeyPose):
         posed[key.frame - first] = True
         rotations[key.frame - first, request.chosen] = key.pose.rotations[0, request.chosen]
         if request.chosen[0]:
@@ -124,7 +178,9 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
     ground, heading = np.full((len(base), 2), np.nan), np.full(len(base), np.nan)
     if placed.any():
         ground[placed], heading[placed] = base.root[placed, ::2], base[placed].heading
-    tracks: list[Track] = []
+    tracks = tuple(
+        Polyline.of(request, path, scale, first) for path in request.constraints_of(Path)
+    )
     pins: dict[str, Array] = {}
     for constraint in request.constraints:
         span = request.frames_of(constraint)
@@ -133,16 +189,11 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
             ground[start] = constraint.x * scale, constraint.z * scale
             if constraint.heading is not None:
                 heading[start] = constraint.heading
-        elif isinstance(constraint, Path):
-            track = request.track_of(constraint)
-            tracks.append(
-                Track.through(track.points * scale, track.start - first, track.end - first)
-            )
         elif isinstance(constraint, Pin):
             held = pins.setdefault(constraint.joint, np.full((len(base), 3), np.nan))
             held[start:end] = (constraint.positions - floor[start:end]) * scale
     for track in tracks:
-        for frame, point in ((track.start, track.points[0]), (track.end - 1, track.points[-1])):
+        for frame, point in track.ends.items():
             if np.isnan(ground[frame, 0]):
                 ground[frame] = point
     if len(base) == request.end - request.start and np.isnan(ground[0, 0]):
@@ -150,10 +201,7 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
         heading[0] = 0 if source is None else base[:1].heading[0]
 
     blocks = tuple(replace(b, start=b.start - first, end=b.end - first) for b in request.blocks)
-    return Timeline(
-        blocks, base, posed, request.chosen, ground, heading, tuple(tracks), pins,
-        scale, floor,
-    )  # fmt: skip
+    return Timeline(request, blocks, base, posed, ground, heading, tracks, pins, scale, floor)
 
 
 def _floor_height(kept: Motion) -> float:

@@ -13,8 +13,7 @@ from ..motion.blending import joined, next_pose
 from ..motion.clip import FPS, Motion
 from ..motion.ground import seen_from, turned
 from ..motion.rotations import Array
-from ..motion.skeleton import JOINT, JOINT_COUNT
-from .parts import unmoved_joints
+from ..motion.skeleton import ANCESTRY, JOINT, JOINT_COUNT
 from .route import Route, velocity_of
 from .timeline import Timeline
 
@@ -24,7 +23,7 @@ _SEAM_SECONDS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Canvas:
+class TokenGrid:
     origin: float
     """The timeline frame on which the first token starts."""
     step: float
@@ -60,11 +59,11 @@ class Canvas:
             motion = decoded[: len(timeline)]
         else:
             motion = joined([decoded, next_pose(decoded)]).sampled(positions, timeline.fps)
-        offsets = decoded.offsets if timeline.is_open else timeline.base.offsets
+        offsets = timeline.base.offsets if timeline.plan.search_steps else decoded.offsets
         return Motion(motion.root, motion.rotations, timeline.fps, offsets)
 
 
-def canvas_of(model: MotionModel, timeline: Timeline) -> Canvas:
+def grid_of(model: MotionModel, timeline: Timeline) -> TokenGrid:
     """Tokens are laid so that the generated frames start on one, wherever that is in the source."""
     step = timeline.fps / FPS
     span = FRAMES_PER_TOKEN * step
@@ -85,21 +84,21 @@ def canvas_of(model: MotionModel, timeline: Timeline) -> Canvas:
             encoded = model.encode(kept)
             known[torch.from_numpy(inside)] = encoded.tokens
             latents.append(encoded.latents)
-    return Canvas(origin, step, known, torch.cat(latents) if latents else None)
+    return TokenGrid(origin, step, known, torch.cat(latents) if latents else None)
 
 
-def with_key_tokens(model: MotionModel, canvas: Canvas, timeline: Timeline) -> Tensor:
+def with_key_tokens(model: MotionModel, grid: TokenGrid, timeline: Timeline) -> Tensor:
     """The known tokens and one for each key pose, held still: for models that take no hints."""
-    known = canvas.known.clone()
+    known = grid.known.clone()
     frames = np.flatnonzero(timeline.posed)
-    for frame, slot in zip(frames, canvas.slot(frames), strict=True):
+    for frame, slot in zip(frames, grid.slot(frames), strict=True):
         if known[slot] == UNKNOWN and timeline.start <= frame < timeline.end:
             held = timeline.base[np.full(3 * FRAMES_PER_TOKEN, frame)]
             known[slot] = model.encode(replace(held, fps=FPS)).tokens[1]
     return known
 
 
-def wanted_poses(timeline: Timeline, stance: Motion | None, offsets: Array) -> Array:
+def wanted_poses(timeline: Timeline, stance: Motion, offsets: Array) -> Array:
     """(frames, 22, 3) where joints should be as the body sees them, or NaN.
 
     x and z are from the pelvis in the heading frame, and y is from the floor. Pins are seen from
@@ -108,33 +107,33 @@ def wanted_poses(timeline: Timeline, stance: Motion | None, offsets: Array) -> A
     wanted = np.full((len(timeline), JOINT_COUNT, 3), np.nan)
     frames, seam = np.arange(len(timeline)), max(_SEAM_SECONDS * timeline.fps, 2)
     near = (frames >= timeline.start - seam) & (frames < timeline.end + seam)
-    given = (timeline.posed[:, None] | unmoved_joints(timeline.chosen)) & near[:, None]
+    unmoved = (ANCESTRY @ timeline.chosen - timeline.chosen == 0) & ~timeline.chosen[0]
+    given = (timeline.posed[:, None] | unmoved) & near[:, None]
     shown = given.any(axis=1)
     if shown.any():
         poses = replace(timeline.base[shown], offsets=offsets)
         wanted[shown] = np.where(given[shown, :, None], seen_from(poses, poses.joints), np.nan)
-    if stance is not None:
-        for name, pin in timeline.pins.items():
-            held = ~np.isnan(pin[:, 0])
-            wanted[held, JOINT[name]] = seen_from(stance, pin[:, None])[held, 0]
+    for name, pin in timeline.pins.items():
+        held = ~np.isnan(pin[:, 0])
+        wanted[held, JOINT[name]] = seen_from(stance, pin[:, None])[held, 0]
     return wanted
 
 
-def hints_for(canvas: Canvas, timeline: Timeline, route: Route | None, wanted: Array) -> Hints:
+def hints_for(grid: TokenGrid, timeline: Timeline, route: Route, wanted: Array) -> Hints:
     """What the route and the wanted poses say about each unknown token."""
     travel = np.full((len(timeline), 3), np.nan)
     marks = timeline.marks
-    if route is not None and len(marks) > 1:
-        between, rate = slice(marks[0], marks[-1] + 1), canvas.step * FPS / timeline.fps
+    if len(marks) > 1:
+        between, rate = slice(marks[0], marks[-1] + 1), grid.step * FPS / timeline.fps
         heading = route.heading[between]
         travel[between, 0] = rate * velocity_of(heading, timeline.fps)
         travel[between, 1:] = rate * turned(
             velocity_of(route.ground[between], timeline.fps), -heading
         )
-    slots = canvas.slot(np.arange(len(timeline)))
-    hints = Hints(*(_mean_by_slot(values, slots, len(canvas)) for values in (travel, wanted)))
+    slots = grid.slot(np.arange(len(timeline)))
+    hints = Hints(*(_mean_by_slot(values, slots, len(grid)) for values in (travel, wanted)))
     for values in (hints.travel, hints.pose):
-        values[canvas.known.numpy() != UNKNOWN] = np.nan
+        values[grid.known.numpy() != UNKNOWN] = np.nan
     return hints
 
 

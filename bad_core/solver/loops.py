@@ -10,7 +10,7 @@ from ..motion.clip import FPS, Motion
 from ..motion.ground import bearing, seen_from, turned, wrapped
 from ..motion.rotations import Array
 from ..motion.smoothing import steadied
-from .request import Request
+from ..request import Request
 from .timeline import CONTEXT_SECONDS, Timeline
 
 # In seconds, metres and radians.
@@ -22,13 +22,13 @@ _STANDING = 0.15  # a loop that travels more slowly than this is meant to stay w
 _ASKEW = 0.4
 
 
-def opened(request: Request) -> Request:
+def unroll(request: Request) -> Request:
     """What to generate before closing: with time to spare, if the loop can be cut from it."""
     if _is_cut(request):
         block = request.blocks[0]
         end = round((block.end / request.fps + _ROOM) * FPS)
         return replace(request, blocks=(replace(block, end=end),), fps=FPS)
-    keys = {c.frame: c for c in request.constraints if isinstance(c, KeyPose)}
+    keys = {c.frame: c for c in request.constraints_of(KeyPose)}
     last = keys.get(request.end - 1)
     if last is None or 0 in keys:
         return request
@@ -43,7 +43,7 @@ def _is_cut(request: Request) -> bool:
     return len(request.blocks) == 1 and not request.constraints
 
 
-def cycle_of(motion: Motion, request: Request) -> Motion:
+def cut_cycle(motion: Motion, request: Request) -> Motion:
     """The lively stretch of a clip that comes nearest to repeating, at the loop's length."""
     if not _is_cut(request):
         return motion
@@ -75,21 +75,21 @@ def _state(motion: Motion) -> Array:
     return seen_from(motion, np.concatenate([motion.joints, ahead], axis=1))
 
 
-def with_cycle_marks(timeline: Timeline, motion: Motion) -> Timeline:
+def add_cycle_marks(timeline: Timeline, motion: Motion) -> Timeline:
     """The timeline with marks that keep a loop from veering or creeping, where none are set."""
     ground, heading = timeline.ground.copy(), timeline.heading.copy()
     travel = motion.root[-1, ::2] - motion.root[0, ::2]
     for pin in timeline.pins.values():
         if not np.isnan(pin[[0, -1]]).any():
             travel = pin[-1, ::2] - pin[0, ::2]
-    if np.isnan(heading[-1]) and not any(track.end == len(timeline) for track in timeline.tracks):
+    if np.isnan(heading[-1]) and not timeline.on_path[-1]:
         heading[[0, -1]] = motion.heading[0]
     if np.isnan(ground[-1, 0]) and np.linalg.norm(travel) < _STANDING * motion.seconds:
         ground[-1] = ground[0]
     return replace(timeline, ground=ground, heading=heading)
 
 
-def closing(timeline: Timeline, motion: Motion) -> Timeline:
+def closing_timeline(timeline: Timeline, motion: Motion) -> Timeline:
     """The edit that redoes a clip's tail, so that its last frame is its first again."""
     last, fps = len(motion) - 1, motion.fps
     start = last - max(round(min(_CLOSING * fps, 0.4 * last)), 1)
@@ -98,18 +98,17 @@ def closing(timeline: Timeline, motion: Motion) -> Timeline:
     again = again.placed(motion.root[last, 0], motion.root[last, 2], motion.heading[last])
     base = joined([motion[first:last], again])
 
-    def laid(values: Array, after: float) -> Array:
+    def lay(values: Array, after: float) -> Array:
         padding = np.full((len(again), *values.shape[1:]), after, dtype=values.dtype)
         return np.concatenate([values[first:last], padding])
 
-    posed = laid(timeline.posed, True)
+    posed = lay(timeline.posed, True)
     posed[: start - first] = True
     placed, faced = (
-        posed | ~np.isnan(laid(v, np.nan)) for v in (timeline.ground[:, 0], timeline.heading)
+        posed | ~np.isnan(lay(v, np.nan)) for v in (timeline.ground[:, 0], timeline.heading)
     )
-    for track in timeline.tracks:
-        placed[max(track.start - first, 0) : max(track.end - first, 0)] = True
-    pins = {name: laid(pin, np.nan) for name, pin in timeline.pins.items()}
+    placed |= lay(timeline.on_path, False)
+    pins = {name: lay(pin, np.nan) for name, pin in timeline.pins.items()}
     return replace(
         timeline,
         blocks=(replace(timeline.blocks[-1], start=start - first, end=last - first),),
@@ -122,8 +121,8 @@ def closing(timeline: Timeline, motion: Motion) -> Timeline:
     )
 
 
-def carried_on(motion: Motion, closer: Timeline) -> Motion | None:
-    """The clip itself on the frames of its `closing`, if it ends near enough to its start."""
+def continue_tail(motion: Motion, closer: Timeline) -> Motion | None:
+    """The clip itself on the frames of `closer`, if it ends near enough to its start."""
     ends = _state(motion[:2])[0], _state(motion[-2:])[1]
     if np.linalg.norm(ends[0] - ends[1], axis=-1).mean() > _NEARLY_CLOSED:
         return None
@@ -132,7 +131,7 @@ def carried_on(motion: Motion, closer: Timeline) -> Motion | None:
     return beyond[np.arange(len(closer)).clip(max=len(beyond) - 1)]
 
 
-def squared_up(motion: Motion) -> Motion:
+def align_to_axes(motion: Motion) -> Motion:
     """A loop turned to face +Z on the whole, or to travel along an axis if it nearly does."""
     turn = -float(motion.heading[:-1].mean())
     travel = turned(motion.root[-1, ::2] - motion.root[0, ::2], turn)
@@ -142,7 +141,7 @@ def squared_up(motion: Motion) -> Motion:
     return motion.moved(turn if np.ptp(motion.heading) < np.pi / 2 else 0)
 
 
-def on_the_spot(motion: Motion, *, loop: bool) -> Motion:
+def remove_travel(motion: Motion, *, loop: bool) -> Motion:
     """The clip without its travel. The hips keep their bob, sway and surge."""
     root = motion.root.copy()
     root[:, ::2] -= steadied(root[:, ::2], 0.5 * motion.fps, loop=loop)

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bad_core import Motion
-from bad_core.editing.parts import chosen_joints
 from bad_core.evaluation.editing_measures import interpolated, is_kept
 from bad_core.evaluation.physical import foot_skate
 from bad_core.motion.blending import joined, overwritten, sharpness
+from bad_core.request import chosen_joints
 
 
 @pytest.fixture(scope="module")

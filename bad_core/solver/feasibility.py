@@ -12,9 +12,9 @@ from ..motion import skeleton
 from ..motion.clip import Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
-from .parts import limb_of
-from .paths import ON_PATH
-from .request import Request
+from ..request import Request
+from .pins import limb_of
+from .timeline import ON_PATH, Polyline
 
 TOLERANCE = 0.005
 
@@ -39,21 +39,24 @@ class _Place:
     """How fast it is going there, if that is set."""
 
 
-def check_possible(request: Request, offsets: Array) -> None:
-    size = skeleton.leg_length(offsets) / skeleton.leg_length(skeleton.OFFSETS)
+def check_possible(request: Request, default_offsets: Array) -> None:
+    if request.source is None and not request.constraints:
+        return
+    size = skeleton.leg_length(request.offsets(default_offsets)) / skeleton.leg_length(
+        skeleton.OFFSETS
+    )
     for constraint in request.constraints:
         _check_applies(request, constraint)
     _check_loop(request)
     places = sorted(_places(request), key=lambda place: place.frame)
-    paths = [c for c in request.constraints if isinstance(c, Path)]
-    pins = sorted((c for c in request.constraints if isinstance(c, Pin)), key=lambda c: c.start)
+    paths = request.constraints_of(Path)
+    pins = sorted(request.constraints_of(Pin), key=lambda c: c.start)
     _check_same_frames(request, places)
     _check_paths(request, paths, places, size)
     _check_pins(request, pins, size)
 
     for path in paths:
-        track = request.track_of(path)
-        for frame, point in ((track.start, track.points[0]), (track.end - 1, track.points[-1])):
+        for frame, point in Polyline.of(request, path).ends.items():
             places.append(_Place(frame, point, str(path), ON_PATH * size))
     for pin in pins:
         slack = _FROM_PELVIS[_part(pin)] * size
@@ -69,7 +72,7 @@ def check_possible(request: Request, offsets: Array) -> None:
 
 def check_met(request: Request, result: Motion) -> None:
     """Refuse a result in which a pin is missed: the constraints around it held the body back."""
-    for pin in (c for c in request.constraints if isinstance(c, Pin)):
+    for pin in request.constraints_of(Pin):
         reached = result[pin.start : pin.end].joints[:, JOINT[pin.joint]]
         miss = np.linalg.norm(reached - pin.positions, axis=1).max()
         if miss > TOLERANCE:
@@ -121,7 +124,7 @@ def _check_applies(request: Request, constraint: Constraint) -> None:
 
 
 def _check_loop(request: Request) -> None:
-    keys = {c.frame: c for c in request.constraints if isinstance(c, KeyPose)}
+    keys = {c.frame: c for c in request.constraints_of(KeyPose)}
     if request.loop and 0 in keys and request.end - 1 in keys:
         first, last = keys[0], keys[request.end - 1]
         if not _same_pose(first.pose.placed(), last.pose.placed()):
@@ -186,14 +189,14 @@ def _check_same_frames(request: Request, places: list[_Place]) -> None:
             why = f"they put the pelvis {distance:.2f} m apart on one frame. Drop or move one."
             raise _contradiction(first.what, second.what, why)
     keys: dict[int, KeyPose] = {}
-    for key in (c for c in request.constraints if isinstance(c, KeyPose)):
+    for key in request.constraints_of(KeyPose):
         if not _same_pose(keys.setdefault(key.frame, key).pose, key.pose):
             raise _contradiction(keys[key.frame], key, "they are two poses on one frame. Drop one.")
     facing: dict[int, tuple[Constraint, float]] = {
         frame: (key, key.pose.heading[0]) for frame, key in keys.items()
     }
-    for point in request.constraints:
-        if isinstance(point, Waypoint) and point.heading is not None:
+    for point in request.constraints_of(Waypoint):
+        if point.heading is not None:
             other, heading = facing.setdefault(point.frame, (point, point.heading))
             if np.cos(heading - point.heading) < np.cos(0.1):
                 raise _contradiction(other, point, "they face two ways on one frame. Drop one.")
@@ -205,13 +208,12 @@ def _check_paths(request: Request, paths: list[Path], places: list[_Place], size
         if _overlap(request.frames_of(first), request.frames_of(second)):
             raise _contradiction(first, second, "their frames overlap. End one before the next.")
     for path in paths:
-        track = request.track_of(path)
-        ends = {track.start: track.points[0], track.end - 1: track.points[-1]}
+        track = Polyline.of(request, path)
         stops = [(track.start, 0.0, f"the start of {path}")]
         for place in (p for p in places if track.start <= p.frame < track.end):
             along, off = track.locate(place.point, place.frame)
-            if place.frame in ends:
-                off = float(np.linalg.norm(place.point - ends[place.frame]))
+            if place.frame in track.ends:
+                off = float(np.linalg.norm(place.point - track.ends[place.frame]))
             else:
                 stops.append((place.frame, along, place.what))
             if off > ON_PATH * size:
@@ -264,10 +266,8 @@ def _check_pin_pair(pin: Pin, later: Pin, fps: float, size: float) -> None:
 
 def _floor_levels(request: Request, size: float) -> tuple[float, float]:
     """The lowest and highest that the floor may be, going by the kept frames and key poses."""
-    pelvis = [c.pose.root[0, 1] for c in request.constraints if isinstance(c, KeyPose)]
+    pelvis = [c.pose.root[0, 1] for c in request.constraints_of(KeyPose)]
     if request.source is not None:
         pelvis += list(request.source.root[max(request.start - 1, 0) : request.end + 1, 1])
     levels = np.array(pelvis)
-    return float((levels - size * (levels < 0)).min(initial=0)), float(
-        (levels - size).max(initial=0)
-    )
+    return (levels - size * (levels < 0)).min(initial=0), (levels - size).max(initial=0)

@@ -12,7 +12,6 @@ from ..motion.ground import bearing, turned
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, PARENTS
 from ..motion.spans import bridged, distance_to, neighbours, smoothstep
-from .parts import limb_of
 from .route import WORTH_FACING
 from .timeline import Timeline
 
@@ -23,17 +22,18 @@ _COMFORT = 0.3
 _SPINE = [JOINT["spine1"], JOINT["spine2"], JOINT["spine3"]]
 
 
-def with_stands(timeline: Timeline, draft: Motion) -> Timeline:
+def limb_of(joint: str) -> tuple[int, int, int]:
+    """The shoulder, elbow and wrist, or the hip, knee and ankle, that carry a hand or foot."""
+    return ik.limb(joint.replace("foot", "ankle"))
+
+
+def add_stands(timeline: Timeline, draft: Motion) -> Timeline:
     """The timeline with marks from which its pins are in easy reach.
 
     `draft` is already over the other marks. The body stays where the draft has it if that will do.
     """
-    if not timeline.pins or not timeline.chosen[0]:
-        return timeline
     ground, heading = timeline.ground.copy(), timeline.heading.copy()
-    placed = ~np.isnan(ground[:, 0])
-    for track in timeline.tracks:
-        placed[track.start : track.end] = True
+    placed = ~np.isnan(ground[:, 0]) | timeline.on_path
     held = np.any([~np.isnan(pin[:, 0]) for pin in timeline.pins.values()], axis=0)
     frames, every = np.arange(len(held)), max(round(_STAND_EVERY * timeline.fps), 1)
     is_edge = distance_to(np.pad(~held, 1, constant_values=True))[1:-1] == 1
@@ -81,25 +81,25 @@ def _comfortable(joint: str) -> Array:
     return np.array([0.2 * side, 0.3] if joint.endswith("wrist") else [0.1 * side, 0.1])
 
 
-def pinned(motion: Motion, timeline: Timeline) -> Motion:
+def hold_pins(motion: Motion, timeline: Timeline) -> Motion:
     """`motion` with its pins met: by leaning and moving the hips where the limb is too short."""
     hands = [name for name in timeline.pins if name.endswith("wrist")]
     for _ in range(2):
         for name in hands:
-            motion = _leaning(motion, timeline, name)
+            motion = _lean(motion, timeline, name)
     if timeline.chosen[0] and timeline.chosen[FEET].all():
-        motion = _shifted(motion, timeline)
+        motion = _shift_pelvis(motion, timeline)
     for name in timeline.pins:
         end = limb_of(name)[2]
         misses = timeline.pins[name] - motion.joints[:, JOINT[name]]
         if name not in hands:
             misses = _through_contacts(misses, motion, FEET.index(end))
-        targets = motion.joints[:, end] + _eased(misses, timeline)
+        targets = motion.joints[:, end] + _ease(misses, timeline)
         motion = ik.reach(motion, JOINT_NAMES[end], targets)
     return motion
 
 
-def _eased(values: Array, timeline: Timeline) -> Array:
+def _ease(values: Array, timeline: Timeline) -> Array:
     """Corrections that are NaN where nothing is pinned, faded out there and zero on set poses."""
     known = ~np.isnan(values[:, 0]) | timeline.posed
     values = np.where(timeline.posed[:, None], 0, np.nan_to_num(values))
@@ -114,7 +114,7 @@ def _shortfall(motion: Motion, name: str, pin: Array) -> Array:
     return np.asarray(rot.unit(way) * np.maximum(excess, 0)[:, None])
 
 
-def _leaning(motion: Motion, timeline: Timeline, hand: str) -> Motion:
+def _lean(motion: Motion, timeline: Timeline, hand: str) -> Motion:
     """Bend the spine, a share at each joint, towards a pin that is past the arm's reach."""
     spine = [joint for joint in _SPINE if timeline.chosen[joint]]
     shortfall = _shortfall(motion, hand, timeline.pins[hand])
@@ -124,13 +124,13 @@ def _leaning(motion: Motion, timeline: Timeline, hand: str) -> Motion:
     levers = motion.joints[:, limb_of(hand)[0], None] - motion.joints[:, spine]
     axes = np.cross(levers, shortfall[:, None]) / (levers**2).sum(axis=(1, 2))[:, None, None]
     for place, joint in enumerate(spine):
-        bend = _eased(np.clip(axes[:, place], -0.3, 0.3), timeline)
+        bend = _ease(np.clip(axes[:, place], -0.3, 0.3), timeline)
         local = rot.rotate(rot.inverse(motion.world_rotations[:, PARENTS[joint]]), bend)
         rotations[:, joint] = rot.from_rotation_vector(local) @ rotations[:, joint]
     return replace(motion, rotations=rotations)
 
 
-def _shifted(motion: Motion, timeline: Timeline) -> Motion:
+def _shift_pelvis(motion: Motion, timeline: Timeline) -> Motion:
     """Move the pelvis until every pin is in reach, and leave the feet where they are."""
     moved = motion
     # The marks that the request set stay exact: on those the pelvis may only rise or sink.
@@ -141,7 +141,7 @@ def _shifted(motion: Motion, timeline: Timeline) -> Motion:
         for name, pin in timeline.pins.items():
             shortfall = _shortfall(moved, name, pin)
             if np.abs(np.nan_to_num(shortfall)).max() > 1e-4:
-                moved = replace(moved, root=moved.root + _eased(shortfall, timeline) * freedom)
+                moved = replace(moved, root=moved.root + _ease(shortfall, timeline) * freedom)
     if moved is not motion:
         for ankle in FEET[::2]:
             moved = ik.reach(moved, JOINT_NAMES[ankle], motion.joints[:, ankle])

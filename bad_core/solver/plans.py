@@ -1,0 +1,33 @@
+"""The kinds of edit, and what the solver does for each. `Timeline.kind` tells them apart."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Plan:
+    candidates: int
+    search_steps: int
+    """Gradient steps on the best candidate's latents. With none, no route is planned either."""
+    draft: bool = False
+    """An unsteered draw comes first, to show how the prompts travel. It is a candidate too."""
+    one_unhinted: bool = False
+    """Hints of an even pace would talk the model out of a kick or a crouch."""
+    keep_upper_body: bool = False
+    """The legs need the search, to arrive without sliding. It would only deaden the rest."""
+    calm: bool = False
+    """Draw the likeliest motion, which may hold still, and blend it toward a spline."""
+
+
+PLANS = {
+    # Nothing is asked but the prompts and a place to start.
+    "free": Plan(1, 0),
+    # The body is told where to be on generated frames.
+    "steered": Plan(3, 24, draft=True),
+    # Frames are kept on one side at most.
+    "open end": Plan(1, 8),
+    # Frames are kept on both sides. Pins here are for a body whose pelvis is kept.
+    "in-between": Plan(3, 8, calm=True),
+    "pinned in-between": Plan(2, 8),
+    "action in a gap": Plan(2, 8, one_unhinted=True, keep_upper_body=True),
+    "pinned action in a gap": Plan(2, 8, one_unhinted=True),
+}

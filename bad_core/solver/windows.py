@@ -1,0 +1,127 @@
+"""Sampling a row of tokens of any length, through the model's window.
+
+Each prompt is sampled by itself, so that it is followed as well as it would be alone and its seed
+touches no other. A long one goes on from its own last tokens. Then the tokens around each join
+are drawn again, with both sides in view.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise, zip_longest
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..model.config import Sampling
+from ..model.hints import FRAMES_PER_TOKEN, Hints
+from ..model.motion_model import MotionModel, TokenRequest
+from ..motion.rotations import Array
+from ..request import Block, Progress
+from .token_grid import UNKNOWN, TokenGrid
+
+# In tokens.
+_CONTEXT = 8
+_OVERRUN = 5  # clips tend to end at rest, so a window's last tokens are drawn again by the next
+_TRANSITION = 3
+
+
+@dataclass(eq=False)
+class Draw:
+    """One try at the unknown tokens of a grid. Each `number` draws differently."""
+
+    blocks: Sequence[Block]
+    grid: TokenGrid
+    sampling: Sampling
+    number: int
+    known: Tensor
+    hints: Hints | None = None
+    tokens: Tensor = field(init=False)
+    latents: Tensor = field(init=False)
+
+
+@dataclass(frozen=True, eq=False)
+class _Window:
+    draw: Draw
+    block: Block
+    slots: Array
+    hidden: Array
+    """Which of the slots are drawn, unless they were known from the start."""
+    uses: tuple[int, ...]
+    """With the draw's number, it tells this use of the block's seed from the others."""
+
+
+def portion(progress: Progress, start: float, end: float, whole: float = 1) -> Progress:
+    """The progress of a stage that takes this part of the whole."""
+    return lambda share: progress((start + share * (end - start)) / whole)
+
+
+def sample_draws(model: MotionModel, draws: Sequence[Draw], progress: Progress) -> None:
+    """Give every draw its latents. The windows of one round are sampled in one batch."""
+    for draw in draws:
+        draw.tokens = draw.known.clone()
+    plans = [_rounds(draw, model.max_tokens) for draw in draws]
+    total, done = sum(len(windows) for rounds in plans for windows in rounds), 0
+    for rows in zip_longest(*plans, fillvalue=[]):
+        windows = [window for row in rows for window in row]
+        for sampling, alike in groupby(windows, lambda window: window.draw.sampling):
+            asked = {window: request for window in alike if (request := _token_request(window))}
+            stage = portion(progress, done, done := done + len(asked), total)
+            sampled = model.sample([*asked.values()], sampling, stage) if asked else []
+            for window, tokens in zip(asked, sampled, strict=True):
+                hidden = torch.from_numpy(window.hidden)
+                window.draw.tokens[torch.from_numpy(window.slots)[hidden]] = tokens[hidden]
+    for draw in draws:
+        draw.latents = draw.grid.with_kept(model.latents(draw.tokens))
+
+
+def _rounds(draw: Draw, most: int) -> list[list[_Window]]:
+    """Windows of at most `most` tokens. Those of one round need only the rounds before it."""
+    blocks, grid = draw.blocks, draw.grid
+    starts = grid.position(np.array([block.start for block in blocks[1:]])) / FRAMES_PER_TOKEN
+    edges = [0, *np.round(starts).astype(int).clip(0, len(grid)), len(grid)]
+    spans = [
+        (b, *span) for b, span in zip(blocks, pairwise(edges), strict=True) if span[1] > span[0]
+    ]
+    chains = [_chain(draw, *span, most) for span in spans]
+    joins = [
+        _transition(draw, block, join, join - first, last - join)
+        for (_, first, join), (block, _, last) in pairwise(spans)
+    ]
+    rounds = [[window for window in row if window] for row in zip_longest(*chains)]
+    return [*rounds, joins]
+
+
+def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_Window]:
+    """Windows of about one size that cover one prompt's tokens."""
+    shared = min(_CONTEXT + _OVERRUN, most // 2)
+    count = max(math.ceil((last - first - shared) / (most - shared)), 1)
+    starts = first + np.arange(count + 1) * (last - first - shared) // count
+    windows = []
+    for number in range(count):
+        slots = np.arange(starts[number], starts[number + 1] + shared)
+        seen = shared * _CONTEXT // (_CONTEXT + _OVERRUN) if number else 0
+        windows.append(_Window(draw, block, slots, slots >= slots[0] + seen, (number,)))
+    return windows
+
+
+def _transition(draw: Draw, block: Block, join: int, before: int, after: int) -> _Window:
+    """The window over a join that has that many tokens before and after it."""
+    hidden = [min(_TRANSITION, math.ceil(side / 4)) for side in (before, after)]
+    slots = np.arange(-min(before, hidden[0] + _CONTEXT), min(after, hidden[1] + _CONTEXT))
+    return _Window(draw, block, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1))
+
+
+def _token_request(window: _Window) -> TokenRequest | None:
+    draw, slots, seed = window.draw, torch.from_numpy(window.slots), window.block.seed
+    known = torch.where(torch.from_numpy(window.hidden), draw.known[slots], draw.tokens[slots])
+    unknown = known == UNKNOWN
+    if not unknown.any():
+        return None
+    if any(uses := (draw.number, *window.uses)):
+        seed = int(np.random.SeedSequence([seed, *uses]).generate_state(1)[0])
+    hints = draw.hints and Hints(draw.hints.travel[window.slots], draw.hints.pose[window.slots])
+    return TokenRequest(
+        window.block.prompt, len(slots), seed, None if unknown.all() else known, hints
+    )
