@@ -7,8 +7,9 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from bad_core.bench.timing import Bench, Result, Work, new_prompt
-from bad_core.motion.clip import Motion
+from bad_core.bench.timing import Bench, Measurement, Work, new_prompt
+from bad_core.motion.clip import FPS, Motion
+from bad_core.request import Block, Request
 
 from . import keys, register, rig
 from .rig.mannequin import add_mannequin
@@ -17,7 +18,7 @@ from .runtime import session
 _FPS = 24
 
 
-def results(bench: Bench) -> Iterator[Result]:
+def results(bench: Bench) -> Iterator[Measurement]:
     register()
     session.client()
     session.state.worker = worker = session.new_client(bench.model, bench.device)
@@ -25,8 +26,8 @@ def results(bench: Bench) -> Iterator[Result]:
 
     @cache
     def walk(seconds: int) -> Motion:
-        motion: Motion = worker.submit("generate", "a person walks forward", seconds).result()
-        return motion
+        block = Block("a person walks forward", 0, seconds * FPS)
+        return worker.run([Request((block,))]).result()[0]
 
     def retarget(seconds: int) -> Work:
         return partial(rig.compute_keys, _new_character(), walk(seconds), 1, seconds * _FPS)

@@ -15,8 +15,8 @@ from typing import Any
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
-from .names import same_file_key
-from .settings import FORMATS
+from .file_names import same_file_key
+from .options import FORMATS
 
 VERSION = 1
 Record = dict[str, Any]

@@ -8,9 +8,9 @@ from typing import Any
 
 from ..errors import BadMotionError
 from . import gallery
+from .cache_keys import CacheKeys, recorded_sampling
 from .ledger import Ledger, Record, write_text
-from .recipes import Recipes
-from .settings import FORMATS, Settings
+from .options import FORMATS, BatchOptions
 from .shots import Shot, ShotList
 
 VERSION = 1
@@ -41,7 +41,7 @@ def check_free(output: Path) -> None:
 
 
 def describe(
-    shot: Shot, recipes: Recipes, frames: int | None = None, fps: float | None = None
+    shot: Shot, cache_keys: CacheKeys, frames: int | None = None, fps: float | None = None
 ) -> Record:
     return {
         "name": shot.name,
@@ -52,39 +52,43 @@ def describe(
         "loop": shot.loop,
         "in_place": shot.in_place,
         "character": shot.character,
-        "model": recipes.model,
+        "model": cache_keys.model,
         "frames": frames,
         "fps": fps,
     }
 
 
 def write(
-    listing: ShotList, settings: Settings, ledger: Ledger, recipes: Recipes, combined: list[str]
+    listing: ShotList,
+    options: BatchOptions,
+    ledger: Ledger,
+    cache_keys: CacheKeys,
+    combined: list[str],
 ) -> None:
     """Written until it stands still, since another shard may be finishing at the same moment."""
     written = None
     for _ in range(5):
-        content = _content(listing, settings, ledger, recipes) | {"combined": combined}
+        content = _content(listing, options, ledger, cache_keys) | {"combined": combined}
         if content == written:
             return
-        write_text(settings.output / MANIFEST, json.dumps(content, indent=1) + "\n")
-        write_text(settings.output / GALLERY, gallery.page(content))
+        write_text(options.output / MANIFEST, json.dumps(content, indent=1) + "\n")
+        write_text(options.output / GALLERY, gallery.page(content))
         written = content
 
 
 def _content(
-    listing: ShotList, settings: Settings, ledger: Ledger, recipes: Recipes
+    listing: ShotList, options: BatchOptions, ledger: Ledger, cache_keys: CacheKeys
 ) -> dict[str, Any]:
     records = {record["stem"]: record for record in ledger.read_all()}
     shots = []
     for shot in listing.shots:
-        record, keys = records.pop(shot.stem, {}), recipes.keys([shot], list(FORMATS))
+        record, keys = records.pop(shot.stem, {}), cache_keys.keys([shot], list(FORMATS))
         outputs = record.get("outputs", {})
         current = [kind for kind in outputs if outputs[kind]["key"] == keys.get(kind)]
-        files = _files(settings.output, shot.stem, current)
+        files = _files(options.output, shot.stem, current)
         facts = record.get("facts", {}) if files else {}
-        status = "done" if files.keys() >= set(settings.formats) else "pending"
-        entry = describe(shot, recipes, facts.get("frames"), facts.get("fps"))
+        status = "done" if files.keys() >= set(options.formats) else "pending"
+        entry = describe(shot, cache_keys, facts.get("frames"), facts.get("fps"))
         error = record.get("error")
         shots.append(
             entry | {"status": "failed" if error else status, "error": error, "files": files}
@@ -92,12 +96,12 @@ def _content(
     earlier = [
         record["facts"] | {"files": files}
         for stem, record in records.items()
-        if record.get("facts") and (files := _files(settings.output, stem, [*record["outputs"]]))
+        if record.get("facts") and (files := _files(options.output, stem, [*record["outputs"]]))
     ]
     return {
         "made_by": "BAD Motion",
         "version": VERSION,
-        "sampling": dict(settings.sampling),
+        "sampling": recorded_sampling(options),
         "shots": shots,
         "bad_rows": listing.problems,
         "earlier_shots": earlier,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from .settings import FORMATS
+from .options import FORMATS
 from .shots import Shot
 
 _GIF_FPS = 30
@@ -35,11 +35,15 @@ def finish_shot(base: Path, formats: Collection[str], shot: Shot, fps: float) ->
         _captioned(strip, f"{shot.prompt}  (seed {shot.seed})").save(f"{base}{FORMATS['sheet']}")
 
 
-def stack_sheets(sheets: Sequence[Path], path: Path) -> None:
-    _grid([_rgb(sheet) for sheet in sheets], 1).save(path)
+def combine(pictures: Sequence[Path], shots: Sequence[Shot], path: Path) -> None:
+    """The shots' sheets one under another, or their gifs in a grid."""
+    if path.suffix == FORMATS["gif"]:
+        _tile_gifs(pictures, [shot.prompt for shot in shots], path)
+    else:
+        _grid([_rgb(sheet) for sheet in pictures], 1).save(path)
 
 
-def tile_gifs(gifs: Sequence[Path], captions: Sequence[str], path: Path) -> None:
+def _tile_gifs(gifs: Sequence[Path], captions: Sequence[str], path: Path) -> None:
     """Play them side by side for as long as the longest, with shorter ones starting again."""
     columns = len(gifs) if len(gifs) <= 4 else math.ceil(len(gifs) / math.ceil(len(gifs) / 4))
     with ExitStack() as stack:

@@ -4,15 +4,24 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from ..errors import BadMotionError
-from ..request import SHORTEST_LOOP, checked_prompt, checked_seconds, checked_seed
+from ..request import (
+    SHORTEST_LOOP,
+    Request,
+    checked_prompt,
+    checked_seconds,
+    checked_seed,
+    frames_in,
+    lay_out,
+)
 from ..tables import Row
-from .names import file_stem, prompt_stem, same_file_key
+from .file_names import file_stem, prompt_stem, same_file_key
 from .rows import COLUMNS, read_rows
 
 MAX_SHOTS = 100_000
@@ -38,6 +47,15 @@ class Shot:
     """A file's absolute path, an armature's name in the scene, MANNEQUIN, or "" for the default."""
     stem: str
     place: str = field(compare=False)
+
+    def request(
+        self, fps: float, sampling: Mapping[str, Any], usual_seconds: Callable[[str], float]
+    ) -> Request:
+        """With its travel: that is taken out on the character, whose feet are planted first."""
+        # A loop gets one more frame, which repeats its first, so its cycle lasts `seconds`.
+        seconds = self.seconds and (frames_in(self.seconds, fps) + self.loop) / fps
+        blocks = lay_out([(self.prompt, seconds)], self.seed, fps, usual_seconds)
+        return Request(blocks, fps, loop=self.loop, sampling=sampling)
 
 
 @dataclass

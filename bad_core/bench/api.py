@@ -14,21 +14,21 @@ from ..model.hints import FRAMES_PER_TOKEN
 from ..model.motion_model import MotionModel, TokenRequest
 from ..motion.cleanup import clean
 from ..motion.clip import FPS, Motion
-from ..worker.values import pack, unpack
-from .timing import Bench, Result, Work, new_prompt
+from ..worker.messages import Decoder, Kind, encode
+from .timing import Bench, Measurement, Work, new_prompt
 
 _WALK = "a person walks forward"
 _TOKENS_A_SECOND = FPS // FRAMES_PER_TOKEN
 
 
-def results(bench: Bench) -> Iterator[Result]:
+def results(bench: Bench) -> Iterator[Measurement]:
     generator = Generator.load(bench.model, bench.device)
     with generator.model.threads():
         yield from _stages(bench, generator.model)
     yield from _features(bench, generator)
 
 
-def _stages(bench: Bench, model: MotionModel) -> Iterator[Result]:
+def _stages(bench: Bench, model: MotionModel) -> Iterator[Measurement]:
     def text(words: int) -> Work:
         return lambda: model.text.encode([new_prompt("walk " * (words - 2))]).sentence.cpu()
 
@@ -43,7 +43,7 @@ def _stages(bench: Bench, model: MotionModel) -> Iterator[Result]:
 
     def transfer(seconds: int) -> Work:
         motion = model.decode(latents(seconds))
-        return lambda: unpack(bytearray().join(pack(motion)))
+        return lambda: next(Decoder().feed(b"".join(encode(Kind.RESULT, 1, motion)))).value()
 
     yield from bench.measure("Text encoding", text, (3, 7, 70), "words")
     yield from bench.measure("Sampling", lambda size: partial(model.sample, requests(size)))
@@ -52,7 +52,7 @@ def _stages(bench: Bench, model: MotionModel) -> Iterator[Result]:
     yield from bench.measure("Transfer: packing and unpacking", transfer)
 
 
-def _features(bench: Bench, generator: Generator) -> Iterator[Result]:
+def _features(bench: Bench, generator: Generator) -> Iterator[Measurement]:
     @cache
     def walk(seconds: int) -> Motion:
         return generator.generate(_WALK, seconds)

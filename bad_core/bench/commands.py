@@ -10,24 +10,26 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import BadMotionError
+from ..motion.clip import Motion
+from ..request import Block, Request
 from ..worker import Client
-from .timing import Bench, Result, new_prompt, peak_mb, seconds_for
+from .timing import Bench, Measurement, new_prompt, peak_mb, seconds_for
 
 _POLL_SECONDS = 0.004
 
 
-def results(bench: Bench) -> Iterator[Result]:
+def results(bench: Bench) -> Iterator[Measurement]:
     model = ["--device", bench.device, *(["--model", bench.model] if bench.model else [])]
     runs = 1 if bench.quick else 3
     with tempfile.TemporaryDirectory() as folder:
-        yield Result("`bad-motion --help`", 1, "", *_run(["--help"], runs))
+        yield Measurement("`bad-motion --help`", 1, "", *_run(["--help"], runs))
         generate = ["generate", new_prompt(), "--seconds", "4", "-o", f"{folder}/walk.bvh", *model]
-        yield Result("`bad-motion generate`, cold", 4, "s", *_run(generate, runs))
+        yield Measurement("`bad-motion generate`, cold", 4, "s", *_run(generate, runs))
         for count in (1,) if bench.quick else (1, 3, 30):
             if find_spec("bpy"):
                 render = ["render", _shot_list(Path(folder), count), "--format", "glb", *model]
                 measured = _run([*render, "-o", f"{folder}/{count}"], runs=1)
-                yield Result("`bad-motion render`, 4 s each to glb", count, "shots", *measured)
+                yield Measurement("`bad-motion render`, 4 s each to glb", count, "shots", *measured)
     yield _worker(bench)
 
 
@@ -63,12 +65,16 @@ def _family_mb(pid: int) -> float:
         return 0
 
 
-def _worker(bench: Bench) -> Result:
+def _worker(bench: Bench) -> Measurement:
     """The time to a new worker's first clip, and its memory after some usual work."""
     with Client(bench.model, bench.device) as client:
-        first = seconds_for(lambda: client.submit("generate", new_prompt(), 10).result())
-        walk = client.submit("generate", new_prompt(), 10).result()
-        client.submit("inpaint", walk, 80, 120, new_prompt("jump")).result()
-        client.submit("generate_many", [new_prompt()] * 8, 4).result()
+
+        def clips(count: int, start: int, end: int, source: Motion | None = None) -> list[Motion]:
+            blocks = [Block(new_prompt(), start, end, seed) for seed in range(count)]
+            return client.run([Request((block,), source=source) for block in blocks]).result()
+
+        first = seconds_for(lambda: clips(1, 0, 200))
+        clips(1, 80, 120, clips(1, 0, 200)[0])
+        clips(8, 0, 80)
         assert client.pid is not None
-        return Result("Worker: start to first clip", 10, "s", first, peak_mb(client.pid))
+        return Measurement("Worker: start to first clip", 10, "s", first, peak_mb(client.pid))

@@ -15,7 +15,7 @@ from ..model.masks import PREFIX_ROWS
 from ..model.precision import choose_precision, speed_up
 from ..model.sampling import Prompt, Request, sample
 from ..model.transformer import Context, Transformer
-from .timing import Bench, Result, Work
+from .timing import Bench, Measurement, Work
 
 _TOKENS = (10, 49, 490)
 _WORDS = 77
@@ -42,7 +42,7 @@ class Baseline(nn.Module):
         return logits
 
 
-def results(bench: Bench) -> Iterator[Result]:
+def results(bench: Bench) -> Iterator[Measurement]:
     device = choose_device(bench.device)
     transformer = _random_transformer().to(device)
     features = torch.randn(_WORDS + 1, PAPER.text_dim)

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from ..markdown import markdown_table
-from .timing import Bench, Result
+from .timing import Bench, Measurement
 
 # What is aimed at on two CPU cores: the goal, the result and size that show it, and the most time.
 _TIME_TARGETS = (
@@ -50,7 +50,7 @@ def machine(bench: Bench) -> dict[str, Any]:
     }
 
 
-def targets(results: Sequence[Result]) -> list[Target]:
+def targets(results: Sequence[Measurement]) -> list[Target]:
     """Those of the targets that `results` can show."""
     found = {(result.name, result.size): result for result in results}
     rows = [
@@ -68,7 +68,7 @@ def targets(results: Sequence[Result]) -> list[Target]:
     return rows
 
 
-def as_data(hardware: dict[str, Any], results: Sequence[Result]) -> dict[str, Any]:
+def as_data(hardware: dict[str, Any], results: Sequence[Measurement]) -> dict[str, Any]:
     return {
         "machine": hardware,
         "targets": [asdict(target) for target in targets(results)],
@@ -76,7 +76,7 @@ def as_data(hardware: dict[str, Any], results: Sequence[Result]) -> dict[str, An
     }
 
 
-def as_markdown(hardware: dict[str, Any], results: Sequence[Result]) -> str:
+def as_markdown(hardware: dict[str, Any], results: Sequence[Measurement]) -> str:
     parts = [" ".join(f"{key.capitalize()}: {value}." for key, value in hardware.items())]
     goals = [
         [t.name, f"{t.measured:.3g} {t.unit}", f"{t.target:g} {t.unit}", "yes" if t.met else "NO"]
@@ -89,7 +89,7 @@ def as_markdown(hardware: dict[str, Any], results: Sequence[Result]) -> str:
     return "\n\n".join(parts)
 
 
-def _row(results: list[Result]) -> list[str]:
+def _row(results: list[Measurement]) -> list[str]:
     name, unit = results[0].name, results[0].unit
     sizes = ", ".join(f"{result.size:g}" for result in results) + f" {unit}" if unit else ""
     times = [_duration(result.seconds) for result in results]

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..worker.messages import Call
+
 CLIP_SECONDS = (2, 10, 100)  # small, usual, and ten times usual
 _MOST_RUNS = 7
 _ENOUGH_SECONDS = 0.6
@@ -19,7 +21,7 @@ Work = Callable[[], object]
 
 
 @dataclass(frozen=True)
-class Result:
+class Measurement:
     name: str
     size: float
     unit: str
@@ -28,7 +30,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Bench(Call[list[Measurement]]):
     """What a suite is asked to measure. `quick` is one run of each thing, at its smallest size."""
 
     model: str | None
@@ -43,7 +45,7 @@ class Bench:
         unit: str = "s",
         *,
         tidy: Work = lambda: None,
-    ) -> Iterator[Result]:
+    ) -> Iterator[Measurement]:
         """The median time, at each size, of the work that `prepare(size)` returns.
 
         `tidy` is called after every run, and is not timed.
@@ -62,7 +64,7 @@ class Bench:
             times = [run(work)]
             while not self.quick and len(times) < _MOST_RUNS and sum(times) < _ENOUGH_SECONDS:
                 times.append(run(work))
-            yield Result(name, size, unit, statistics.median(times), peak_mb(os.getpid()))
+            yield Measurement(name, size, unit, statistics.median(times), peak_mb(os.getpid()))
 
 
 def seconds_for(work: Work) -> float:

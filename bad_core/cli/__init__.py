@@ -6,7 +6,7 @@ heavy libraries inside `run`, so that `--help` answers at once.
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from .. import __version__
@@ -34,8 +34,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
+    return exit_status(lambda: args.run(args))
+
+
+def exit_status(command: Callable[[], int]) -> int:
+    """Run a command, and word its failure for the user."""
     try:
-        return int(args.run(args))
+        return command()
     except BadMotionError as error:
         print(f"bad-motion: {error}", file=sys.stderr)
         return 1

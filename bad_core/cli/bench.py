@@ -5,8 +5,12 @@ import json
 import sys
 from importlib.util import find_spec
 
-from ..bench.suites import SUITES, run_suite
-from ..bench.timing import Bench
+SUITES = {
+    "api": "bad_core.bench.api",
+    "blender": "blender_addon.bench",
+    "commands": "bad_core.bench.commands",
+    "released": "bad_core.bench.released",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..bench import report
+    from ..bench.timing import Bench
+    from ..worker.process import Process
 
     bench = Bench(args.model, args.device, args.quick)
     hardware, results = report.machine(bench), []
@@ -27,7 +33,9 @@ def run(args: argparse.Namespace) -> int:
             print("Leaving out what needs Blender: bpy is not installed.", file=sys.stderr)
             continue
         print(f"Measuring: {name}", file=sys.stderr)
-        results += run_suite(name, bench)
+        command = [sys.executable, "-m", "bad_core.bench", SUITES[name]]
+        with Process(f"The {name} benchmark", command, {}) as suite:
+            results += suite.submit(bench).result()
     if args.json:
         print(json.dumps(report.as_data(hardware, results), indent=2))
     else:

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..batch.settings import ENGINES, FORMATS, LIBRARIES, MONTAGES, Look, Settings
+from ..batch.options import ENGINES, FORMATS, LIBRARIES, MONTAGES, BatchOptions, RenderSettings
 from ..errors import BadMotionError
 from . import options
 
@@ -78,7 +78,7 @@ def render(args: argparse.Namespace, script: Path, client: Client) -> int:
         command = [args.blender, "-b", "--disable-autoexec", "-P", str(script), "--"]
     else:
         command = [sys.executable, "-P", str(script), "--"]
-    return run_batch(_listing(args), _settings(args), client, command)
+    return run_batch(_listing(args), _options(args), client, command)
 
 
 def _listing(args: argparse.Namespace) -> ShotList:
@@ -98,7 +98,7 @@ def _listing(args: argparse.Namespace) -> ShotList:
     return read_shots(args.shots, defaults) if args.shots else single
 
 
-def _settings(args: argparse.Namespace) -> Settings:
+def _options(args: argparse.Namespace) -> BatchOptions:
     formats = args.format or (() if args.combine else ("mp4",))
     formats = (*formats, *(kind for kind in args.combine if kind not in formats))
     if set(formats) & set(MONTAGES) and not find_spec("PIL"):
@@ -112,13 +112,13 @@ def _settings(args: argparse.Namespace) -> Settings:
     if args.scene and not args.scene.is_file():
         raise BadMotionError(f"There is no scene {args.scene}. Correct the path.")
     scene = args.scene and str(args.scene.resolve())
-    return Settings(
+    return BatchOptions(
         output=args.output,
         formats=formats,
         combine=args.combine,
-        look=Look(scene, args.fps, args.size, args.engine, args.samples),
+        render=RenderSettings(scene, args.fps, args.size, args.engine, args.samples),
         model=args.model and Path(args.model),
-        sampling=options.settings_of(args),
+        sampling=options.sampling_of(args),
         jobs=args.jobs,
         shard=args.shard,
         redo=args.redo,

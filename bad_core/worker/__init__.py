@@ -1,6 +1,6 @@
-"""The generator in a child process. The client needs NumPy, but no torch and no thread."""
+"""Child processes that answer calls. The parent's side needs NumPy, but no torch and no thread."""
 
 from .client import Client
-from .job import Cancelled, Job
+from .process import Cancelled, Job
 
 __all__ = ["Cancelled", "Client", "Job"]

@@ -40,7 +40,7 @@ def _vertices(obj: Object) -> Array:
 
 
 @contextmanager
-def following(
+def follow(
     scene: Scene, outlines: Array, frames: range, axes: Array, *, loop: bool
 ) -> Iterator[None]:
     positions = framing.follow(outlines, axes, aspect_of(scene), rig.scene_fps(scene), loop=loop)

@@ -15,7 +15,7 @@ from bad_core.errors import BadMotionError
 from .. import rig
 from ..rig.mannequin import add_mannequin
 from ..smpl_body import add_smpl_body
-from .stage import cause_of
+from .scene_setup import cause_of
 
 
 @dataclass(frozen=True)

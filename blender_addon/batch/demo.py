@@ -10,19 +10,19 @@ from pathlib import Path
 import bpy
 
 from bad_core.atomic import atomic_path
-from bad_core.batch.settings import Look
+from bad_core.batch.options import RenderSettings
 
 from .. import register, rig, unregister
-from . import filming, stage
+from . import filming, scene_setup
 from .characters import bring_in
-from .takes import Take
+from .clip_actions import ClipAction
 
 _FRAMES = range(1, 73)
 
 
-def make_demo(prompt: str, folder: Path, look: Look) -> list[Path]:
+def make_demo(prompt: str, folder: Path, settings: RenderSettings) -> list[Path]:
     """The add-on must be registered."""
-    scene = stage.open_scene(look)
+    scene = scene_setup.open_scene(settings)
     bpy.ops.bad_motion.add_mannequin()
     character = bring_in(scene, "")
     armature = character.armature
@@ -30,7 +30,7 @@ def make_demo(prompt: str, folder: Path, look: Look) -> list[Path]:
     bpy.ops.bad_motion.generate(
         prompt=prompt, frame_start=_FRAMES[0], frame_end=_FRAMES[-1], seed=0
     )
-    take = Take(armature, armature.animation_data.action, _FRAMES, False, placement, [])
+    take = ClipAction(armature, armature.animation_data.action, _FRAMES, False, placement, [])
     files = [folder / "demo.blend", folder / "demo.mp4"]
     with tempfile.TemporaryDirectory() as scratch:
         filming.film(character, take, Path(scratch, "demo"), ["blend", "mp4"])
@@ -51,9 +51,9 @@ def main() -> int:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     try:
         register()
-        print(*make_demo(args.prompt, args.output, Look()), sep="\n", file=terminal)
+        print(*make_demo(args.prompt, args.output, RenderSettings()), sep="\n", file=terminal)
     except Exception as error:
-        print(f"The demo failed: {stage.cause_of(error)}", file=sys.stderr)
+        print(f"The demo failed: {scene_setup.cause_of(error)}", file=sys.stderr)
         return 1
     finally:
         unregister()

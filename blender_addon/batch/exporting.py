@@ -13,12 +13,12 @@ from bad_core.motion.rotations import Array
 from .. import rig
 from ..figure import TO_BLENDER
 from .characters import Character
-from .takes import Take
+from .clip_actions import ClipAction
 
 _CENTIMETRES = 100
 
 
-def export_clips(character: Character, takes: Sequence[Take], path: Path) -> None:
+def export_clips(character: Character, takes: Sequence[ClipAction], path: Path) -> None:
     """Each take becomes an animation of its name, starting at time 0."""
     armature = character.armature
     for obj in bpy.context.view_layer.objects:

@@ -10,19 +10,19 @@ import numpy as np
 from bpy.types import Scene
 
 from bad_core.batch import framing
-from bad_core.batch.settings import FORMATS
+from bad_core.batch.options import FORMATS
 
 from . import camera
 from .characters import Character
-from .dressing import dressed
-from .takes import Take
+from .clip_actions import ClipAction
+from .floor import add_floor_and_sun
 
 _TILES = 8
 _UPRIGHT_TILE = (200, 250)
 _WIDE_TILE = 400
 
 
-def film(character: Character, take: Take, base: Path, formats: Collection[str]) -> None:
+def film(character: Character, take: ClipAction, base: Path, formats: Collection[str]) -> None:
     """Write `base` with each format's suffix. Gifs and sheets are left as folders of PNGs."""
     scene, frames = bpy.context.scene, take.frames
     origin, ahead = take.placement.to_world(np.array([[0.0, 0, 0], [0, 0, 1]]))
@@ -32,17 +32,17 @@ def film(character: Character, take: Take, base: Path, formats: Collection[str])
     shown = frames[:-1] if take.loop else frames
 
     with ExitStack() as stack:
-        stack.enter_context(_changed(scene, frame_end=shown[-1], frame_step=1))
+        stack.enter_context(_override(scene, frame_end=shown[-1], frame_step=1))
         if follows:
             outlines = camera.outlines(scene, character.meshes, frames, axes)
             seen = {obj for obj in scene.objects if obj.type == "MESH" and obj.visible_get()}
             if all(obj.hide_render for obj in seen - {*character.meshes}):
                 path = outlines.mean(axis=1) * (1, 1, 0) + (0, 0, origin[2])
                 scale = float(np.linalg.norm(ahead - origin))
-                stack.enter_context(dressed(scene, path, scale, axes))
+                stack.enter_context(add_floor_and_sun(scene, path, scale, axes))
         with ExitStack() as wide:
             if follows:
-                wide.enter_context(camera.following(scene, outlines, frames, axes, loop=take.loop))
+                wide.enter_context(camera.follow(scene, outlines, frames, axes, loop=take.loop))
             if "blend" in formats:
                 save_blend(Path(f"{base}{FORMATS['blend']}"))
             if {"mp4", "gif", "png"} & set(formats):
@@ -55,10 +55,10 @@ def film(character: Character, take: Take, base: Path, formats: Collection[str])
             if not follows:
                 size = _WIDE_TILE, round(_WIDE_TILE / camera.aspect_of(scene))
             tile = {"resolution_x": size[0], "resolution_y": size[1], "resolution_percentage": 100}
-            stack.enter_context(_changed(scene.render, **tile))
+            stack.enter_context(_override(scene.render, **tile))
             if follows:
                 outlines = camera.outlines(scene, character.meshes, frames, axes)
-                stack.enter_context(camera.following(scene, outlines, frames, axes, loop=take.loop))
+                stack.enter_context(camera.follow(scene, outlines, frames, axes, loop=take.loop))
             moments = np.linspace(shown[0], shown[-1], _TILES).round().astype(int).tolist()
             _render(scene, moments, Path(f"{base}.tiles"), small_files=False)
 
@@ -76,9 +76,9 @@ def _render(scene: Scene, frames: Collection[int], folder: Path, *, small_files:
     # Dates and render times in a file would make every run's differ.
     stamps = [name for name in dir(render) if name.startswith("use_stamp_")]
     with (
-        _changed(render, **({} if render.use_stamp else dict.fromkeys(stamps, False))),
-        _changed(render.image_settings, **picture, file_format="PNG", color_mode=colours),
-        _changed(render.image_settings, compression=40 if small_files else 0),
+        _override(render, **({} if render.use_stamp else dict.fromkeys(stamps, False))),
+        _override(render.image_settings, **picture, file_format="PNG", color_mode=colours),
+        _override(render.image_settings, compression=40 if small_files else 0),
     ):
         for number, frame in enumerate(frames, start=1):
             scene.frame_set(frame)
@@ -115,7 +115,7 @@ def _encode(source: Scene, folder: Path, path: Path) -> None:
 
 
 @contextmanager
-def _changed(owner: Any, **values: object) -> Iterator[None]:
+def _override(owner: Any, **values: object) -> Iterator[None]:
     before = {name: getattr(owner, name) for name in values}
     for name, value in values.items():
         setattr(owner, name, value)

@@ -25,7 +25,7 @@ def _addon_package() -> str:
 if __name__ == "__main__":
     words = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     try:
-        status = import_module(f"{_addon_package()}.batch.entry").main(words, Path(__file__))
+        status = import_module(f"{_addon_package()}.batch.server").main(words, Path(__file__))
     except Exception:
         # Left to itself, Blender prints the error and exits with 0.
         traceback.print_exc()

@@ -1,103 +1,79 @@
-"""A studio's side of `bad_core.batch.studio`: one request in, one answer out."""
+"""What the script does in Blender: direct a run, or answer a run's `blender_calls`."""
 
-import json
-import os
+import argparse
 import shutil
-import sys
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import bpy
 
-from bad_core import Motion
-from bad_core.batch.settings import FORMATS, LIBRARIES, RENDERED, Look
-from bad_core.batch.studio import ANSWER_MARK
+from bad_core.batch.blender_calls import SERVE, CheckCharacter, Footage, FrameRate, Shoot, TryOpenGL
+from bad_core.batch.options import FORMATS, LIBRARIES, RENDERED, RenderSettings
+from bad_core.cli import exit_status, render
 from bad_core.errors import BadMotionError
+from bad_core.request import Progress
 from bad_core.solver.loops import remove_travel
+from bad_core.worker.server import Service, serve
 
-from .. import rig
-from . import exporting, filming, stage
+from .. import rig, runtime
+from . import exporting, filming, scene_setup
 from .characters import Character, bring_in
-from .takes import performed
+from .clip_actions import key_clips
 
 
-def serve() -> None:
-    answers = os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)
-    session, scratch = Session(), None
-    with suppress(BrokenPipeError):
-        for line in sys.stdin:
-            request = json.loads(line)
-            scratch = request["scratch"]
-            answers.write(ANSWER_MARK + json.dumps(session.answer(request)).encode() + b"\n")
-    # The input ends only when the run was killed, and could not tidy up itself.
-    if scratch:
-        shutil.rmtree(scratch, ignore_errors=True)
+def main(words: list[str], script: Path) -> int:
+    if words[:1] == [SERVE]:
+        serve(lambda: Service(ShotServer().answer, {}), lambda: shutil.rmtree(words[1], True))
+    parser = argparse.ArgumentParser(prog=f"blender -b [scene.blend] -P {script.name} --")
+    render.add_arguments(parser)
+    scene = Path(bpy.data.filepath) if bpy.data.filepath else None
+    parser.set_defaults(scene=scene, blender=bpy.app.binary_path or None)
+    args = parser.parse_args(words)
+    args.model = args.model or runtime.preferred_model() or None
+    return exit_status(
+        lambda: render.render(args, script.resolve(), runtime.new_client(args.model, args.device))
+    )
 
 
-class Session:
+class ShotServer:
     """Keeps the scene and the character loaded from one shot to the next."""
 
     def __init__(self) -> None:
-        self._loaded: tuple[Look, str] | None = None
-        self._character: Character
+        self._loaded: dict[tuple[RenderSettings, str], Character] = {}
 
-    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
-        tasks: dict[str, Callable[..., dict[str, Any]]] = {
-            "frame_rate": self.frame_rate,
-            "check": self.check,
-            "shoot": self.shoot,
-            "try_opengl": self.try_opengl,
-        }
+    def answer(self, call: FrameRate | TryOpenGL | CheckCharacter | Shoot, _: Progress) -> object:
+        # Only a call that ends well leaves a character to be used again.
+        loaded, self._loaded = self._loaded, {}
         try:
-            return tasks[request["task"]](Look(**request["look"]), **request["arguments"])
-        except Exception as error:
-            self._loaded = None
-            ours = isinstance(error, BadMotionError)
-            return {"error": str(error) if ours else f"Blender failed: {stage.cause_of(error)}"}
+            if isinstance(call, FrameRate):
+                return rig.scene_fps(scene_setup.open_scene(call.settings))
+            if isinstance(call, TryOpenGL):
+                scene_setup.try_opengl()
+                return None
+            key = call.settings, call.character
+            character = loaded.get(key) or bring_in(scene_setup.open_scene(key[0]), key[1])
+            if not character.meshes and set(call.formats) & set(RENDERED):
+                raise BadMotionError("The character has no mesh to film. Use one that is skinned.")
+            footage = _shoot(character, call) if isinstance(call, Shoot) else None
+        except RuntimeError as error:
+            raise BadMotionError(f"Blender failed: {scene_setup.cause_of(error)}") from error
+        self._loaded = {key: character}
+        return footage
 
-    def frame_rate(self, look: Look) -> dict[str, Any]:
-        self._loaded = None
-        return {"fps": rig.scene_fps(stage.open_scene(look))}
 
-    def try_opengl(self, look: Look) -> dict[str, Any]:
-        self._loaded = None
-        stage.try_opengl()
-        return {"works": True}
-
-    def check(self, look: Look, character: str, formats: list[str]) -> dict[str, Any]:
-        if not self._load(look, character).meshes and set(formats) & set(RENDERED):
-            raise BadMotionError("The character has no mesh to film. Use one that is skinned.")
-        return {"usable": True}
-
-    def shoot(
-        self, look: Look, character: str, clips: list[dict[str, Any]], base: str, formats: list[str]
-    ) -> dict[str, Any]:
-        figure, scene = self._load(look, character), bpy.context.scene
-        paths = {kind: Path(base + FORMATS[kind]) for kind in formats}
-        with performed(figure, clips) as takes:
-            for kind in set(formats) & set(LIBRARIES):
-                exporting.export_clips(figure, takes, paths[kind])
-            take = takes[0]
-            take.play()
-            if "bvh" in paths:
-                exporting.export_bvh(figure, take.frames, paths["bvh"])
-            if "npz" in paths:
-                motion, in_place = Motion.load(clips[0]["file"]), clips[0]["in_place"]
-                (remove_travel(motion, loop=take.loop) if in_place else motion).save(paths["npz"])
-            if set(formats) & {*RENDERED, "blend"}:
-                filming.film(figure, take, Path(base), formats)
-            return {
-                "frames": len(take.frames),
-                "fps": rig.scene_fps(scene),
-                "inputs": figure.inputs,
-                "warnings": [warning for take in takes for warning in take.warnings],
-            }
-
-    def _load(self, look: Look, character: str) -> Character:
-        if self._loaded != (look, character):
-            self._character = bring_in(stage.open_scene(look), character)
-            self._loaded = look, character
-        return self._character
+def _shoot(character: Character, call: Shoot) -> Footage:
+    paths = {kind: Path(call.base + FORMATS[kind]) for kind in call.formats}
+    with key_clips(character, call.clips) as actions:
+        for kind in paths.keys() & LIBRARIES:
+            exporting.export_clips(character, actions, paths[kind])
+        action, clip = actions[0], call.clips[0]
+        action.play()
+        if "bvh" in paths:
+            exporting.export_bvh(character, action.frames, paths["bvh"])
+        if "npz" in paths:
+            motion = remove_travel(clip.motion, loop=clip.loop) if clip.in_place else clip.motion
+            motion.save(paths["npz"])
+        if paths.keys() & {*RENDERED, "blend"}:
+            filming.film(character, action, Path(call.base), call.formats)
+        warnings = [warning for each in actions for warning in each.warnings]
+        fps = rig.scene_fps(bpy.context.scene)
+        return Footage(len(action.frames), fps, character.inputs, warnings)

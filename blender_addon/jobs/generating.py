@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import bpy
 from bpy.types import Object
 
 from bad_core import Motion
+from bad_core import request as core
 from bad_core.constraints import Constraint, KeyPose, Pin
 from bad_core.errors import BadMotionError
 from bad_core.request import GROUPS
@@ -98,9 +100,8 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
 
     job = _submit(request, window, source, constraints, fps)
     yield job
-    answer = job.result()
     takes = []
-    for motion in answer if isinstance(answer, list) else [answer]:
+    for motion in job.result():
         keys = rig.compute_keys(
             obj,
             motion,
@@ -124,7 +125,7 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
 
 def _with_usual_length(request: Request, fps: float) -> Steps[Request]:
     (step,) = request.steps
-    job = runtime.client().submit("usual_seconds", step.prompt)
+    job = runtime.client().usual_seconds(step.prompt)
     yield job
     return replace(request, steps=(step._replace(end=step.start + round(job.result() * fps) - 1),))
 
@@ -135,20 +136,21 @@ def _submit(
     source: Motion | None,
     constraints: list[Constraint],
     fps: float,
-) -> "Job":
-    submit, first = runtime.client().submit, request.steps[0]
-    options: dict[str, Any] = {"constraints": constraints, **request.sampling}
-    steps = [(step.prompt, (step.end - step.start + 1) / fps, step.seed) for step in request.steps]
-    seeds = [first.seed + number for number in range(request.takes)]
-    if source is not None:
-        start, stop = window.first - window.opening, window.last + 1 - window.opening
-        prompt = steps if len(steps) > 1 else first.prompt
-        joints = request.joints and list(request.joints)
-        return submit("inpaint_many", source, start, stop, prompt, seeds, joints=joints, **options)
-    options |= {"loop": request.loop, "fps": fps}
-    if len(steps) > 1:
-        return submit("sequence", steps, first.seed, **options)
-    return submit("generate_many", [first.prompt] * len(seeds), steps[0][1], seeds, **options)
+) -> "Job[list[Motion]]":
+    # The window's seams may take a frame from either end of the steps.
+    edges = [window.first, *(step.start for step in request.steps[1:]), window.last + 1]
+    spans = list(pairwise(edge - window.opening for edge in edges))
+    requests = []
+    for take in range(request.takes):
+        blocks = tuple(
+            core.Block(step.prompt, start, end, step.seed + take, request.joints)
+            for step, (start, end) in zip(request.steps, spans, strict=True)
+        )
+        loop = request.loop and source is None
+        requests.append(
+            core.Request(blocks, fps, source, (*constraints,), loop, sampling=request.sampling)
+        )
+    return runtime.client().run(requests)
 
 
 def _summary(results: list[_Result]) -> str:

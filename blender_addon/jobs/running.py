@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import bpy
 from bpy.app.handlers import persistent
@@ -24,7 +24,7 @@ class Outcome:
 
 
 T = TypeVar("T")
-Steps: TypeAlias = Generator["Job | None", None, T]
+Steps: TypeAlias = Generator["Job[Any] | None", None, T]
 """Yields None to let the interface breathe, or a job to wait for. Only its last step writes."""
 
 
@@ -36,7 +36,7 @@ class Run:
         # References to Blender's data go stale, so the armature is looked up before each step.
         self._armature, self._scene = obj.session_uid, bpy.context.scene.session_uid
         self._task = task
-        self._job: Job | None = None
+        self._job: Job[Any] | None = None
         self.cancelled = False
 
     @property

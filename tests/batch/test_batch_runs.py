@@ -16,7 +16,7 @@ import pytest
 from PIL import Image
 
 from bad_core import Motion
-from bad_core.batch.settings import Look
+from bad_core.batch.options import RenderSettings
 from bad_core.cli import main
 from blender_addon.batch.demo import make_demo
 
@@ -133,7 +133,7 @@ def test_pictures_are_made_on_a_machine_without_opengl(tmp_path):
 
 
 def test_the_demo_leaves_an_animated_blend_and_its_video(addon, tmp_path):
-    blend, video = make_demo("a person walks forward", tmp_path, Look(size=(32, 24)))
+    blend, video = make_demo("a person walks forward", tmp_path, RenderSettings(size=(32, 24)))
     bpy.ops.wm.open_mainfile(filepath=str(blend))
     assert bpy.data.objects["Mannequin"].animation_data.action.frame_range[:] == (1, 72)
     assert bpy.data.movieclips.load(str(video)).frame_duration == 72

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bad_core.batch.names import file_stem, same_file_key
+from bad_core.batch.file_names import file_stem, same_file_key
 from bad_core.batch.shots import read_shots
 from bad_core.errors import BadMotionError
 from bad_core.tables import Row, read_table

@@ -5,7 +5,7 @@ from small_transformer import request_of, small_transformer
 
 from bad_core.bench import report
 from bad_core.bench.released import Baseline
-from bad_core.bench.timing import Bench, Result
+from bad_core.bench.timing import Bench, Measurement
 from bad_core.cli import main
 from bad_core.model.config import Sampling
 from bad_core.model.sampling import sample
@@ -22,10 +22,10 @@ def test_the_baseline_samples_the_same_tokens_at_full_cost():
 
 def test_a_missed_target_is_shown_as_missed():
     results = [
-        Result("Operator: generate", 10, "s", 0.31, 500),
-        Result("Released size: baseline", 49, "tokens", 2.0, None),
-        Result("Released size: sampling", 49, "tokens", 0.5, None),
-        Result("Worker: start to first clip", 10, "s", 2.0, 701),
+        Measurement("Operator: generate", 10, "s", 0.31, 500),
+        Measurement("Released size: baseline", 49, "tokens", 2.0, None),
+        Measurement("Released size: sampling", 49, "tokens", 0.5, None),
+        Measurement("Worker: start to first clip", 10, "s", 2.0, 701),
     ]
     assert [target.met for target in report.targets(results)] == [False, True, False]
     assert "| 0.31 s | 0.3 s | NO |" in report.as_markdown({}, results)

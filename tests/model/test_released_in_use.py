@@ -56,7 +56,7 @@ def test_a_full_size_checkpoint_animates_an_armature(full_size, scene, monkeypat
     with session.new_client(full_size, "cpu") as worker:
         monkeypatch.setattr(session.state, "worker", worker)
         start = time.perf_counter()
-        worker.submit("usual_seconds", "walk").result()
+        worker.usual_seconds("walk").result()
         seconds = time.perf_counter() - start
         result = bpy.ops.bad_motion.generate(prompt="a person walks", frame_start=1, frame_end=48)
         name, peak = worker.info["model"], peak_mb(worker.pid)

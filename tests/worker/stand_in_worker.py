@@ -1,4 +1,4 @@
-"""The real server round a generator whose methods misbehave on request. Starts without torch."""
+"""The real server round a service that misbehaves on request. Starts without torch."""
 
 import os
 import sys
@@ -8,44 +8,37 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
 from bad_core import BadMotionError
-from bad_core.worker.server import serve
+from bad_core.worker.server import Service, serve
 
 
-class StandIn:
-    def echo(self, value):
-        return value
-
-    def forever(self, progress):
-        while True:
-            progress(0.5)
-            time.sleep(0.005)
-
-    def hang(self):
-        time.sleep(600)
-
-    def refuse(self):
-        raise BadMotionError("Not like that.")
-
-    def divide(self):
-        return 1 / 0
-
-    def chatter(self):
-        os.write(1, b"noise " * 100_000)
-        print("last words")
-        return sys.stdin.read()
-
-    def crash(self):
-        os._exit(7)
-
-    def _private(self):
-        return "secret"
+def answer(call, progress):
+    match call:
+        case ("echo", value):
+            return value
+        case "forever":
+            while True:
+                progress(0.5)
+                time.sleep(0.005)
+        case "hang":
+            time.sleep(600)
+        case "refuse":
+            raise BadMotionError("Not like that.")
+        case "divide":
+            return 1 / 0
+        case "chatter":
+            os.write(1, b"noise " * 100_000)
+            print("last words")
+            return sys.stdin.read()
+        case "crash":
+            os._exit(7)
 
 
-def load(path, device):
-    if path:
-        raise BadMotionError(f"No model at {path}.")
-    return StandIn(), {"model": "stand-in", "device": device}
+def load():
+    if sys.argv[1]:
+        raise BadMotionError(f"No model at {sys.argv[1]}.")
+    return Service(answer, {"model": "stand-in"})
 
 
 if __name__ == "__main__":
+    print("A greeting, as Blender gives", flush=True)
     serve(load)

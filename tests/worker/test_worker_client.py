@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bad_core import BadMotionError, Waypoint
-from bad_core.worker import Cancelled, Client
+from bad_core import BadMotionError, Block, Request, Waypoint
+from bad_core.worker import Cancelled, Client, process
 from bad_core.worker import client as client_module
 
 STAND_IN = Path(__file__).with_name("stand_in_worker.py")
@@ -37,7 +37,7 @@ def until(condition):
 
 def test_jobs_run_in_order_and_the_state_follows(client):
     assert client.state == "stopped"
-    jobs = [client.submit("echo", value=number) for number in range(3)]
+    jobs = [client.submit(("echo", number)) for number in range(3)]
     assert jobs[2].result() == 2
     assert [job.outcome is not None for job in jobs] == [True] * 3
     assert (client.state, client.info["model"]) == ("ready", "stand-in")
@@ -53,17 +53,17 @@ def test_cancel_ends_running_and_queued_jobs_and_keeps_the_worker(client):
         assert job.poll()
         with pytest.raises(Cancelled):
             job.result()
-    assert client.submit("echo", 1).result() == 1
+    assert client.submit(("echo", 1)).result() == 1
     assert client.pid == pid
 
 
 def test_a_worker_that_ignores_a_cancel_is_replaced(client, monkeypatch):
-    client.submit("echo", 0).result()
+    client.submit(("echo", 0)).result()
     job = client.submit("hang")
     time.sleep(0.5)
     job.cancel()
-    monkeypatch.setattr(client_module, "STUCK_SECONDS", -1)
-    assert client.submit("echo", 1).result() == 1
+    monkeypatch.setattr(process, "STUCK_SECONDS", -1)
+    assert client.submit(("echo", 1)).result() == 1
 
 
 def test_errors_and_noise_leave_the_worker_running(client):
@@ -72,8 +72,6 @@ def test_errors_and_noise_leave_the_worker_running(client):
     for method, words in {
         "refuse": "^Not like that.$",
         "divide": "ZeroDivisionError",
-        "_private": "no method",
-        "missing": "no method",
     }.items():
         with pytest.raises(BadMotionError, match=words):
             client.submit(method).result()
@@ -84,20 +82,20 @@ def test_errors_and_noise_leave_the_worker_running(client):
 
 
 def test_a_death_fails_every_job_and_the_next_restarts(client):
-    jobs = [client.submit("crash"), client.submit("echo", 1)]
+    jobs = [client.submit("crash"), client.submit(("echo", 1))]
     for job in jobs:
         with pytest.raises(BadMotionError, match="exit status 7"):
             job.result()
     assert client.state == "failed"
-    assert client.submit("echo", 2).result() == 2
+    assert client.submit(("echo", 2)).result() == 2
 
 
 @posix
 def test_a_big_message_does_not_wait_for_a_frozen_worker(client):
-    client.submit("echo", 0).result()
+    client.submit(("echo", 0)).result()
     big = np.random.default_rng(0).random(3_000_000)
     os.kill(client.pid, signal.SIGSTOP)
-    job = client.submit("echo", big)
+    job = client.submit(("echo", big))
     assert not job.poll()
     os.kill(client.pid, signal.SIGCONT)
     until(job.poll)
@@ -113,7 +111,7 @@ import os, sys
 from bad_core.worker import client
 client.LAUNCHER = {str(STAND_IN)!r}
 worker = client.Client()
-worker.submit("echo", 0).result()
+worker.submit(("echo", 0)).result()
 worker.submit("hang")
 if {fork} and not os.fork():
     sys.stdin.read()
@@ -135,32 +133,34 @@ os.kill(os.getpid(), 9)
 def test_a_model_that_does_not_load_is_reported(stand_in):
     with Client(model="nowhere") as client:
         with pytest.raises(BadMotionError, match="No model at nowhere"):
-            client.submit("echo", 1).result()
+            client.submit(("echo", 1)).result()
         assert client.state == "failed"
 
 
 def test_a_python_that_does_not_exist_is_reported(tmp_path):
     with pytest.raises(BadMotionError, match="Could not start"):
-        Client(python=tmp_path).submit("generate", "walk").result()
+        Client(python=tmp_path).usual_seconds("walk").result()
 
 
 def test_output_that_is_no_message_is_refused(tmp_path, monkeypatch):
     (tmp_path / "other.py").write_text("print('Welcome to some other program entirely')")
     monkeypatch.setattr(client_module, "LAUNCHER", tmp_path / "other.py")
     with pytest.raises(BadMotionError, match="Welcome to"):
-        Client().submit("echo", 1).result()
+        Client().submit(("echo", 1)).result()
 
 
 def test_a_broken_torch_is_named(tmp_path, monkeypatch):
     monkeypatch.delenv("BAD_MOTION_PYTHON", raising=False)
     (tmp_path / "torch.py").write_text("raise OSError('no such DLL')")
     with pytest.raises(BadMotionError, match=r"don't load.*no such DLL"):
-        Client(libraries=tmp_path).submit("generate", "walk").result()
+        Client(libraries=tmp_path).usual_seconds("walk").result()
 
 
 def test_the_real_worker_gives_the_generators_motion(generator):
-    request = {"seconds": 2, "seed": 3, "constraints": [Waypoint(39, 0.2, 1.5)]}
+    request = Request((Block("a person walks", 0, 40, 3),), constraints=(Waypoint(39, 0.2, 1.5),))
     with Client(device="cpu", python=sys.prefix) as client:
-        motion = client.submit("generate", "a person walks", **request).result()
-    expected = generator.generate("a person walks", **request)
-    np.testing.assert_allclose(motion.joints, expected.joints, atol=1e-4)
+        (motion,) = client.run([request]).result()
+        assert client.usual_seconds("walk").result() == generator.usual_seconds("walk")
+        with pytest.raises(BadMotionError, match="too long"):
+            client.check([Request((Block("walk " * 100, 0, 40),))]).result()
+    np.testing.assert_allclose(motion.joints, generator.run([request])[0].joints, atol=1e-4)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,8 +7,7 @@ from hypothesis import strategies as st
 
 from bad_core import BadMotionError, KeyPose, Motion, Pin
 from bad_core.worker import messages
-from bad_core.worker.messages import Decoder, Kind, encode
-from bad_core.worker.values import pack, unpack
+from bad_core.worker.messages import Decoder, Kind, Message, encode
 
 plain_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
@@ -16,16 +17,18 @@ plain_values = st.recursive(
 
 
 def sent(value):
-    return unpack(bytearray().join(pack(value)))
+    return next(Decoder().feed(b"".join(encode(Kind.RESULT, 1, value)))).value()
 
 
 @given(st.lists(plain_values, max_size=3), st.integers(1, 50))
 def test_messages_survive_any_split_of_the_stream(values, size):
-    stream = b"".join(b"".join(encode(Kind.RESULT, 1, value)) for value in values)
+    stream = b"Blender 4.5\n" * len(values) + b"".join(
+        b"".join(encode(Kind.RESULT, 1, value)) for value in values
+    )
     decoder = Decoder()
     got = [m for at in range(0, len(stream), size) for m in decoder.feed(stream[at : at + size])]
     assert [message.value() for message in got] == values
-    assert not decoder.mid_message
+    assert not decoder.unread
 
 
 def test_motions_and_constraints_arrive_exactly():
@@ -39,10 +42,10 @@ def test_motions_and_constraints_arrive_exactly():
         np.testing.assert_array_equal(getattr(key.motion, name), getattr(motion, name))
 
 
-@pytest.mark.parametrize("value", [print, {1: 2}, np.array([None]), b"bytes"])
+@pytest.mark.parametrize("value", [print, np.array([None]), Decoder()])
 def test_only_plain_data_is_sent(value):
     with pytest.raises(BadMotionError, match="can't be sent"):
-        pack(value)
+        sent(value)
 
 
 @pytest.mark.parametrize(
@@ -50,16 +53,15 @@ def test_only_plain_data_is_sent(value):
     [
         b"",
         b"[1,\n",
-        b'{"record": "Popen", "fields": {}}\n',
-        b'{"record": "Motion", "fields": {}}\n',
-        b'{"array": "O", "shape": [1]}\n12345678',
-        b'{"array": "<f8", "shape": [1000000000000]}\n12345678',
-        pytest.param(b"[" * 100_000 + b"\n", id="deep"),
+        pickle.dumps(print),
+        pickle.dumps(encode),
+        pickle.dumps(np.zeros(3)),
+        encode(Kind.RESULT, 1, np.zeros(3))[1][:-9],
     ],
 )
 def test_damaged_values_are_refused(body):
     with pytest.raises(BadMotionError, match="damaged"):
-        unpack(bytearray(body))
+        Message(Kind.RESULT, 1, bytearray(body)).value()
 
 
 def test_the_size_limit_holds_on_both_sides(monkeypatch):

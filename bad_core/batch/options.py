@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 FORMATS = {
     "mp4": ".mp4",
@@ -23,7 +24,7 @@ ENGINES = ("auto", "workbench", "eevee", "cycles")
 
 
 @dataclass(frozen=True)
-class Look:
+class RenderSettings:
     """Where shots are played and how they are filmed. None is the scene's own, or our default."""
 
     scene: str | None = None
@@ -34,13 +35,13 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Settings:
+class BatchOptions:
     output: Path
     formats: tuple[str, ...]
     combine: tuple[str, ...] = ()
-    look: Look = Look()
+    render: RenderSettings = RenderSettings()
     model: Path | None = None
-    sampling: Mapping[str, object] = field(default_factory=dict)
+    sampling: Mapping[str, Any] = field(default_factory=dict)
     jobs: int = 1
     shard: tuple[int, int] = (1, 1)
     redo: bool = False

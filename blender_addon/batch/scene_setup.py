@@ -6,10 +6,10 @@ from pathlib import Path
 import bpy
 from bpy.types import Scene
 
-from bad_core.batch.settings import Look
+from bad_core.batch.options import RenderSettings
 from bad_core.errors import BadMotionError
 
-from .dressing import FLOOR_COLOUR
+from .floor import FLOOR_COLOUR
 
 
 def cause_of(error: Exception) -> str:
@@ -18,14 +18,14 @@ def cause_of(error: Exception) -> str:
     return lines[-1].removeprefix("Error: ") if lines else type(error).__name__
 
 
-def open_scene(look: Look) -> Scene:
+def open_scene(settings: RenderSettings) -> Scene:
     bpy.context.preferences.filepaths.use_scripts_auto_execute = False
-    if look.scene:
+    if settings.scene:
         try:
-            bpy.ops.wm.open_mainfile(filepath=look.scene, load_ui=False, use_scripts=False)
+            bpy.ops.wm.open_mainfile(filepath=settings.scene, load_ui=False, use_scripts=False)
         except RuntimeError as error:
             raise BadMotionError(
-                f"Could not open the scene {Path(look.scene).name}: {cause_of(error)}"
+                f"Could not open the scene {Path(settings.scene).name}: {cause_of(error)}"
             ) from error
         if bpy.context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
@@ -40,12 +40,12 @@ def open_scene(look: Look) -> Scene:
     # Freestyle's style modules are scripts, which run whatever the preference says.
     if any(layer.freestyle_settings.mode == "SCRIPT" for layer in scene.view_layers):
         scene.render.use_freestyle = False
-    _apply(look, scene)
+    _apply(settings, scene)
     return scene
 
 
 def try_opengl() -> None:
-    scene = open_scene(Look(size=(16, 16)))
+    scene = open_scene(RenderSettings(size=(16, 16)))
     scene.camera = bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera"))
     scene.collection.objects.link(scene.camera)
     bpy.ops.render.render()
@@ -69,19 +69,19 @@ def _set_defaults(scene: Scene) -> None:
     sky.inputs["Color"].default_value = (0.3, 0.3, 0.3, 1)
 
 
-def _apply(look: Look, scene: Scene) -> None:
+def _apply(settings: RenderSettings, scene: Scene) -> None:
     render = scene.render
-    if look.fps:
-        render.fps, render.fps_base = look.fps, 1
-    if look.size:
-        render.resolution_x, render.resolution_y = look.size
+    if settings.fps:
+        render.fps, render.fps_base = settings.fps, 1
+    if settings.size:
+        render.resolution_x, render.resolution_y = settings.size
         render.resolution_percentage = 100
-    if look.samples:
-        scene.cycles.samples = scene.eevee.taa_render_samples = look.samples
-    if look.engine != "auto":
+    if settings.samples:
+        scene.cycles.samples = scene.eevee.taa_render_samples = settings.samples
+    if settings.engine != "auto":
         eevee = "BLENDER_EEVEE" if bpy.app.version >= (5,) else "BLENDER_EEVEE_NEXT"
         engines = {"workbench": "BLENDER_WORKBENCH", "eevee": eevee, "cycles": "CYCLES"}
-        render.engine = engines[look.engine]
+        render.engine = engines[settings.engine]
     if scene.camera is None and render.engine == "BLENDER_WORKBENCH":
         scene.view_settings.exposure = 0.9  # Its studio lights are dim.
         _smooth_edges(scene)

@@ -1,4 +1,4 @@
-"""Motion files as actions on a character, which is left as it was found."""
+"""Motions as actions on a character, which is left as it was found."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, Object
 
-from bad_core import Motion
+from bad_core.batch.blender_calls import NamedMotion
 
 from .. import rig
 from ..keys import write_curves
@@ -18,7 +18,7 @@ from .characters import Character
 
 
 @dataclass(frozen=True)
-class Take:
+class ClipAction:
     armature: Object
     action: Action
     frames: range
@@ -31,7 +31,7 @@ class Take:
 
 
 @contextmanager
-def performed(character: Character, clips: list[dict[str, Any]]) -> Iterator[list[Take]]:
+def key_clips(character: Character, clips: list[NamedMotion]) -> Iterator[list[ClipAction]]:
     """An action for each clip. No shot may depend on the ones that its Blender made before."""
     armature, scene = character.armature, bpy.context.scene
     start = scene.frame_start
@@ -39,17 +39,16 @@ def performed(character: Character, clips: list[dict[str, Any]]) -> Iterator[lis
     resting: dict[str, Any] = {}
     takes = []
     for clip in clips:
-        motion = Motion.load(clip["file"])
-        frames = range(start, start + len(motion))
-        root_motion = "IN_PLACE" if clip["in_place"] else "AUTO"
+        frames = range(start, start + len(clip.motion))
+        root_motion = "IN_PLACE" if clip.in_place else "AUTO"
         keys = rig.compute_keys(
-            armature, motion, start, frames[-1], root_motion=root_motion, loop=clip["loop"]
+            armature, clip.motion, start, frames[-1], root_motion=root_motion, loop=clip.loop
         )
         resting = values_of(armature, keys.curves) | resting
         write_curves(armature, keys.frames, keys.curves)
         action = armature.animation_data.action
-        action.rename(clip["name"], mode="ALWAYS")
-        takes.append(Take(armature, action, frames, clip["loop"], placement, keys.warnings))
+        action.rename(clip.name, mode="ALWAYS")
+        takes.append(ClipAction(armature, action, frames, clip.loop, placement, keys.warnings))
         _rest(armature, resting)
     try:
         yield takes

@@ -19,7 +19,7 @@ _TILE_CONTRAST = 0.17
 
 
 @contextmanager
-def dressed(scene: Scene, path: Array, scale: float, axes: Array) -> Iterator[None]:
+def add_floor_and_sun(scene: Scene, path: Array, scale: float, axes: Array) -> Iterator[None]:
     """A floor under a (frames, 3) path on the ground, and a sun over the camera's shoulder."""
     towards_sun = unit(axes @ (-0.45, 0.9, 0.55))
     sun = bpy.data.objects.new("Sun", bpy.data.lights.new("Sun", "SUN"))

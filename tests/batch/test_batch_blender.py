@@ -1,45 +1,44 @@
-"""What a studio makes, read back into an empty Blender."""
+"""What Blender makes of a shot, read back into an empty Blender."""
 
 import json
 import shutil
 import struct
-from dataclasses import asdict
+from dataclasses import replace
 
 import bpy
 import numpy as np
 import pytest
 from PIL import Image
 
-from bad_core.batch.settings import Look
+from bad_core import BadMotionError, Block, Request
+from bad_core.batch.blender_calls import NamedMotion, Shoot
+from bad_core.batch.options import RenderSettings
 from blender_addon import rig, runtime
-from blender_addon.batch.server import Session
+from blender_addon.batch.server import ShotServer
 from blender_addon.rig.mannequin import add_mannequin
 
 FPS, FRAMES = 30, 31
-TINY = Look(fps=FPS, size=(96, 72))
+TINY = RenderSettings(fps=FPS, size=(96, 72))
 
 
 @pytest.fixture(scope="module")
-def clips(addon, tmp_path_factory):
-    folder, found = tmp_path_factory.mktemp("clips"), {}
+def clips(addon):
+    found = {}
     for name, loop in (("walk", True), ("jump", False)):
-        request = "generate", f"a person {name}s", FRAMES / FPS
-        motion = runtime.client().submit(*request, fps=FPS, loop=loop).result()
-        motion.save(folder / f"{name}.npz")
-        file = str(folder / f"{name}.npz")
-        found[name] = {"name": name, "file": file, "loop": loop, "in_place": loop}
-    motion[::10].save(folder / "glimpse.npz")
-    return found | {"glimpse": found["jump"] | {"file": str(folder / "glimpse.npz")}}
+        request = Request((Block(f"a person {name}s", 0, FRAMES),), FPS, loop=loop)
+        (motion,) = runtime.client().run([request]).result()
+        found[name] = NamedMotion(name, motion, loop, in_place=loop)
+    return found | {"glimpse": replace(found["jump"], motion=motion[::10])}
 
 
 @pytest.fixture
 def shoot(clips, tmp_path):
-    session = Session()
+    server = ShotServer()
 
     def shoot(formats, names=("jump",), character="", look=TINY):
-        arguments = {"character": str(character), "base": str(tmp_path / "shot")}
-        arguments |= {"formats": formats, "clips": [clips[name] for name in names]}
-        return session.answer({"task": "shoot", "look": asdict(look), "arguments": arguments})
+        chosen = [clips[name] for name in names]
+        call = Shoot(look, str(character), formats, chosen, str(tmp_path / "shot"))
+        return server.answer(call, None)
 
     return shoot
 
@@ -102,14 +101,13 @@ def save_character(scene, path, scale=1.0):
 @pytest.mark.parametrize("suffix", ["", ".blend", ".gltf", ".vrm", ".fbx"])
 def test_exports_play_as_in_blender(shoot, empty_scene, tmp_path, suffix):
     character = suffix and save_character(empty_scene, tmp_path / f"hero{suffix}", 0.6)
-    assert shoot(["blend", "glb", "fbx", "bvh"], character=character).get("frames") == FRAMES
+    assert shoot(["blend", "glb", "fbx", "bvh"], character=character).frames == FRAMES
     assert_exports_agree(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["cesium_man.glb", "biped_rocketbox.fbx"])
 def test_real_characters_export_as_they_play(shoot, shared, tmp_path, name):
-    answer = shoot(["blend", "glb", "fbx", "bvh"], character=shared / "rigs" / name)
-    assert "error" not in answer
+    shoot(["blend", "glb", "fbx", "bvh"], character=shared / "rigs" / name)
     assert_exports_agree(tmp_path)
 
 
@@ -142,7 +140,7 @@ def test_a_shot_does_not_depend_on_the_ones_before(shoot, tmp_path):
 @pytest.mark.parametrize("scale", [0.02, 30])
 def test_the_whole_figure_is_filmed_whatever_its_size(shoot, empty_scene, tmp_path, scale):
     character = save_character(empty_scene, tmp_path / "hero.blend", scale)
-    assert shoot(["png", "mp4"], ["glimpse"], character).get("frames") == 4
+    assert shoot(["png", "mp4"], ["glimpse"], character).frames == 4
     assert bpy.data.movieclips.load(str(tmp_path / "shot.mp4")).frame_duration == 4
     for frame in (tmp_path / "shot.frames").iterdir():
         pixels = np.asarray(Image.open(frame)).astype(int)
@@ -155,8 +153,8 @@ def test_a_users_scene_keeps_its_camera_rate_and_character(shoot, empty_scene, t
     empty_scene.render.fps, empty_scene.frame_start = FPS, 101
     bpy.ops.object.camera_add(location=(0, -9, 1))
     empty_scene.camera = bpy.context.object
-    look = Look(scene=str(save_character(empty_scene, tmp_path / "set.blend")))
-    assert shoot(["blend"], look=look).get("fps") == FPS
+    look = RenderSettings(scene=str(save_character(empty_scene, tmp_path / "set.blend")))
+    assert shoot(["blend"], look=look).fps == FPS
     start = joints_in(tmp_path / "shot.blend")["pelvis"][0]
     assert start[:2] == pytest.approx((3, 1), abs=0.1)
     assert set(bpy.context.scene.objects.keys()) == {"Camera", "Mannequin", "Mannequin Body"}
@@ -166,8 +164,8 @@ def test_a_users_scene_keeps_its_camera_rate_and_character(shoot, empty_scene, t
 
 def test_a_scene_that_is_only_a_character_is_filmed_our_way(shoot, empty_scene, tmp_path):
     empty_scene.render.fps = FPS
-    look = Look(scene=str(save_character(empty_scene, tmp_path / "hero.blend")))
-    assert shoot(["blend"], look=look).get("fps") == FPS
+    look = RenderSettings(scene=str(save_character(empty_scene, tmp_path / "hero.blend")))
+    assert shoot(["blend"], look=look).fps == FPS
     reopen(tmp_path / "shot.blend")
     assert bpy.context.scene.render.engine == "BLENDER_WORKBENCH"
     assert "Floor" in bpy.context.scene.objects
@@ -180,8 +178,8 @@ def test_scripts_in_a_blend_are_not_run(shoot, empty_scene, tmp_path):
     script.use_module = True
     empty_scene["script"] = script
     save_character(empty_scene, path)
-    assert "error" not in shoot(["glb"], character=path)
-    assert "error" not in shoot(["glb"], look=Look(scene=str(path)))
+    shoot(["glb"], character=path)
+    shoot(["glb"], look=RenderSettings(scene=str(path)))
     assert not mark.exists()
     bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=True)
     bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=False)
@@ -189,8 +187,9 @@ def test_scripts_in_a_blend_are_not_run(shoot, empty_scene, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".blend", ".glb", ".fbx", ".npz"])
-def test_a_damaged_character_is_named_and_the_studio_goes_on(shoot, tmp_path, suffix):
+def test_a_damaged_character_is_named_and_blender_goes_on(shoot, tmp_path, suffix):
     (tmp_path / f"hero{suffix}").write_text("not a character")
-    error = shoot(["glb"], character=tmp_path / f"hero{suffix}")["error"]
-    assert f"hero{suffix}" in error and "Traceback" not in error
-    assert shoot(["npz"])["frames"] == FRAMES
+    with pytest.raises(BadMotionError, match=f"hero{suffix}") as error:
+        shoot(["glb"], character=tmp_path / f"hero{suffix}")
+    assert "Traceback" not in str(error.value)
+    assert shoot(["npz"]).frames == FRAMES

@@ -7,7 +7,7 @@ from datetime import timedelta
 _WIDTH = 24
 
 
-class Progress:
+class ProgressBar:
     def __init__(self) -> None:
         self.total = 0
         self._done = 0

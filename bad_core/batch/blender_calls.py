@@ -1,0 +1,54 @@
+"""What a run asks of Blender, which is a child process so that a crash costs only one shot."""
+
+from dataclasses import dataclass
+
+from ..motion.clip import Motion
+from ..worker.messages import Call
+from .options import RenderSettings
+
+SERVE = "--serve"
+
+
+@dataclass(frozen=True)
+class NamedMotion:
+    name: str
+    motion: Motion
+    loop: bool
+    in_place: bool
+
+
+@dataclass(frozen=True)
+class Footage:
+    frames: int
+    fps: float
+    inputs: list[str]
+    """Other files that it was made from, such as textures and linked libraries."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class FrameRate(Call[float]):
+    settings: RenderSettings
+
+
+@dataclass(frozen=True)
+class TryOpenGL(Call[None]):
+    """Without OpenGL, Blender dies in its first render."""
+
+
+@dataclass(frozen=True)
+class CheckCharacter(Call[None]):
+    settings: RenderSettings
+    character: str
+    formats: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Shoot(Call[Footage]):
+    """Write `base` with each format's suffix."""
+
+    settings: RenderSettings
+    character: str
+    formats: tuple[str, ...]
+    clips: list[NamedMotion]
+    base: str
