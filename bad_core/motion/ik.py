@@ -34,16 +34,17 @@ def easy_reach(start: Array, middle: Array, end: Array) -> Array:
 
 
 def two_bone(
-    start: Array, middle: Array, end: Array, target: Array, hinge: Array
+    start: Array, middle: Array, end: Array, target: Array, hinge: Array, *, exact: bool = False
 ) -> tuple[Array, Array]:
     """The world-space turns of the upper and lower bone that take `end` to `target`.
 
     `hinge` is the unit axis about which a straight limb bends. Past `easy_reach` the limb
-    straightens ever more slowly and falls short.
+    straightens ever more slowly and falls short, unless it is to be `exact`.
     """
     upper, lower = middle - start, end - middle
-    wanted, easy = rot.length(target - start), easy_reach(start, middle, end)
-    slack = np.maximum(rot.length(upper) + rot.length(lower) - easy, 1e-9)
+    wanted, length = rot.length(target - start), rot.length(upper) + rot.length(lower)
+    easy = length if exact else easy_reach(start, middle, end)
+    slack = np.maximum(length - easy, 1e-9)
     distance = np.minimum(wanted, easy) + slack * np.tanh(np.maximum(wanted - easy, 0) / slack)
 
     # A bent limb keeps its own plane; a nearly straight one has none, and uses the hinge.
@@ -79,11 +80,15 @@ def solve_limb(
     end: str,
     targets: Array,
     end_rotations: Array | None = None,
+    *,
+    exact: bool = False,
 ) -> None:
     """`reach` on arrays, so that several limbs share one pose. It writes into `local`."""
     first, middle, last = limb(end)
     hinge = world[:, first] @ HINGES[end]
-    turns = two_bone(joints[:, first], joints[:, middle], joints[:, last], targets, hinge)
+    turns = two_bone(
+        joints[:, first], joints[:, middle], joints[:, last], targets, hinge, exact=exact
+    )
     upper, lower = turns[0] @ world[:, first], turns[1] @ world[:, middle]
     local[:, first] = rot.inverse(world[:, PARENTS[first]]) @ upper
     local[:, middle] = rot.inverse(upper) @ lower

@@ -8,29 +8,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import ik
 from . import rotations as rot
 from .clip import Motion
 from .contacts import clearances, foot_contacts, leg_scale, standing_heights
 from .cycles import on_cycle
+from .legs import fit_legs, on_feet
 from .rotations import Array
 from .skeleton import FEET, TIPS
-from .smoothing import gaussian
 from .spans import bridged, distance_to, envelope, neighbours, smoothstep, soft_limited
 
 # For our own figure, in metres, seconds and radians; lengths scale with the legs.
 _MOST_SLIP = 0.15  # a foot that goes further than this is meant to slide
 _MOST_TWIST = 0.3
-_MOST_SINK = 0.08
 _LEVEL_WITHIN = 0.25
-_LANDING_SPEED = 0.25
+_LANDING_SPEED = 0.06
+_LANDING_SAY = 4
+_ROLLING_SPEED = 0.4
+_EDGE = 0.2
 _STEP_HEIGHT = 0.04
 _LONGEST_STEP = 1.0
 _FADE = 0.4
 _CARRY = 0.2
 _EASE = 0.25
-
-_ANKLES = ("left_ankle", "right_ankle")
 
 
 @dataclass(frozen=True)
@@ -80,23 +79,22 @@ def plant_feet(
     feet[:, 1::2] += rot.rotate(turned, motion.offsets[FEET[1::2]])
     above = clearances(feet, turned, heights)
     shifts = np.zeros((len(motion), 2, 3))
+    # A straight leg on its heel has no reach to spare, so a foot is held near where it lands.
+    say = 1 + _LANDING_SAY * smoothstep(turned[..., 1, 2] / _LEVEL_WITHIN)
     for side, pair in enumerate((slice(0, 2), slice(2, 4))):
-        shifts[:, side, ::2] = _unslip(feet[:, pair], above[:, pair], contacts[:, pair], limits)
+        shifts[:, side, ::2] = _unslip(
+            feet[:, pair], above[:, pair], contacts[:, pair], say[:, side], limits
+        )
         lowest = above[:, pair].min(axis=1)
         lift = _settle(lowest, down[:, side], limits)
         shifts[:, side, 1] = lift + _step(lowest + lift, shifts[:, side], down[:, side], limits)
-    targets = feet[:, ::2] + shifts
 
-    rise = np.outer(_pelvis_rise(motion, targets, shifts[..., 1], down, limits), (0, 1, 0))
-    joints, local = motion.joints + rise[:, None], motion.rotations.copy()
-    for side, ankle in enumerate(_ANKLES):
-        ik.solve_limb(
-            local, motion.world_rotations, joints, ankle, targets[:, side], turned[:, side]
-        )
+    rise, ankles, turned = fit_legs(motion, feet[:, ::2] + shifts, turned, down, limits.ease)
+    local = on_feet(motion, rise, ankles, turned)
     balls_above = above[:, 1::2] + shifts[..., 1]
     local[:, FEET[1::2]] = _bent_toes(local[:, FEET[1::2]], turned, balls_above, limits)
     local[limits.fixed] = motion.rotations[limits.fixed]
-    return replace(motion, root=motion.root + rise, rotations=local)
+    return replace(motion, root=motion.root + np.outer(rise, (0, 1, 0)), rotations=local)
 
 
 def eased(weight: Array, fps: float) -> Array:
@@ -109,31 +107,39 @@ def _foot_rotations(motion: Motion, side: int, contacts: Array, limits: _Limits)
     heel, ball = contacts[:, 2 * side], contacts[:, 2 * side + 1]
     world = motion.world_rotations[:, FEET[2 * side]]
     flat = heel & ball & (world[:, 1, 1] > np.cos(2 * _LEVEL_WITHIN))
+    # A foot that is still rolling down from its heel, or already up onto its ball, is not flat.
+    rolling = np.abs(np.diff(world[:, 1, 2])) * limits.fps > _ROLLING_SPEED
+    flat &= ~(_at_edge(flat, limits) & (np.append(rolling, False) | np.append(False, rolling)))
+    even = np.ones(len(flat))
     # Twice, since turns about different axes do not simply add up.
     for _ in range(2):
         steps = rot.to_rotation_vector(world[1:] @ rot.inverse(world[:-1]))
-        world = rot.from_rotation_vector(_undone(steps, flat, _MOST_TWIST, limits)) @ world
+        world = rot.from_rotation_vector(_undone(steps, flat, _MOST_TWIST, limits, even)) @ world
 
     up = world[:, :, 1]
     tilt = np.arccos(np.clip(up[:, 1], -1, 1))
-    down = 1 - smoothstep(distance_to(heel | ball) / (_EASE * limits.fps))
-    share = down * limits.ease * (1 - smoothstep(1.25 * tilt / _LEVEL_WITHIN - 0.25))
-    axis = rot.unit(up[:, ::-1] * (-1, 0, 1))
-    return np.asarray(rot.from_rotation_vector(axis * (tilt * share)[:, None]) @ world)
+    share = 1 - smoothstep(1.25 * tilt / _LEVEL_WITHIN - 0.25)
+    turns = rot.unit(up[:, ::-1] * (-1, 0, 1)) * (tilt * share)[:, None]
+    turns = bridged(turns, flat, _FADE * limits.fps) * limits.ease[:, None]
+    return np.asarray(rot.from_rotation_vector(turns) @ world)
 
 
-def _unslip(foot: Array, above: Array, contacts: Array, limits: _Limits) -> Array:
+def _at_edge(held: Array, limits: _Limits) -> Array:
+    return distance_to(~held) <= _EDGE * limits.fps
+
+
+def _unslip(foot: Array, above: Array, contacts: Array, say: Array, limits: _Limits) -> Array:
     """The ground shift that holds one foot by whichever of its heel and ball is down."""
     steps = np.diff(foot[..., ::2], axis=0)
     held = contacts[1:] & contacts[:-1]
     ball_is_lower = (above[1:] + above[:-1]) @ (1, -1) > 0
     on_ball = np.where(held[:, 0] == held[:, 1], ball_is_lower, held[:, 1])
     slips = np.where(on_ball[:, None], steps[:, 1], steps[:, 0])
-    return _undone(slips, contacts.any(axis=1), _MOST_SLIP * limits.scale, limits)
+    return _undone(slips, contacts.any(axis=1), _MOST_SLIP * limits.scale, limits, say)
 
 
-def _undone(steps: Array, held: Array, most: float, limits: _Limits) -> Array:
-    """The least correction that cancels `steps` within each run of held frames."""
+def _undone(steps: Array, held: Array, most: float, limits: _Limits, say: Array) -> Array:
+    """The least correction that cancels `steps` within each held run, frames weighed by `say`."""
     counted = held[1:] & held[:-1]
     weight = np.maximum(limits.weight[1:], limits.weight[:-1]) * counted
     total = np.zeros((len(held), steps.shape[1]))
@@ -141,11 +147,11 @@ def _undone(steps: Array, held: Array, most: float, limits: _Limits) -> Array:
 
     run = np.concatenate([[0], np.cumsum(~counted)])
     sizes = np.bincount(run)
-    anchor = (np.add.reduceat(total, np.cumsum(sizes) - sizes) / sizes[:, None])[run]
+    firsts, lasts = np.cumsum(sizes) - sizes, np.cumsum(sizes) - 1
+    anchor = (np.add.reduceat(total * say[:, None], firsts) / np.bincount(run, say)[:, None])[run]
     if limits.fixed.any():
         # Just beside a fixed frame there is no time to ease a correction in, so start from none.
         room = smoothstep(distance_to(limits.fixed) / (_FADE * limits.fps))
-        firsts, lasts = np.cumsum(sizes) - sizes, np.cumsum(sizes) - 1
         tight = np.where(room[firsts] < room[lasts], firsts, lasts)[run]
         anchor += (total[tight] - anchor) * (1 - room[tight, None])
         anchor = _fixed_anchor(total, run, limits.fixed, anchor)
@@ -169,7 +175,7 @@ def _settle(above: Array, down: Array, limits: _Limits) -> Array:
     moving = np.abs(np.diff(above)) * limits.fps > _LANDING_SPEED * limits.scale
     higher = np.append(moving & (above[:-1] > above[1:]), False)
     higher[1:] |= moving & (above[1:] > above[:-1])
-    down = down & ~(higher & (above > 0) & (distance_to(~down) <= 0.05 * limits.fps))
+    down = down & ~(higher & (above > 0) & _at_edge(down, limits))
     lift = bridged(-above[:, None], down, _FADE * limits.fps)[:, 0]
     clear = envelope(np.maximum(-above - lift, 0), 0.1 * limits.fps)
     clear *= smoothstep(distance_to(down) / (0.1 * limits.fps))
@@ -188,27 +194,6 @@ def _step(above: Array, shift: Array, down: Array, limits: _Limits) -> Array:
     missing = np.minimum(0.4 * given_back, _STEP_HEIGHT * limits.scale) - peaks[start]
     lift[frames] = np.maximum(missing, 0) * np.sin(np.pi * (frames - start) / (end - start)) ** 2
     return np.asarray(lift * limits.ease)
-
-
-def _pelvis_rise(
-    motion: Motion, targets: Array, lifts: Array, down: Array, limits: _Limits
-) -> Array:
-    """The pelvis follows the planted feet up and down, and sinks where a leg would lock."""
-    fps, joints = limits.fps, motion.joints
-    hips, knees, ankles = (
-        joints[:, list(pair)] for pair in zip(*map(ik.limb, _ANKLES), strict=True)
-    )
-    legs = hips - targets
-    # A figure that sits or lies does not rest on its feet.
-    bearing = down * smoothstep(legs[..., 1] / (0.3 * limits.scale) - 1)
-    shared = (lifts * bearing).sum(axis=1) / np.maximum(bearing.sum(axis=1), 1)
-    rise = gaussian(bridged(shared[:, None], down.any(axis=1), _FADE * fps)[:, 0], 0.1 * fps)
-
-    spread = legs[..., 0] ** 2 + legs[..., 2] ** 2
-    highest = np.sqrt(np.maximum(ik.easy_reach(hips, knees, ankles) ** 2 - spread, 0))
-    excess = (legs[..., 1] + rise[:, None] - highest) * bearing
-    sink = envelope(np.clip(excess.max(axis=1), 0, _MOST_SINK * limits.scale), 0.2 * fps)
-    return np.asarray((rise - sink) * limits.ease)
 
 
 def _bent_toes(toes: Array, feet: Array, balls_above: Array, limits: _Limits) -> Array:

@@ -1,8 +1,10 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from built_clips import angles_between, flailing, posed, stance, t_pose, walk
+from built_gaits import knee_bends, skate, upright_walk
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -14,6 +16,7 @@ from bad_core.motion.collisions import trunk_overlap
 from bad_core.motion.contacts import foot_contacts
 from bad_core.motion.planting import plant_feet
 from bad_core.motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, OFFSETS, TIPS
+from bad_core.retarget.fitting import on_figure
 
 KNEES = [JOINT["left_knee"], JOINT["right_knee"]]
 
@@ -81,6 +84,42 @@ def test_planting_adds_no_jerk_and_no_knee_pops():
     # The feet now cover 15% more ground in each swing, which is all that may be added.
     assert jerks(planted).mean() < 1.15 * jerks(clip).mean()
     assert jerks(planted)[:, KNEES].max() < 1.3 * jerks(clip)[:, KNEES].max()
+
+
+def on_a_long_thighed_figure(clip):
+    offsets = OFFSETS.copy()
+    offsets[KNEES] *= 1.15
+    offsets[FEET[::2]] *= 0.85
+    offsets[FEET[1::2], 2] = 0.17
+    return on_figure(SimpleNamespace(offsets=offsets, foot_heights=FOOT_HEIGHTS), clip)
+
+
+@pytest.mark.parametrize("figure", [lambda clip: clip, on_a_long_thighed_figure])
+@pytest.mark.parametrize(("fps", "speed"), [(20, 0.9), (20, 1.15), (30, 1.1), (60, 1)])
+def test_planting_once_or_twice_keeps_straight_knees_and_the_heel_strike(figure, fps, speed):
+    clip = upright_walk(fps, speed)
+    once = plant_feet(figure(clip), foot_contacts(clip))
+    source = knee_bends(clip)
+    twice = plant_feet(once)
+    usual = [np.median(knee_bends(each).min(axis=1)) for each in (clip, once, twice)]
+    # From 7 degrees to 11 is two millimetres of the leg's extension.
+    assert usual[1] < usual[0] + 4
+    assert usual[2] < usual[1] + 1
+    for planted in (once, twice):
+        bends = knee_bends(planted)
+        assert bends.reshape(-1, fps, 2).min(axis=1).max() < 10
+        assert np.abs(np.diff(bends, axis=0)).max() < 1.5 * np.abs(np.diff(source, axis=0)).max()
+        assert skate(planted) < 0.02
+        strikes = planted.world_rotations[fps::fps, FEET[0], 1, 2]
+        assert np.degrees(np.arcsin(strikes)).min() > 12
+
+
+def test_a_swaying_stand_keeps_its_straight_knees():
+    sway = np.outer(0.02 * np.sin(np.arange(80) / 6), (1, 0, 1))
+    clip = posed(t_pose(80), left_knee=(0.1, 0, 0), right_knee=(0.1, 0, 0))
+    planted = plant_feet(replace(clip, root=clip.root + sway))
+    assert np.ptp(planted.joints[:, FEET], axis=0).max() < 1e-3
+    assert np.median(knee_bends(planted)) < 8
 
 
 def test_a_foot_pivots_on_its_ball_and_its_toes_stay_out_of_the_floor():
