@@ -13,6 +13,7 @@ _NEAR_FLOOR = 0.05
 _ON_FLOOR = 0.02
 _STILL_SPEED, _STILL_SHARE = 0.2, 0.25  # a speed, plus a share of the body's own
 _BEARING_SPEED, _BEARING_SHARE = 0.6, 0.4
+_ROLLING_SPEED, _LIFTED = 0.05, 0.002
 _FALLING = -6.0
 _SHORTEST_STEP = 0.22
 _SHORTEST_CONTACT = 0.04
@@ -56,7 +57,9 @@ def foot_contacts(motion: Motion, *, heights: Array | None = None) -> Array:
     height = np.maximum(above[1:], above[:-1])
     # The top of a hop is low and still too, but there the body is in free fall.
     low = height < np.where(falling, _ON_FLOOR, _NEAR_FLOOR)[:, None]
-    low &= height < _by_foot(height) + _ON_FLOOR
+    # A foot that rolls down from its heel, or up onto its ball, rests on that end alone.
+    rolling = np.abs(np.diff(above - _by_foot(above), axis=0)) * fps > _ROLLING_SPEED
+    low &= height < _by_foot(height) + np.where(rolling, _LIFTED, _ON_FLOOR)
 
     # Some foot must bear the weight, so the likeliest one counts as planted even if it slides.
     doubt = np.where(low, speed + 10 * np.maximum(height, 0), np.inf)

@@ -107,14 +107,18 @@ def _foot_rotations(motion: Motion, side: int, contacts: Array, limits: _Limits)
     heel, ball = contacts[:, 2 * side], contacts[:, 2 * side + 1]
     world = motion.world_rotations[:, FEET[2 * side]]
     flat = heel & ball & (world[:, 1, 1] > np.cos(2 * _LEVEL_WITHIN))
-    # A foot that is still rolling down from its heel, or already up onto its ball, is not flat.
-    rolling = np.abs(np.diff(world[:, 1, 2])) * limits.fps > _ROLLING_SPEED
-    flat &= ~(_at_edge(flat, limits) & (np.append(rolling, False) | np.append(False, rolling)))
+    # At either end of that, the roll down from the heel and up onto the ball goes on.
+    edge, across = _at_edge(flat, limits), world[1:, :, 0]
+    rolling = (edge[1:] | edge[:-1]) & (
+        np.abs(np.diff(world[:, 1, 2])) * limits.fps > _ROLLING_SPEED
+    )
     even = np.ones(len(flat))
     # Twice, since turns about different axes do not simply add up.
     for _ in range(2):
         steps = rot.to_rotation_vector(world[1:] @ rot.inverse(world[:-1]))
+        steps -= across * ((steps * across).sum(axis=1) * rolling)[:, None]
         world = rot.from_rotation_vector(_undone(steps, flat, _MOST_TWIST, limits, even)) @ world
+    flat &= ~(np.append(rolling, False) | np.append(False, rolling))
 
     up = world[:, :, 1]
     tilt = np.arccos(np.clip(up[:, 1], -1, 1))
