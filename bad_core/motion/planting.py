@@ -26,6 +26,7 @@ _LANDING_SAY = 4
 _ROLLING_SPEED = 0.4
 _EDGE = 0.2
 _STEP_HEIGHT = 0.04
+_STEP_CLEARANCE = 0.015
 _LONGEST_STEP = 1.0
 _FADE = 0.4
 _CARRY = 0.2
@@ -181,7 +182,11 @@ def _settle(above: Array, down: Array, limits: _Limits) -> Array:
     higher[1:] |= moving & (above[1:] > above[:-1])
     down = down & ~(higher & (above > 0) & _at_edge(down, limits))
     lift = bridged(-above[:, None], down, _FADE * limits.fps)[:, 0]
-    clear = envelope(np.maximum(-above - lift, 0), 0.1 * limits.fps)
+    # A foot passes over the floor in a step, also where a long one would brush it.
+    before, after = neighbours(down)
+    gap = _STEP_CLEARANCE * limits.scale * (~down & (after - before < _LONGEST_STEP * limits.fps))
+    gap *= smoothstep(distance_to(down) / (0.1 * limits.fps))
+    clear = envelope(np.maximum(gap - above - lift, 0), 0.1 * limits.fps)
     clear *= smoothstep(distance_to(down) / (0.1 * limits.fps))
     return np.asarray(np.maximum(lift + clear, -above) * limits.ease)
 
