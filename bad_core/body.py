@@ -128,13 +128,15 @@ class Body:
         with atomic_path(path) as scratch:
             write_npz(scratch, {**amass.to_arrays(self.fit(motion), self.joints), "betas": betas})
 
-    def load_amass(self, path: str | os.PathLike[str]) -> tuple[Motion, Body]:
+    def load_amass(
+        self, path: str | os.PathLike[str], up: str | None = None
+    ) -> tuple[Motion, Body]:
         """An AMASS-style clip on this body in the shape of the file's `betas`, and that body."""
         with limits.reading(Path(path)):
             arrays = read_npz(Path(path), (*amass.NAMES, "betas"))
             betas = np.atleast_2d(arrays.get("betas", self.betas))[:1].ravel()
             body = self.shaped(numbers(betas, "betas", (None,))[: self.shape_basis.shape[2]])
-            return amass.from_arrays(arrays, body.joints), body
+            return amass.from_arrays(arrays, up, body.joints), body
 
 
 def _checked(arrays: dict[str, Array]) -> Body:

@@ -61,5 +61,40 @@ def walk(frames=80, fps=20, slide=0.0):
     return replace(motion, root=root * (1, 1, 1 + slide))
 
 
+def lying(frames=20, face_down=False):
+    body = posed(
+        t_pose(frames),
+        pelvis=(np.pi / 2 if face_down else -np.pi / 2, 0, 0),
+        left_shoulder=(0, 0, -1.2),
+        right_shoulder=np.outer(np.linspace(0.4, 1.2, frames), (0, 0, 1)),
+        left_ankle=(0.9, 0, 0),
+        right_ankle=(0.9, 0, 0),
+    )
+    return body.moved(shift=(0, 0.08 - STANDING_HEIGHT, 0))
+
+
+def crawl(frames=40):
+    """On hands and knees."""
+    time = np.arange(frames) / 20
+    swing = np.outer(0.25 * np.sin(4 * time), (1, 0, 0))
+    body = posed(
+        t_pose(frames),
+        pelvis=(1.45, 0, 0),
+        left_hip=swing - (1.45, 0, 0),
+        right_hip=-swing - (1.45, 0, 0),
+        left_knee=(1.6, 0, 0) - swing,
+        right_knee=np.add((1.6, 0, 0), swing),
+        left_ankle=(1, 0, 0),
+        right_ankle=(1, 0, 0),
+        left_shoulder=(0, -1.3, 0),
+        right_shoulder=(0, 1.3, 0),
+        left_elbow=(0, -0.6, 0),
+        right_elbow=(0, 0.6, 0),
+    )
+    root = np.column_stack([0 * time, STANDING_HEIGHT + 0 * time, 0.3 * time])
+    root[:, 1] += 0.03 - body.joints[..., 1].min(axis=1)
+    return replace(body, root=root)
+
+
 def angles_between(first, second):
     return np.linalg.norm(rot.to_rotation_vector(rot.inverse(first) @ second), axis=-1)

@@ -1,16 +1,18 @@
 """`bad-motion edit`"""
 
 import argparse
+from pathlib import Path
 
 from ..errors import BadMotionError
 from . import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="the motion file to start from")
+    parser.add_argument("file", type=Path, help="the motion file to start from")
     parser.add_argument("--start", type=float, help="in seconds; default: the beginning")
     parser.add_argument("--end", type=float, help="in seconds; default: the end")
     parser.add_argument("--prompt", default="", help="default: none, for a plain in-between")
+    parser.add_argument("--up", metavar="AXIS", help="Y or Z; default: as the motion shows")
     task = parser.add_mutually_exclusive_group()
     task.add_argument(
         "--joints", nargs="+", metavar="NAME",
@@ -22,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..formats import check_replaceable, save_edit
     from ..motion.clip import Motion
 
     outputs, has_range = options.outputs_of(args), (args.start, args.end) != (None, None)
@@ -29,7 +32,9 @@ def run(args: argparse.Namespace) -> int:
         raise BadMotionError("--extend adds to the end of the file. Leave out --start and --end.")
     if args.extend is None and not has_range and not args.joints:
         raise BadMotionError("Say what to redo, with --start and --end, --joints or --extend.")
-    motion = Motion.load(args.file)
+    motion = Motion.load(args.file, args.up)
+    for path in outputs.values():
+        check_replaceable(args.file, path)
     start = options.frame_at(args.start or 0, motion.fps)
     end = len(motion) if args.end is None else options.frame_at(args.end, motion.fps)
     if not 0 <= start < end <= len(motion):
@@ -53,5 +58,6 @@ def run(args: argparse.Namespace) -> int:
             return generator.outpaint(*span, constraints=constraints, **settings)
         return generator.inpaint(*span, constraints=constraints, joints=args.joints, **settings)
 
-    options.save([edited(seed) for seed in outputs], outputs)
+    clips = [edited(seed) for seed in outputs]
+    options.save(clips, outputs, lambda clip, path: save_edit(clip, args.file, path, args.up))
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -90,10 +90,16 @@ def outputs_of(args: argparse.Namespace) -> dict[int, Path]:
     return {seed: path.with_stem(f"{path.stem}-{seed}") for seed in seeds}
 
 
-def save(clips: Sequence[Motion], outputs: dict[int, Path]) -> None:
+def save(
+    clips: Sequence[Motion],
+    outputs: dict[int, Path],
+    write: Callable[[Motion, Path], Motion] | None = None,
+) -> None:
+    from ..formats import save_motion
+
     for clip, path in zip(clips, outputs.values(), strict=True):
-        clip.save(path)
-        print(f"{path}: {len(clip)} frames, {clip.seconds:.2f} s at {clip.fps:g} fps")
+        held = (write or save_motion)(clip, path)
+        print(f"{path}: {len(held)} frames, {held.seconds:.2f} s at {held.fps:g} fps")
 
 
 def frame_at(seconds: str | float, fps: float) -> int:

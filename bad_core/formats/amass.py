@@ -8,6 +8,7 @@ from ..motion.clip import Motion
 from ..motion.proportions import SMPL_OFFSETS, offsets_of, with_offsets
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT
+from ..motion.up_axis import find_up, study_frames
 from . import limits
 from .arrays import number, numbers
 
@@ -39,7 +40,9 @@ def to_arrays(motion: Motion, rest_joints: Array | None = None) -> dict[str, Arr
     }
 
 
-def from_arrays(arrays: dict[str, Array], rest_joints: Array | None = None) -> Motion:
+def from_arrays(
+    arrays: dict[str, Array], up: str | None, rest_joints: Array | None = None
+) -> Motion:
     """The clip on a body with these rest positions, or else on a typical one."""
     rate_name = next((name for name in _RATE_NAMES if name in arrays), None)
     if rate_name is None or not {"poses", "trans"} <= arrays.keys():
@@ -62,14 +65,9 @@ def from_arrays(arrays: dict[str, Array], rest_joints: Array | None = None) -> M
         offsets, pelvis = offsets_of(rest_joints), rest_joints[0]
     rotations = rot.from_rotation_vector(poses[:, : 3 * JOINT_COUNT].reshape(len(poses), -1, 3))
     motion = Motion(trans + pelvis, rotations, fps, offsets)
-    return motion if _has_y_up(motion) else _turned(motion, _Z_UP_TO_Y_UP)
-
-
-def _has_y_up(motion: Motion) -> bool:
-    """Many generators write these arrays with Y up. A figure lying on a Z-up floor is not that."""
-    along_y = motion.rotations[:, 0, 1, 1].mean() > 0.7
-    lowest_z = motion.joints[..., 2].min(axis=1)
-    return bool(along_y and np.mean((lowest_z > -0.02) & (lowest_z < 0.15)) < 0.9)
+    # AMASS has Z up, but many generators write these arrays with Y up.
+    joints = motion[study_frames(len(motion))].joints
+    return _turned(motion, find_up(joints, {"Z": 0.5, "Y": 0}, up))
 
 
 def _turned(motion: Motion, matrix: Array) -> Motion:

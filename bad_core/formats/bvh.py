@@ -4,7 +4,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ import numpy as np
 from ..errors import BadMotionError
 from ..motion import rotations as rot
 from ..motion.rotations import Array
+from ..retarget import transforms
+from ..retarget.channels import rotation_values
 from . import limits
 
 _CHANNELS = {axis + kind for axis in "xyz" for kind in ("position", "rotation")}
@@ -47,61 +51,130 @@ class _Joint:
     end_site: list[float] | None = None
     columns: dict[str, int] = field(default_factory=dict)
 
+    def channels(self, kind: str) -> dict[str, int]:
+        """Axis -> column, in the file's order, for "position" or "rotation"."""
+        return {name[0].upper(): at for name, at in self.columns.items() if name[1:] == kind}
+
+
+@dataclass(frozen=True, eq=False)
+class BvhFile:
+    """A file as it is written. Frames stay text until they are asked for."""
+
+    header: str
+    joints: list[_Joint]
+    rows: list[str]
+    fps: float
+    newline: str
+
+    @classmethod
+    def read(cls, path: Path) -> "BvhFile":
+        limits.check_file_size(path, limits.MAX_TEXT_BYTES)
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                text, newline = file.read(), "\r\n" if file.newlines == "\r\n" else "\n"
+        except UnicodeDecodeError as error:
+            raise BadMotionError("It is not UTF-8 text. Save it as UTF-8.") from error
+        found = _MOTION_HEADER.search(text, 0, _MAX_HEADER_CHARACTERS)
+        if found is None:
+            raise _damaged("it has no MOTION section with Frames and Frame Time")
+        header, joints = text[: found.end()], _parse_hierarchy(text[: found.start()])
+        declared, fps = int(_number(found[1])), _frame_rate(found[2])
+        limits.check_length(declared, fps)
+        if text.count("\n") > 4 * limits.MAX_FRAMES:
+            limits.check_length(text.count("\n"), fps)
+
+        lines, first = text.split("\n"), header.count("\n")
+        lines[first] = lines[first][len(header.rpartition("\n")[2]) :]
+        rows = [row for row in lines[first:] if row and not row.isspace()]
+        if len(rows) < declared:
+            raise _damaged(f"it is cut short, with {len(rows)} of its {declared} frames")
+        limits.check_length(len(rows), fps, len(joints))
+        return cls(header, joints, rows, fps, newline)
+
+    def write(self, path: Path) -> None:
+        limits.check_length(len(self), self.fps, len(self.joints))
+        header = re.sub(r"(?i)\S+(?=\s+Frame\s*Time\s*:\s*\S+$)", str(len(self)), self.header)
+        with path.open("w", encoding="utf-8", newline=self.newline) as file:
+            file.writelines(line + "\n" for line in (header, *self.rows))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @cached_property
+    def parents(self) -> tuple[int, ...]:
+        return tuple(joint.parent for joint in self.joints)
+
+    @cached_property
+    def offsets(self) -> Array:
+        return np.array([joint.offset for joint in self.joints])
+
+    def parse(self, frames: Array) -> Array:
+        """(frames, channels) values."""
+        width = sum(len(joint.columns) for joint in self.joints)
+        with suppress(ValueError):
+            values = np.loadtxt([self.rows[i] for i in frames.tolist()], ndmin=2, comments=None)
+            if values.shape[1] == width and (np.abs(values) < limits.MAX_VALUE).all():
+                return values
+        # Only a bad file pays for finding out which frame is at fault.
+        for frame in frames:
+            words = self.rows[frame].split(maxsplit=width)
+            if len(words) != width:
+                raise _damaged(f"frame {frame + 1} does not have the {width} values it should")
+            for word in words:
+                _number(word, f"frame {frame + 1}")
+        raise _damaged("its frames are not plain numbers")
+
+    def decode(self, frames: Array) -> Bvh:
+        ends = {i: np.array(j.end_site) for i, j in enumerate(self.joints) if j.end_site}
+        rotations, translations = _decode(self.joints, self.parse(frames))
+        return Bvh(self.names, self.parents, self.offsets, ends, rotations, translations, self.fps)
+
+    def has_position(self, joint: int) -> bool:
+        return bool(self.joints[joint].channels("position"))
+
+    def get_joint(self, values: Array, joint: int) -> Array:
+        """(frames, 4, 4) a joint's transforms from its parent."""
+        return transforms.compose(*_decode([self.joints[joint]], values))[:, 0]
+
+    def set_joint(self, values: Array, joint: int, local: Array, near: Array) -> None:
+        """Put transforms into the channels that a joint has, with angles that follow row `near`."""
+        turns = self.joints[joint].channels("rotation")
+        order = "".join(dict.fromkeys([*turns, *"XYZ"]))
+        start = np.radians([near[turns[axis]] if axis in turns else 0 for axis in "XYZ"])
+        angles = np.degrees(rotation_values(local[:, :3, :3], order[::-1], start))
+        for kind, given in (("rotation", angles), ("position", local[:, :3, 3])):
+            for axis, column in self.joints[joint].channels(kind).items():
+                values[:, column] = given[:, "XYZ".index(axis)]
+
+    def set_rows(self, frames: Array, values: Array) -> None:
+        """Numbers that stay the same keep their spelling."""
+        for frame, new, old in zip(frames, values.round(6) + 0.0, self.parse(frames), strict=True):
+            words = self.rows[frame].split()
+            for column in np.flatnonzero(np.abs(new - old) > 1e-6):
+                words[column] = f"{new[column]:.6f}"
+            self.rows[frame] = " ".join(words)
+
 
 def read_bvh(path: str | os.PathLike[str]) -> Bvh:
-    limits.check_file_size(Path(path), limits.MAX_TEXT_BYTES)
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise BadMotionError("It is not UTF-8 text. Save it as UTF-8.") from error
-    return parse_bvh(text)
-
-
-def parse_bvh(text: str) -> Bvh:
-    header = _MOTION_HEADER.search(text, 0, _MAX_HEADER_CHARACTERS)
-    if header is None:
-        raise _damaged("it has no MOTION section with Frames and Frame Time (or is not UTF-8 text)")
-    joints = _parse_hierarchy(text[: header.start()])
-    declared, fps = int(_number(header[1])), _frame_rate(header[2])
-    limits.check_length(declared, fps)
-
-    body = text[header.end() :]
-    if body.count("\n") > 3 * limits.MAX_FRAMES:
-        limits.check_length(body.count("\n"), fps)
-    rows = [row for row in body.split("\n") if row and not row.isspace()]
-    if len(rows) < declared:
-        raise _damaged(f"it is cut short, with {len(rows)} of its {declared} frames")
-    limits.check_length(len(rows), fps)
-    if len(rows) * len(joints) > limits.MAX_JOINT_FRAMES:
-        raise BadMotionError(
-            f"It has {len(rows)} frames of {len(joints)} joints and the limit for their product "
-            f"is {limits.MAX_JOINT_FRAMES}. Split the clip."
-        )
-    values = _parse_frames(rows, sum(len(joint.columns) for joint in joints))
-
-    offsets = np.array([joint.offset for joint in joints])
-    return Bvh(
-        names=tuple(joint.name for joint in joints),
-        parents=tuple(joint.parent for joint in joints),
-        offsets=offsets,
-        end_sites={i: np.array(j.end_site) for i, j in enumerate(joints) if j.end_site},
-        rotations=_rotations(joints, values),
-        translations=_translations(joints, values, offsets),
-        fps=fps,
-    )
+    file = BvhFile.read(Path(path))
+    return file.decode(np.arange(len(file)))
 
 
 def _damaged(cause: str) -> BadMotionError:
     return BadMotionError(f"It is not a usable BVH file: {cause}. Export it again.")
 
 
-def _number(word: str) -> float:
+def _number(word: str, place: str = "its header") -> float:
     try:
         value = float(word)
     except ValueError:
         value = np.nan
     if not abs(value) < limits.MAX_VALUE:
-        raise _damaged(f"{word[:30]!r} stands where a number should")
+        raise _damaged(f"{place} has {word[:30]!r} where a number should be")
     return value
 
 
@@ -181,46 +254,20 @@ def _add_channels(joint: _Joint, words: Iterator[str], column: int) -> int:
     return column
 
 
-def _parse_frames(rows: list[str], width: int) -> Array:
-    try:
-        values = np.loadtxt(rows, ndmin=2, comments=None)
-        if values.shape[1] == width and (np.abs(values) < limits.MAX_VALUE).all():
-            return values
-    except ValueError:
-        pass
-    # Only a bad file pays for finding out which frame is at fault.
-    for frame, row in enumerate(rows, start=1):
-        words = row.split(maxsplit=width)
-        if len(words) != width:
-            raise _damaged(f"frame {frame} does not have the {width} values of its channels")
-        try:
-            for word in words:
-                _number(word)
-        except BadMotionError:
-            raise _damaged(f"frame {frame} has {word[:30]!r} where a number should be") from None
-    raise _damaged("its frames are not plain numbers")
-
-
-def _rotations(joints: list[_Joint], values: Array) -> Array:
+def _decode(joints: list[_Joint], values: Array) -> tuple[Array, Array]:
+    """The joints' rotations and translations, from (frames, channels) values."""
+    rotations = np.tile(np.eye(3), (len(values), len(joints), 1, 1))
+    translations = np.tile([joint.offset for joint in joints], (len(values), 1, 1))
     by_order: dict[str, dict[int, list[int]]] = defaultdict(dict)
     for index, joint in enumerate(joints):
-        turns = {name[0]: at for name, at in joint.columns.items() if name.endswith("rotation")}
-        if turns:
-            by_order["".join(turns).upper()][index] = list(turns.values())
-    rotations = np.tile(np.eye(3), (len(values), len(joints), 1, 1))
+        if turns := joint.channels("rotation"):
+            by_order["".join(turns)][index] = list(turns.values())
+        for axis, column in joint.channels("position").items():
+            translations[:, index, "XYZ".index(axis)] = values[:, column]
     for order, columns in by_order.items():
         angles = np.radians(values[:, list(columns.values())])
         rotations[:, list(columns)] = rot.from_euler(angles, order)
-    return rotations
-
-
-def _translations(joints: list[_Joint], values: Array, offsets: Array) -> Array:
-    translations = np.tile(offsets, (len(values), 1, 1))
-    for index, joint in enumerate(joints):
-        for name, column in joint.columns.items():
-            if name.endswith("position"):
-                translations[:, index, "xyz".index(name[0])] = values[:, column]
-    return translations
+    return rotations, translations
 
 
 def write_bvh(bvh: Bvh, path: Path) -> None:

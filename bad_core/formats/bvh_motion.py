@@ -1,25 +1,30 @@
 """BVH files as `Motion`: ours exactly, any other skeleton through the bone mapper."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ..errors import BadMotionError
 from ..motion import rotations as rot
 from ..motion.clip import Motion
-from ..motion.skeleton import JOINT, JOINT_NAMES, OFFSETS, PARENTS, TIPS, leg_length
-from .bvh import Bvh, read_bvh, write_bvh
+from ..motion.rotations import Array
+from ..motion.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, OFFSETS, PARENTS, TIPS, leg_length
+from ..motion.spans import runs
+from ..motion.up_axis import AXES, study_frames
+from ..retarget import transforms
+from ..retarget.capture import Capture
+from ..retarget.posing import SEGMENT_ENDS
+from ..retarget.rig import NO_BONE, Rig
+from .bvh import Bvh, BvhFile, write_bvh
 
 _CENTIMETRES = 100
-_LIMBS = [
-    JOINT[f"{side}_{part}"]
-    for side in ("left", "right")
-    for part in ("knee", "ankle", "elbow", "wrist")
-]
+_JOINT_FRAMES_AT_ONCE = 40_000
 
 
-def load(path: Path) -> Motion:
-    bvh = read_bvh(path)
-    return _as_it_stands(bvh) or _mapped(bvh)
+def load(path: Path, up: str | None) -> Motion:
+    file = BvhFile.read(path)
+    return _read_ours(file, up) or _read_capture(file, _study(file, up))
 
 
 def save(motion: Motion, path: Path) -> None:
@@ -32,29 +37,132 @@ def save(motion: Motion, path: Path) -> None:
     write_bvh(bvh, path)
 
 
-def _as_it_stands(bvh: Bvh) -> Motion | None:
+def apply_edit(source: Path, edited: Motion, up: str | None) -> BvhFile:
+    """The source file with only those frames and joints changed in which `edited` differs."""
+    file = BvhFile.read(source)
+    ours = _read_ours(file, up)
+    capture = None if ours else _study(file, up)
+    before = ours if capture is None else _read_capture(file, capture)
+    assert before is not None
+    count = len(before)
+    changed = np.ones((len(edited), JOINT_COUNT), dtype=bool)
+    for joint in range(JOINT_COUNT):
+        turns = edited.rotations[:count, joint] - before.rotations[:, joint]
+        changed[:count, joint] = np.abs(turns).max(axis=(1, 2)) > 1e-8
+    changed[:count, 0] |= np.abs(edited.root[:count] - before.root).max(axis=1) > 1e-8
+    added_pose = capture is not None and _starts_with_added_pose(file)
+    changed[0] &= not added_pose
+
+    # Bones that we don't animate, such as fingers, hold their last pose through added frames.
+    file = replace(file, rows=file.rows + file.rows[-1:] * (len(edited) - count))
+    for start, end in runs(changed.any(axis=1)):
+        frames = np.arange(max(start - 2, 0), min(end + 2, len(edited)))
+        inside = (frames >= start) & (frames < end)
+        world = _read_world(file, np.maximum(frames, added_pose))
+        redone = changed[start:end].any(axis=0)
+        if capture is None:
+            clip = edited[start:end]
+            joints = {file.names.index(name): joint for name, joint in JOINT.items()}
+            wanted = transforms.compose(clip.world_rotations, clip.joints * _CENTIMETRES)
+            poses = {bone: wanted[:, joint] for bone, joint in joints.items() if redone[joint]}
+            hips, size = 0, float(_CENTIMETRES)
+        else:
+            figure = capture.figure
+            for joint in range(1, JOINT_COUNT):
+                redone[joint] |= redone[PARENTS[joint]] and PARENTS[joint] not in figure.bones
+            wanted = capture.pose_bones(edited[frames], ~inside, world, plant=bool(redone[0]))
+            poses = {
+                link.bone: wanted[inside, place]
+                for place, link in enumerate(figure.links)
+                if redone[link.joint] or (link.next_joint != NO_BONE and redone[link.next_joint])
+            }
+            hips, size = figure.bones[0], float(transforms.scale_of(figure.to_rig))
+        _write_poses(file, frames[inside], poses, world[inside], hips, size)
+    return file
+
+
+def _write_poses(
+    file: BvhFile, frames: Array, poses: dict[int, Array], old: Array, hips: int, size: float
+) -> None:
+    """Give bones these poses in the world, as far as their channels allow."""
+    values, world = file.parse(frames), old.copy()
+    # The hips may have no position channels of their own; then a bone above them takes the travel.
+    carrier = hips
+    while not file.has_position(carrier) and file.parents[carrier] != NO_BONE:
+        carrier = file.parents[carrier]
+    near = file.parse(np.maximum(frames[:1] - 1, 0))[0]
+    for bone, parent in enumerate(file.parents):
+        above = np.eye(4) if parent == NO_BONE else world[:, parent]
+        if bone in poses:
+            file.set_joint(values, bone, transforms.inverse(above) @ poses[bone], near)
+        elif bone == carrier and hips in poses:
+            moved = old[:, bone].copy()
+            moved[:, :3, 3] += (poses[hips] - old[:, hips])[:, :3, 3]
+            file.set_joint(values, bone, transforms.inverse(above) @ moved, near)
+        world[:, bone] = above @ file.get_joint(values, bone)
+    for bone, wanted in poses.items():
+        if rot.length((world[:, bone] - wanted)[:, :3, 3]).max() > 0.2 * size:
+            raise BadMotionError(
+                f"The file lacks the channels to move {file.names[bone]!r} as the edit does. "
+                "Write an .npz file instead."
+            )
+    file.set_rows(frames, values)
+
+
+def _read_ours(file: BvhFile, up: str | None) -> Motion | None:
     """The clip, if the file has our joints and rest pose, in centimetres and with Y up."""
-    if sorted(bvh.names) != sorted(JOINT_NAMES):
+    if sorted(file.names) != sorted(JOINT_NAMES) or up not in (None, "Y", "y"):
         return None
-    order = [bvh.names.index(name) for name in JOINT_NAMES]
-    if [bvh.parents[index] for index in order] != [-1, *(order[parent] for parent in PARENTS[1:])]:
+    order = [file.names.index(name) for name in JOINT_NAMES]
+    if [file.parents[index] for index in order] != [-1, *(order[joint] for joint in PARENTS[1:])]:
         return None
-    translations = bvh.translations[:, order] / _CENTIMETRES
-    offsets = bvh.offsets[order] / _CENTIMETRES
+    offsets = file.offsets[order] / _CENTIMETRES
     offsets[0] = 0
-    rigid = np.abs(translations[:, 1:] - offsets[1:]).max() < 1e-5
-    t_pose = (rot.unit(offsets[_LIMBS]) * rot.unit(OFFSETS[_LIMBS])).sum(axis=-1).min() > 0.9
-    human_sized = 0.4 < leg_length(offsets) < 2
-    if not (rigid and t_pose and human_sized):
+    t_pose = (rot.unit(offsets) * rot.unit(OFFSETS))[SEGMENT_ENDS].sum(axis=-1).min() > 0.9
+    if not (t_pose and 0.4 < leg_length(offsets) < 2):
         return None
-    if np.abs(offsets - OFFSETS).max() < 1e-9:
-        offsets = OFFSETS
-    return Motion(translations[:, 0].copy(), bvh.rotations[:, order], bvh.fps, offsets)
+    root, rotations = np.empty((len(file), 3)), np.empty((len(file), JOINT_COUNT, 3, 3))
+    for frames in _batches(file):
+        bvh = file.decode(frames)
+        translations = bvh.translations[:, order] / _CENTIMETRES
+        if np.abs(translations[:, 1:] - offsets[1:]).max() >= 1e-5:
+            return None
+        root[frames], rotations[frames] = translations[:, 0], bvh.rotations[:, order]
+    standard = np.abs(offsets - OFFSETS).max() < 1e-9
+    return Motion(root, rotations, file.fps, OFFSETS if standard else offsets)
 
 
-def _mapped(bvh: Bvh) -> Motion:
-    from ..retarget import motion_from_skeleton  # most files never need it
+def _study(file: BvhFile, up: str | None) -> Capture:
+    still = transforms.compose(np.tile(np.eye(3), (len(file.names), 1, 1)), file.offsets)
+    rest = transforms.chain(file.parents, still)
+    tails = rest[:, :3, 3] + [joint.end_site or (0, 0, 0) for joint in file.joints]
+    rig = Rig(file.names, file.parents, rest, tails, AXES["Y"], AXES["Z"])
+    frames = np.arange(_starts_with_added_pose(file), len(file))[study_frames(len(file))]
+    return Capture.of(rig, _read_world(file, frames), len(file) / file.fps, up)
 
-    return motion_from_skeleton(
-        bvh.names, bvh.parents, bvh.offsets, bvh.rotations, bvh.translations, bvh.fps, bvh.end_sites
-    )
+
+def _read_capture(file: BvhFile, capture: Capture) -> Motion:
+    root, rotations = np.empty((len(file), 3)), np.empty((len(file), JOINT_COUNT, 3, 3))
+    first = _starts_with_added_pose(file)
+    for frames in _batches(file):
+        clip = capture.motion(_read_world(file, np.maximum(frames, first)), file.fps)
+        root[frames], rotations[frames] = clip.root, clip.rotations
+    return Motion(root, rotations, file.fps)
+
+
+def _batches(file: BvhFile) -> list[Array]:
+    """The frames in parts, as the matrices of a whole long file would take gigabytes."""
+    parts = -(-len(file) * len(file.names) // _JOINT_FRAMES_AT_ONCE)
+    return np.array_split(np.arange(len(file)), parts)
+
+
+def _starts_with_added_pose(file: BvhFile) -> bool:
+    """Many converters put a T-pose before the first real frame."""
+    turns = file.decode(np.arange(min(len(file), 4))).rotations
+    steps = np.abs(np.diff(turns, axis=0)).max(axis=(-1, -2)).sum(axis=-1)
+    return len(file) >= 4 and bool(steps[0] > max(5 * steps[1:].max(), 2))
+
+
+def _read_world(file: BvhFile, frames: Array) -> Array:
+    bvh = file.decode(frames)
+    return transforms.chain(file.parents, transforms.compose(bvh.rotations, bvh.translations))

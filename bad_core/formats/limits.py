@@ -32,7 +32,7 @@ def check_bytes(size: int, most: int) -> None:
         )
 
 
-def check_length(frames: int, fps: float) -> None:
+def check_length(frames: int, fps: float, joints: int = 1) -> None:
     if not MIN_FPS <= fps <= MAX_FPS:
         raise BadMotionError(
             f"Its frame rate is {fps:g}; it must be from {MIN_FPS} to {MAX_FPS}. Export it again."
@@ -43,6 +43,11 @@ def check_length(frames: int, fps: float) -> None:
         raise BadMotionError(
             f"It has {frames} frames at {fps:g} fps and the limits are {MAX_FRAMES} frames and "
             f"{MAX_SECONDS // 60} minutes. Split the clip."
+        )
+    if frames * joints > MAX_JOINT_FRAMES:
+        raise BadMotionError(
+            f"It has {frames} frames of {joints} joints and the limit for their product is "
+            f"{MAX_JOINT_FRAMES}. Split the clip."
         )
 
 

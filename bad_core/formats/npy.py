@@ -10,23 +10,23 @@ from ..motion.clip import FPS, Motion
 from ..motion.positions import motion_from_joints
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT, PARENTS
+from ..motion.up_axis import find_up
 from . import limits
 from .arrays import numbers, read_npy
 
 _SMPL_JOINT_COUNTS = (JOINT_COUNT, 24, 52, 55)
 
 
-def load(path: Path) -> Motion:
-    return from_array(read_npy(path), FPS)
+def load(path: Path, up: str | None) -> Motion:
+    return from_array(read_npy(path), FPS, up)
 
 
 def save(motion: Motion, path: Path) -> None:
-    """The file has no place for a rate, so it is written at the 20 frames a second it implies."""
     with path.open("wb") as file:
-        np.save(file, motion.resampled(FPS).joints.astype(np.float32))
+        np.save(file, motion.joints.astype(np.float32))
 
 
-def from_array(array: Array, fps: float) -> Motion:
+def from_array(array: Array, fps: float, up: str | None) -> Motion:
     if array.ndim > 2 and len(array) == 1 and (_is_features(array[0]) or _is_joints(array[0])):
         array = array[0]  # a batch of one
     if not (_is_features(array) or _is_joints(array)):
@@ -41,6 +41,7 @@ def from_array(array: Array, fps: float) -> Motion:
     else:
         joints = numbers(array[:, :JOINT_COUNT], "joints", (None, JOINT_COUNT, 3))
         _check_figure(joints, "Save positions in metres, in SMPL's joint order.")
+        joints = joints @ find_up(joints, {"Y": 2, "Z": 0}, up).T
     return motion_from_joints(joints, fps)
 
 

@@ -34,15 +34,15 @@ def save(motion: Motion, path: Path) -> None:
     )
 
 
-def load(path: Path) -> Motion:
+def load(path: Path, up: str | None) -> Motion:
     names = npz_names(path)
     if "bad_motion_version" in names:
         return _ours(read_npz(path, _NAMES))
     if "poses" in names:
-        return amass.from_arrays(read_npz(path, amass.NAMES))
+        return amass.from_arrays(read_npz(path, amass.NAMES), up)
     if {"joints", "fps"} <= names:
         arrays = read_npz(path, ("joints", "fps"))
-        return npy.from_array(arrays["joints"], number(arrays["fps"], "fps"))
+        return npy.from_array(arrays["joints"], number(arrays["fps"], "fps"), up)
     raise BadMotionError(
         "It holds no motion. Save `joints` and `fps`, or `poses`, `trans` and `mocap_framerate`."
     )

@@ -61,11 +61,11 @@ class Motion:
         return cls(root, skeleton.local_rotations(world), fps, offsets)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Motion:
-        """Read a motion file; the suffix decides the format."""
+    def load(cls, path: str | os.PathLike[str], up: str | None = None) -> Motion:
+        """Read a motion file. The suffix decides the format, and the motion which axis is `up`."""
         from ..formats import load_motion
 
-        return load_motion(path)
+        return load_motion(path, up)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a motion file, whole or not at all; the suffix decides the format."""

@@ -14,7 +14,7 @@ from . import transforms
 from .figure import HIP_CENTRE, LEGS, Figure
 from .rig import NO_BONE
 
-_TRUNK = [JOINT[name] for name in ("pelvis", "spine1", "spine2", "spine3", "neck", "head")]
+TRUNK = [JOINT[name] for name in ("pelvis", "spine1", "spine2", "spine3", "neck", "head")]
 SEGMENT_ENDS = [joint for end in HINGES for joint in limb(end)[1:]]
 SEGMENTS = [PARENTS[joint] for joint in SEGMENT_ENDS]
 
@@ -122,15 +122,15 @@ def _witnesses(figure: Figure) -> dict[int, int]:
 
 
 def _fill_missing(world: Array, figure: Figure) -> None:
-    for place, joint in enumerate(_TRUNK):
-        later = [step for step in range(place, len(_TRUNK)) if _TRUNK[step] in figure.bones]
+    for place, joint in enumerate(TRUNK):
+        later = [step for step in range(place, len(TRUNK)) if TRUNK[step] in figure.bones]
         if joint not in figure.bones:
             world[:, joint] = world[:, PARENTS[joint]]
             if later:
                 share = 1 / (later[0] - place + 1)
-                world[:, joint] = rot.slerp(world[:, joint], world[:, _TRUNK[later[0]]], share)
+                world[:, joint] = rot.slerp(world[:, joint], world[:, TRUNK[later[0]]], share)
     for joint in range(JOINT_COUNT):
-        if joint not in figure.bones and joint not in _TRUNK:
+        if joint not in figure.bones and joint not in TRUNK:
             world[:, joint] = world[:, PARENTS[joint]]
 
 

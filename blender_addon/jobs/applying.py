@@ -16,9 +16,11 @@ from .request import Keying
 from .running import Outcome, Steps
 
 
-def apply_file(obj: Object, path: Path, start: int, keying: Keying) -> Steps[Outcome]:
+def apply_file(
+    obj: Object, path: Path, start: int, keying: Keying, up: str | None
+) -> Steps[Outcome]:
     rig.check(obj)
-    motion = Motion.load(path)
+    motion = Motion.load(path, up)
     yield None
     keys = rig.compute_keys(
         obj,

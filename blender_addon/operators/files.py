@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, FloatVectorProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringProperty
 from bpy.types import Context, Event, Object, Operator
 
 from bad_core.errors import BadMotionError
@@ -20,6 +20,17 @@ class BAD_MOTION_OT_apply_motion(TaskOperator, KeyingOptions, Operator):
 
     filepath: StringProperty(name="File", description="The motion file", subtype="FILE_PATH")
     filter_glob: StringProperty(default="*.bvh;*.npz;*.npy", options={"HIDDEN"})
+    up_axis: EnumProperty(
+        name="Up Axis",
+        items=[
+            ("AUTO", "Automatic", "As the motion shows"),
+            *(
+                (axis, axis, f"The file has {axis} up")
+                for axis in ("Y", "Z", "X", "-Y", "-Z", "-X")
+            ),
+        ],
+        options={"SKIP_SAVE"},
+    )
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         # The file browser shows the options, so it must start from the panel's.
@@ -33,7 +44,8 @@ class BAD_MOTION_OT_apply_motion(TaskOperator, KeyingOptions, Operator):
         from ..jobs.applying import apply_file
 
         path = Path(bpy.path.abspath(self.filepath))
-        return apply_file(obj, path, self.option("frame_start"), self.keying())
+        up = None if self.up_axis == "AUTO" else self.up_axis
+        return apply_file(obj, path, self.option("frame_start"), self.keying(), up)
 
 
 class BAD_MOTION_OT_add_mannequin(Operator):

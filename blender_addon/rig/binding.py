@@ -12,9 +12,10 @@ from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import ANCESTRY, JOINT, JOINT_NAMES
 from bad_core.retarget.bone_map import check_map
-from bad_core.retarget.capture import posed, standing
+from bad_core.retarget.capture import stand_in_scene
 from bad_core.retarget.figure import Figure
 from bad_core.retarget.mapping import find_bones
+from bad_core.retarget.neutral_pose import find_figure, rests_in_motion, stands_straight
 from bad_core.retarget.rig import NO_BONE, Rig
 from bad_core.slots import BoneMap
 
@@ -22,11 +23,11 @@ from . import constraints, rigify
 from .controls import Control
 from .describing import describe
 from .existing import driven_paths
-from .sampling import evaluating, poses_of_action
+from .sampling import evaluating, poses_of_action, scene_fps, scene_of
 from .stored_map import stored_map
 
 _MOST_CACHED = 16
-_found: dict[tuple[object, ...], tuple[Rig, BoneMap] | str] = {}
+_found: dict[tuple[object, ...], tuple[tuple[Rig, BoneMap] | str, bool]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,11 +131,11 @@ def _figure(rig: Rig, bones: tuple[tuple[str, str], ...]) -> Figure:
 def _mapped(obj: Object, may_sample: bool) -> tuple[Rig, BoneMap]:
     rig, stored = describe(obj), stored_map(obj)
     key = (rig.names, rig.parents, rig.rest.tobytes(), rig.driven, tuple(rig.up.round()))
-    if key not in _found or (may_sample and isinstance(_found[key], str)):
+    if key not in _found or (may_sample and not _found[key][1] and _is_bare_capture(obj)):
         if len(_found) >= _MOST_CACHED:
             _found.clear()
-        _found[key] = _search(obj, rig, may_sample and stored is None)
-    found = _found[key]
+        _found[key] = _search(obj, rig, may_sample)
+    found = _found[key][0]
     if stored is not None:
         rig = rig if isinstance(found, str) else found[0]
         check_map(rig, stored)
@@ -144,17 +145,24 @@ def _mapped(obj: Object, may_sample: bool) -> tuple[Rig, BoneMap]:
     return found
 
 
-def _search(obj: Object, rig: Rig, may_sample: bool) -> tuple[Rig, BoneMap] | str:
-    """The rig and its map, or why there is none. Imported captures may stand only when posed."""
-    found = standing(rig)
-    if found is None and may_sample and not _has_skin(obj) and obj.animation_data:
+def _search(obj: Object, rig: Rig, may_sample: bool) -> tuple[tuple[Rig, BoneMap] | str, bool]:
+    """The rig and its map, or why there is none; and whether its animation can't change that."""
+    found = find_figure(rig)
+    settled = found is not None and (stands_straight(found[0]) or bool(rig.driven))
+    if not settled and may_sample and _is_bare_capture(obj):
+        world = poses_of_action(obj, rig.names)
+        seconds = np.ptp(obj.animation_data.action.frame_range) / scene_fps(scene_of(obj))
         with suppress(BadMotionError):
-            found = posed(rig, poses_of_action(obj, rig.names))
+            if found is None or rests_in_motion(found[0], world):
+                return stand_in_scene(rig, world, seconds), True
+        settled = found is not None
     try:
-        return found or (rig, find_bones(rig))
+        return (rig, found[1] if found else find_bones(rig)), settled
     except BadMotionError as error:
-        return str(error)
+        return str(error), False
 
 
-def _has_skin(obj: Object) -> bool:
-    return any(child.type == "MESH" for child in obj.children)
+def _is_bare_capture(obj: Object) -> bool:
+    """A skin is bound in a pose that someone chose. Without one, a file may rest in any frame."""
+    animated = obj.animation_data and obj.animation_data.action
+    return bool(animated) and not any(child.type == "MESH" for child in obj.children)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from bad_core import BadMotionError, Motion
 from bad_core.formats import limits
-from bad_core.formats.bvh import parse_bvh, read_bvh, write_bvh
+from bad_core.formats.bvh import read_bvh, write_bvh
 from bad_core.motion import rotations as rot
 from bad_core.motion.proportions import SMPL_OFFSETS
 from bad_core.motion.skeleton import FEET, JOINT, JOINT_NAMES
@@ -37,6 +37,15 @@ Frame Time: .0333333
 0 0 0 0 0 0
 90 1 3 90 0 -90
 """
+
+
+@pytest.fixture
+def parse_bvh(tmp_path):
+    def parse(text):
+        (tmp_path / "text.bvh").write_text(text)
+        return read_bvh(tmp_path / "text.bvh")
+
+    return parse
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +81,7 @@ def test_any_skeleton_is_read_however_the_text_was_saved(tmp_path, resave):
     ("written", "fps"),
     [("0.033", 30), ("0.0083", 120), ("0.041708", 24 / 1.001), ("0.08", 12.5), ("0.03", 100 / 3)],
 )
-def test_rounded_frame_times_give_the_rate_meant(written, fps):
+def test_rounded_frame_times_give_the_rate_meant(parse_bvh, written, fps):
     assert parse_bvh(ARM.replace(".0333333", written)).fps == pytest.approx(fps, abs=1e-9)
 
 
@@ -137,7 +146,7 @@ def test_a_mangled_file_is_read_or_refused(walk_text, tmp_path, edits):
         assert_allclose(np.linalg.det(rotations), 1, atol=1e-6)
 
 
-def test_a_file_cut_anywhere_before_its_last_number_is_refused():
+def test_a_file_cut_anywhere_before_its_last_number_is_refused(parse_bvh):
     for end in range(len(ARM) - len("90\n")):
         with pytest.raises(BadMotionError):
             parse_bvh(ARM[:end])
@@ -154,7 +163,7 @@ def test_our_files_come_back_as_they_were(tmp_path, seed, frames, fps):
     assert_allclose(back.rotations, clip.rotations, atol=1e-6)
 
 
-def test_a_joint_that_slides_is_written_with_position_channels(tmp_path):
+def test_a_joint_that_slides_is_written_with_position_channels(parse_bvh, tmp_path):
     arm = parse_bvh(ARM)
     arm.translations[1, 1] = (4, 5, 6)
     write_bvh(arm, tmp_path / "arm.bvh")

@@ -60,3 +60,18 @@ def test_a_bad_command_says_why_and_writes_nothing(run, capsys, tmp_path, line, 
     assert run(line) == 1
     assert words in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["still.npz"]
+
+
+def test_edit_writes_a_bvh_back_on_its_own_skeleton(run, tmp_path):
+    run("generate walk --seconds 3 -o walk.bvh")
+    path = tmp_path / "walk.bvh"
+    path.write_text(path.read_text().replace("left_", "L").replace("right_", "R"))
+    before = path.read_text().splitlines()
+    assert run("edit walk.bvh --start 1 --end 2 --prompt jump -o walk.bvh") == 0
+    same = [old == new for old, new in zip(before, path.read_text().splitlines(), strict=True)]
+    assert same == [True] * (len(before) - 40) + [False] * 20 + [True] * 20
+
+
+def test_an_npy_holds_the_frames_that_are_reported(run, capsys):
+    assert run("generate walk --seconds 2 --fps 30 -o walk.npy") == 0
+    assert f"{len(np.load('walk.npy'))} frames, 2.00 s at 20 fps" in capsys.readouterr().out
