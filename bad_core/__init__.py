@@ -7,6 +7,8 @@ from .errors import BadMotionError
 
 if TYPE_CHECKING:
     from .constraints import KeyPose, Path, Pin, Waypoint
+    from .formats.motion_files import load_motion as load_motion
+    from .formats.motion_files import save_motion as save_motion
     from .generator import Generator
     from .motion.clip import Motion
     from .request import Block, Request
@@ -18,6 +20,9 @@ __all__ = [
 ]  # fmt: skip
 
 _HOMES = {
+    # `Motion.load` and `.save` find these here, as `motion` lies below `formats`.
+    "load_motion": ".formats.motion_files",
+    "save_motion": ".formats.motion_files",
     "Generator": ".generator",
     "Motion": ".motion.clip",
     **dict.fromkeys(("Block", "Request"), ".request"),

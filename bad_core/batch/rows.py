@@ -5,7 +5,15 @@ import re
 from pathlib import Path
 
 from ..errors import BadMotionError
-from ..tables import FENCE, NO_SEPARATOR, Row, column_names, find_header, read_table, read_text
+from ..formats.tables import (
+    FENCE,
+    NO_SEPARATOR,
+    Row,
+    column_names,
+    find_header,
+    read_table,
+    read_text,
+)
 
 COLUMNS = ("prompt", "name", "seconds", "seed", "variations", "loop", "in_place", "character")
 VERSION = 1

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import BadMotionError
+from ..formats.tables import Row
 from ..request import (
     SHORTEST_LOOP,
     Request,
@@ -20,7 +21,6 @@ from ..request import (
     frames_in,
     lay_out,
 )
-from ..tables import Row
 from .file_names import file_stem, prompt_stem, same_file_key
 from .rows import COLUMNS, read_rows
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any
 
-from ..markdown import markdown_table
+from ..evaluation.markdown import markdown_table
 from .timing import Bench, Measurement
 
 # What is aimed at on two CPU cores: the goal, the result and size that show it, and the most time.

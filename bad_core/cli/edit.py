@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..formats import check_replaceable, save_edit
+    from ..formats.motion_files import check_replaceable
     from ..motion.clip import Motion
 
     outputs, has_range = options.outputs_of(args), (args.start, args.end) != (None, None)
@@ -59,5 +59,5 @@ def run(args: argparse.Namespace) -> int:
         return generator.inpaint(*span, constraints=constraints, joints=args.joints, **settings)
 
     clips = [edited(seed) for seed in outputs]
-    options.save(clips, outputs, lambda clip, path: save_edit(clip, args.file, path, args.up))
+    options.save(clips, outputs, args.file, args.up)
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -76,12 +76,11 @@ def settings_of(args: argparse.Namespace) -> dict[str, Any]:
 
 def outputs_of(args: argparse.Namespace) -> dict[int, Path]:
     """The file for each seed, checked before any work is done."""
-    from ..formats import WRITERS
+    from ..formats.motion_files import check_suffix
     from ..request import MAX_CLIPS
 
     path: Path = args.output
-    if path.suffix.lower() not in WRITERS:
-        raise BadMotionError(f"Could not write {path}: end its name in {' or '.join(WRITERS)}.")
+    check_suffix(path)
     if not 1 <= args.variations <= MAX_CLIPS:
         raise BadMotionError(f"--variations is {args.variations}. Give from 1 to {MAX_CLIPS}.")
     if args.variations == 1:
@@ -93,12 +92,13 @@ def outputs_of(args: argparse.Namespace) -> dict[int, Path]:
 def save(
     clips: Sequence[Motion],
     outputs: dict[int, Path],
-    write: Callable[[Motion, Path], Motion] | None = None,
+    source: Path | None = None,
+    up: str | None = None,
 ) -> None:
-    from ..formats import save_motion
+    from ..formats.motion_files import save_motion
 
     for clip, path in zip(clips, outputs.values(), strict=True):
-        held = (write or save_motion)(clip, path)
+        held = save_motion(clip, path, source, up)
         print(f"{path}: {len(held)} frames, {held.seconds:.2f} s at {held.fps:g} fps")
 
 

@@ -83,7 +83,7 @@ def render(args: argparse.Namespace, script: Path, client: Client) -> int:
 
 def _listing(args: argparse.Namespace) -> ShotList:
     from ..batch.shots import find_character, read_shots, shots_of
-    from ..tables import Row
+    from ..formats.tables import Row
 
     if (args.shots is None) == (args.prompt is None):
         raise BadMotionError('Give either a shot list or --prompt "a person walks".')

@@ -1,8 +1,8 @@
 """A report as the Markdown tables of docs/quality.md."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..markdown import markdown_table
 from .statistics import Estimate
 
 _COLUMNS = {
@@ -89,3 +89,8 @@ def _cell(value: Estimate | float | None, decimals: int) -> str:
         return "" if value is None else f"{value:.{decimals}f}"
     spread = "" if value["interval"] is None else f" ± {value['interval']:.{decimals}f}"
     return f"{value['mean']:.{decimals}f}{spread}"
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))

@@ -68,12 +68,9 @@ class BvhFile:
 
     @classmethod
     def read(cls, path: Path) -> "BvhFile":
-        limits.check_file_size(path, limits.MAX_TEXT_BYTES)
-        try:
-            with path.open(encoding="utf-8-sig") as file:
-                text, newline = file.read(), "\r\n" if file.newlines == "\r\n" else "\n"
-        except UnicodeDecodeError as error:
-            raise BadMotionError("It is not UTF-8 text. Save it as UTF-8.") from error
+        limits.check_file_size(path, limits.MAX_BVH_BYTES)
+        with path.open(encoding="utf-8-sig") as file:
+            text, newline = file.read(), "\r\n" if file.newlines == "\r\n" else "\n"
         found = _MOTION_HEADER.search(text, 0, _MAX_HEADER_CHARACTERS)
         if found is None:
             raise _damaged("it has no MOTION section with Frames and Frame Time")

@@ -1,12 +1,15 @@
 """How much a file may hold, and how it is refused. Readers check before they allocate."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import BadMotionError
 
-MAX_TEXT_BYTES = 256 * 2**20
+MAX_BVH_BYTES = 256 * 2**20
+MAX_TABLE_BYTES = 64 * 2**20
+MAX_BONE_MAP_BYTES = 2**20
 MAX_ARRAY_BYTES = 640 * 2**20
 MAX_FRAMES = 150_000
 MAX_SECONDS = 7200
@@ -16,11 +19,10 @@ MIN_FPS, MAX_FPS = 1, 1000
 MAX_VALUE = 1e9
 
 
-def check_file_size(path: Path, most: int) -> None:
+def check_file_size(path: Path, most: int, *, may_be_empty: bool = False) -> None:
     if not path.is_file():
         raise BadMotionError("There is no such file. Check the path.")
-    size = path.stat().st_size
-    if size == 0:
+    if not (size := path.stat().st_size) and not may_be_empty:
         raise BadMotionError("The file is empty. Export it again.")
     check_bytes(size, most)
 
@@ -52,11 +54,15 @@ def check_length(frames: int, fps: float, joints: int = 1) -> None:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: str | os.PathLike[str]) -> Iterator[None]:
     """Name the file in whatever goes wrong while it is read."""
     try:
         yield
     except BadMotionError as error:
         raise BadMotionError(f"Could not read {path}. {error}") from error
+    except UnicodeDecodeError as error:
+        raise BadMotionError(
+            f'{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "CSV UTF-8").'
+        ) from error
     except OSError as error:
         raise BadMotionError(f"Could not read {path}: {error.strerror or error}.") from error

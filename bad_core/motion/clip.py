@@ -8,6 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+import bad_core
+
 from ..errors import BadMotionError
 from . import rotations as rot
 from . import skeleton
@@ -63,15 +65,11 @@ class Motion:
     @classmethod
     def load(cls, path: str | os.PathLike[str], up: str | None = None) -> Motion:
         """Read a motion file. The suffix decides the format, and the motion which axis is `up`."""
-        from ..formats import load_motion
-
-        return load_motion(path, up)
+        return bad_core.load_motion(path, up)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a motion file, whole or not at all; the suffix decides the format."""
-        from ..formats import save_motion
-
-        save_motion(self, path)
+        bad_core.save_motion(self, path)
 
     def __len__(self) -> int:
         return len(self.root)
@@ -103,7 +101,9 @@ class Motion:
 
     def moved(self, turn: float = 0.0, shift: Array | tuple[float, ...] = (0, 0, 0)) -> Motion:
         """Turn about the vertical through the origin, then shift."""
-        matrix = rot.yaw(turn)
+        return self.rotated(rot.yaw(turn), shift)
+
+    def rotated(self, matrix: Array, shift: Array | tuple[float, ...] = (0, 0, 0)) -> Motion:
         rotations = self.rotations.copy()
         rotations[:, 0] = matrix @ rotations[:, 0]
         return replace(self, root=self.root @ matrix.T + shift, rotations=rotations)

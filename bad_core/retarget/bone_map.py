@@ -1,17 +1,11 @@
-"""Bone maps: which bone stands at which joint. What one must hold, and its file."""
+"""Bone maps: which bone stands at which joint. What one must hold."""
 
-import json
-import os
 from collections.abc import Mapping
-from pathlib import Path
 
-from ..atomic import atomic_path
 from ..errors import BadMotionError
 from ..motion.skeleton import JOINT, JOINT_NAMES, PARENTS
-from ..slots import ARM, LABELS, LEG, MAP_VERSION, REQUIRED, SIDES, BoneMap
 from .rig import Rig
-
-_LARGEST_FILE = 1 << 16
+from .slots import ARM, LABELS, LEG, REQUIRED, SIDES, BoneMap
 
 
 def mapped_parent(bones: Mapping[str, object], slot: str) -> str:
@@ -56,30 +50,3 @@ def _fault(fault: str) -> BadMotionError:
     return BadMotionError(
         f"The bone map {fault}. Correct it under Bone Map, or find the bones again."
     )
-
-
-def save_map(bones: BoneMap, path: str | os.PathLike[str]) -> None:
-    text = json.dumps({"version": MAP_VERSION, "bones": bones}, indent=2, ensure_ascii=False)
-    with atomic_path(path) as scratch:
-        scratch.write_text(text + "\n", encoding="utf-8")
-
-
-def load_map(path: str | os.PathLike[str]) -> BoneMap:
-    file = Path(path)
-    remedy = "Choose a preset that was saved from the Bone Map panel."
-    try:
-        if file.stat().st_size > _LARGEST_FILE:
-            raise ValueError("it is far too large")
-        stored = json.loads(file.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise BadMotionError(f"Could not read {file} as a bone map: {error}. {remedy}") from error
-
-    match stored:
-        case {"version": int(version)} if version > MAP_VERSION:
-            raise BadMotionError(f"{file.name} is from a newer BAD Motion. Update the add-on.")
-        case {"version": int(), "bones": dict(bones)}:
-            for slot, name in bones.items():
-                if slot not in LABELS or not isinstance(name, str):
-                    raise BadMotionError(f"{file.name} has a bad entry, '{slot}'. {remedy}")
-            return {slot: name for slot, name in bones.items() if name}
-    raise BadMotionError(f"{file.name} is not a bone map. {remedy}")

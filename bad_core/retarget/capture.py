@@ -11,13 +11,13 @@ from ..motion.planting import plant_feet
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS
 from ..motion.up_axis import AXES, find_up
-from ..slots import BoneMap
 from . import transforms
 from .figure import LEGS, Figure
 from .fitting import on_figure
 from .neutral_pose import find_figure, rests_in_motion, stand_up, stands_straight, turn_bone
 from .posing import Poses, joints_of, meet, motion_of, pose
 from .rig import Rig
+from .slots import BoneMap
 
 _LEAST_TILT, _MOST_TILT = np.radians(4), np.radians(30)
 _STANCE_SECONDS = 0.2

@@ -12,12 +12,12 @@ from ..motion import rotations as rot
 from ..motion.ik import limb
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT, OFFSETS, PARENTS, leg_length
-from ..slots import BoneMap
 from . import transforms
 from .bone_map import check_map
 from .links import Link, link_bones
 from .rest_pose import body_axes, rest_turns
 from .rig import NO_BONE, Rig
+from .slots import BoneMap
 
 LEGS = np.array([limb("left_ankle"), limb("right_ankle")])
 HIP_CENTRE = OFFSETS[LEGS[:, 0]].mean(axis=0)

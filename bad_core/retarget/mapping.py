@@ -6,10 +6,10 @@ import numpy as np
 
 from ..errors import BadMotionError
 from ..motion.rotations import Array, unit
-from ..slots import ARM, LABELS, LEG, SIDES, BoneMap
 from .limbs import Pairs, best_body, limb_pairs
 from .names import hints
 from .rig import NO_BONE, Rig
+from .slots import ARM, LABELS, LEG, SIDES, BoneMap
 
 MOST_BONES = 4000
 _STEEPEST_STOOP = np.radians(55)

@@ -14,13 +14,13 @@ from ..motion import rotations as rot
 from ..motion.ik import HINGES, limb
 from ..motion.rotations import Array
 from ..motion.skeleton import ANCESTRY, FEET, FOOT_HEIGHTS, JOINT, OFFSETS, OPPOSITE, PARENTS, TIPS
-from ..slots import BoneMap
 from . import transforms
 from .figure import LEGS, Figure
 from .limbs import best_body, limb_pairs
 from .mapping import find_bones
 from .posing import SEGMENTS, TRUNK
 from .rig import NO_BONE, Rig
+from .slots import BoneMap
 
 _X, _Y, _ = np.eye(3)
 _T_POSE = ANCESTRY @ OFFSETS

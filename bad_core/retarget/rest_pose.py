@@ -11,8 +11,8 @@ from ..motion.ik import HINGES, limb
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT, JOINT_COUNT, OFFSETS
 from ..motion.spans import smoothstep
-from ..slots import SIDES
 from .rig import Rig
+from .slots import SIDES
 from .transforms import signed_angle
 
 _AXES = np.concatenate([np.eye(3), -np.eye(3)])

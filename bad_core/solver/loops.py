@@ -9,7 +9,6 @@ from ..motion.blending import joined, next_pose
 from ..motion.clip import FPS, Motion
 from ..motion.ground import bearing, seen_from, turned, wrapped
 from ..motion.rotations import Array
-from ..motion.smoothing import steadied
 from ..request import Request
 from .timeline import CONTEXT_SECONDS, Timeline
 
@@ -139,10 +138,3 @@ def align_to_axes(motion: Motion) -> Motion:
     if np.linalg.norm(travel) > _STANDING * motion.seconds and abs(askew) < _ASKEW:
         turn -= askew
     return motion.moved(turn if np.ptp(motion.heading) < np.pi / 2 else 0)
-
-
-def remove_travel(motion: Motion, *, loop: bool) -> Motion:
-    """The clip without its travel. The hips keep their bob, sway and surge."""
-    root = motion.root.copy()
-    root[:, ::2] -= steadied(root[:, ::2], 0.5 * motion.fps, loop=loop)
-    return replace(motion, root=root)

@@ -12,6 +12,7 @@ from ..motion import cleanup
 from ..motion.blending import overwritten
 from ..motion.clip import Motion
 from ..motion.planting import plant_feet
+from ..motion.travel import remove_travel
 from ..request import Progress, Request, chosen_joints
 from . import loops
 from .exact_fit import fit_exactly, smooth_seams
@@ -63,7 +64,7 @@ def _solve_batch(
             clip = _close_loop(model, timeline, clip, stage)
         clip = result_of(request, timeline, clip)
         check_met(request, clip)
-        clip = loops.remove_travel(clip, loop=request.loop) if request.in_place else clip
+        clip = remove_travel(clip, loop=request.loop) if request.in_place else clip
         clips[number] = _round(clip) if request.source is None else clip
     return clips
 

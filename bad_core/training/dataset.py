@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BadMotionError
+from ..formats.tables import Row, read_table, read_text
 from ..motion.clip import FPS, Motion
-from ..tables import Row, read_table, read_text
 
 SPLITS = ("train", "val", "test")
 _SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}

@@ -10,8 +10,8 @@ from bad_core.batch.blender_calls import SERVE, CheckCharacter, Footage, FrameRa
 from bad_core.batch.options import FORMATS, LIBRARIES, RENDERED, RenderSettings
 from bad_core.cli import exit_status, render
 from bad_core.errors import BadMotionError
+from bad_core.motion.travel import remove_travel
 from bad_core.request import Progress
-from bad_core.solver.loops import remove_travel
 from bad_core.worker.server import Service, serve
 
 from .. import rig, runtime

@@ -8,7 +8,7 @@ from bpy.props import StringProperty
 from bpy.types import Context, Event, Object, Operator
 
 from bad_core.errors import BadMotionError
-from bad_core.slots import BoneMap
+from bad_core.retarget.slots import BoneMap
 
 from .. import rig
 from ..properties.staging import armature_of
@@ -68,7 +68,7 @@ class BAD_MOTION_OT_save_bone_map(_PresetFile, _MapOperator, Operator):
     check_existing: bpy.props.BoolProperty(default=True, options={"HIDDEN"})
 
     def act(self, _context: Context, obj: Object) -> None:
-        from bad_core.retarget.bone_map import save_map
+        from bad_core.formats.bone_map_file import save_map
 
         save_map(
             rig.bone_map_of(obj), bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".json")
@@ -82,7 +82,8 @@ class BAD_MOTION_OT_load_bone_map(_PresetFile, _MapOperator, Operator):
     bl_label = "Load Preset"
 
     def act(self, _context: Context, obj: Object) -> None:
-        from bad_core.retarget.bone_map import check_map, load_map
+        from bad_core.formats.bone_map_file import load_map
+        from bad_core.retarget.bone_map import check_map
 
         from ..rig.describing import describe
 

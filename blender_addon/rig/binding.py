@@ -17,7 +17,7 @@ from bad_core.retarget.figure import Figure
 from bad_core.retarget.mapping import find_bones
 from bad_core.retarget.neutral_pose import find_figure, rests_in_motion, stands_straight
 from bad_core.retarget.rig import NO_BONE, Rig
-from bad_core.slots import BoneMap
+from bad_core.retarget.slots import BoneMap
 
 from . import constraints, rigify
 from .controls import Control

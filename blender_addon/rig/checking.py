@@ -11,7 +11,7 @@ from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import JOINT_NAMES
 from bad_core.retarget.figure import LEGS
 from bad_core.retarget.posing import SEGMENT_ENDS, SEGMENTS
-from bad_core.slots import LABELS
+from bad_core.retarget.slots import LABELS
 
 from ..keys import Curve
 from ..keys.actions import check_writable

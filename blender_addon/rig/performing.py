@@ -11,10 +11,10 @@ from bad_core.motion.clip import Motion, heading_of
 from bad_core.motion.contacts import foot_contacts
 from bad_core.motion.planting import plant_feet
 from bad_core.motion.rotations import Array
-from bad_core.retarget import fitting
+from bad_core.motion.travel import find_root_motion
+from bad_core.retarget import fitting, transforms
 from bad_core.retarget.figure import Figure
 from bad_core.retarget.posing import Poses, joints_of, meet, pose
-from bad_core.retarget.travel import ground_track
 
 from .placement import SQUARE_ON, Placement
 from .timing import Timing
@@ -76,9 +76,8 @@ def perform(
     joints = joints_of(figure, poses)
     heading = heading_of(joints)
     heading -= heading[0] * (abs(heading[0]) < SQUARE_ON)
-    return Performance(
-        poses, ground_track(joints[:, 0], heading, timing.fps, timing.loop), warnings
-    )
+    path, heading = find_root_motion(joints[:, 0], heading, timing.fps, timing.loop)
+    return Performance(poses, transforms.compose(rot.yaw(heading), path), warnings)
 
 
 def _on_scene_frames(motion: Motion, timing: Timing) -> Motion:

@@ -5,7 +5,7 @@ from bpy.props import IntProperty, PointerProperty, StringProperty
 from bpy.types import Object, PropertyGroup
 
 from bad_core.errors import BadMotionError
-from bad_core.slots import LABELS, MAP_VERSION, BoneMap
+from bad_core.retarget.slots import LABELS, MAP_VERSION, BoneMap
 
 _OVERRIDABLE = {"LIBRARY_OVERRIDABLE"}
 

@@ -4,7 +4,7 @@ import bpy
 from bpy.types import Context, Object, Panel, PropertyGroup, UILayout, UIList
 
 from bad_core.errors import BadMotionError
-from bad_core.slots import LABELS, BoneMap
+from bad_core.retarget.slots import LABELS, BoneMap
 
 from .. import rig, runtime
 from ..jobs.running import Run

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bad_core.batch.file_names import file_stem, same_file_key
 from bad_core.batch.shots import read_shots
 from bad_core.errors import BadMotionError
-from bad_core.tables import Row, read_table
+from bad_core.formats.tables import Row, read_table
 
 CLEAN = 'prompt,seconds,seed,in_place\n"walk, then run",2.5,7,yes\njump,,,\n'
 EXPECTED = [("walk, then run", 2.5, 7, True), ("jump", None, 0, False)]

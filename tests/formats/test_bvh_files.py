@@ -112,7 +112,7 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, old, new, c
 
 def test_an_enormous_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.bvh").open("wb") as file:
-        file.truncate(limits.MAX_TEXT_BYTES + 1)
+        file.truncate(limits.MAX_BVH_BYTES + 1)
     with pytest.raises(BadMotionError, match="limit"):
         Motion.load(tmp_path / "huge.bvh")
 

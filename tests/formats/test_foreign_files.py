@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from bad_core import BadMotionError, Motion
-from bad_core.formats import check_replaceable, save_edit
 from bad_core.formats.bvh import Bvh, BvhFile, read_bvh, write_bvh
+from bad_core.formats.motion_files import check_replaceable, save_motion
 from bad_core.motion import rotations as rot
 from bad_core.motion.skeleton import JOINT, OFFSETS, PARENTS, local_rotations
 
@@ -118,7 +118,7 @@ def test_an_added_t_pose_is_replaced_when_read_and_kept_when_edited(tmp_path):
     path = export_bvh(tmp_path / "clip.bvh", clip)
     motion = Motion.load(path)
     assert_allclose(motion.joints[0], WALK.joints[5], atol=0.02)
-    save_edit(posed(motion, left_elbow=(0, -2, 0)), path, tmp_path / "out.bvh")
+    save_motion(posed(motion, left_elbow=(0, -2, 0)), tmp_path / "out.bvh", path)
     assert BvhFile.read(tmp_path / "out.bvh").rows[0] == BvhFile.read(path).rows[0]
 
 
@@ -170,19 +170,19 @@ def test_an_edit_changes_only_its_own_frames_and_joints(request, tmp_path, name)
     motion, before = Motion.load(source), BvhFile.read(source)
     start, end = len(motion) // 4, len(motion) // 2
 
-    edited = save_edit(bend(motion, start, end), source, out)
+    edited = save_motion(bend(motion, start, end), out, source)
     after = BvhFile.read(out)
     assert (after.header, after.newline) == (before.header, before.newline)
     assert after.rows[:start] + after.rows[end:] == before.rows[:start] + before.rows[end:]
     assert np.abs(edited.joints - motion.joints).max() > 0.1
     assert_plays(out, edited, slice(start, end))
 
-    save_edit(posed(motion, left_elbow=(0, -2, 0)), source, out)
+    save_motion(posed(motion, left_elbow=(0, -2, 0)), out, source)
     turned = angles_between(read_bvh(out).rotations, read_bvh(source).rotations).max(axis=0) > 1e-6
     assert 1 <= turned.sum() <= 2  # the forearm, and a twist bone if there is one
 
     longer = motion[np.r_[: len(motion), len(motion) - 2 : len(motion) - 12 : -1]]
-    save_edit(longer, source, out)
+    save_motion(longer, out, source)
     assert BvhFile.read(out).rows[: len(motion)] == before.rows
     assert f"{len(longer)}\n" in BvhFile.read(out).header
     assert_plays(out, longer, slice(len(motion), None))
@@ -195,7 +195,7 @@ def test_an_edit_that_the_channels_cannot_hold_writes_nothing(tmp_path):
     replace(file, header=header, rows=[row.split(maxsplit=3)[3] for row in file.rows]).write(path)
     text = path.read_text()
     with pytest.raises(BadMotionError, match="lacks the channels"):
-        save_edit(Motion.load(path).moved(shift=(1, 0, 0)), path, path)
+        save_motion(Motion.load(path).moved(shift=(1, 0, 0)), path, path)
     assert path.read_text() == text
 
 

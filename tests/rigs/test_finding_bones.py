@@ -6,10 +6,11 @@ from built_rigs import NAMINGS, Recipe, build, recipes
 from hypothesis import assume, given, settings
 
 from bad_core import BadMotionError
-from bad_core.retarget.bone_map import check_map, load_map, save_map
+from bad_core.formats.bone_map_file import load_map, save_map
+from bad_core.retarget.bone_map import check_map
 from bad_core.retarget.mapping import find_bones
 from bad_core.retarget.names import hints
-from bad_core.slots import REQUIRED
+from bad_core.retarget.slots import REQUIRED
 
 
 def without(rig, *names):
@@ -103,7 +104,7 @@ def test_presets_keep_any_names(tmp_path):
         ("", "Could not read"),
         ('{"version": 1, "bones": {"pel', "Could not read"),
         ("[" * 60_000, "Could not read"),
-        (" " * 100_000, "too large"),
+        (" " * 2**21, "limit"),
         ("[]", "not a bone map"),
         ('{"version": 2, "bones": {}}', "newer"),
         ('{"version": 1, "bones": {"pelvis": NaN}}', "bad entry"),

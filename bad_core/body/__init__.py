@@ -14,17 +14,18 @@ from pathlib import Path
 
 import numpy as np
 
-from .atomic import atomic_path
-from .errors import BadMotionError
-from .formats import amass, limits
-from .formats.array_pickle import read_pickled_arrays
-from .formats.arrays import numbers, read_npz, write_npz
-from .motion import rotations as rot
-from .motion.clip import Motion
-from .motion.planting import plant_feet
-from .motion.proportions import offsets_of, with_offsets
-from .motion.rotations import Array
-from .motion.skeleton import FEET, JOINT_COUNT, JOINT_NAMES, PARENTS
+from ..atomic import atomic_path
+from ..errors import BadMotionError
+from ..formats import limits
+from ..formats.array_motion import AMASS_NAMES, from_amass, to_amass
+from ..formats.arrays import numbers, read_npz, write_npz
+from ..motion import rotations as rot
+from ..motion.clip import Motion
+from ..motion.planting import plant_feet
+from ..motion.proportions import offsets_of, with_offsets
+from ..motion.rotations import Array
+from ..motion.skeleton import FEET, JOINT_COUNT, JOINT_NAMES, PARENTS
+from .array_pickle import read_pickled_arrays
 
 _ARRAYS = ("v_template", "f", "weights", "J_regressor", "kintree_table", "shapedirs", "posedirs")
 _FINGERS = tuple(
@@ -126,17 +127,17 @@ class Body:
             self.betas, (0, max(min(16, self.shape_basis.shape[2]) - len(self.betas), 0))
         )
         with atomic_path(path) as scratch:
-            write_npz(scratch, {**amass.to_arrays(self.fit(motion), self.joints), "betas": betas})
+            write_npz(scratch, {**to_amass(self.fit(motion), self.joints), "betas": betas})
 
     def load_amass(
         self, path: str | os.PathLike[str], up: str | None = None
     ) -> tuple[Motion, Body]:
         """An AMASS-style clip on this body in the shape of the file's `betas`, and that body."""
-        with limits.reading(Path(path)):
-            arrays = read_npz(Path(path), (*amass.NAMES, "betas"))
+        with limits.reading(path):
+            arrays = read_npz(Path(path), (*AMASS_NAMES, "betas"))
             betas = np.atleast_2d(arrays.get("betas", self.betas))[:1].ravel()
             body = self.shaped(numbers(betas, "betas", (None,))[: self.shape_basis.shape[2]])
-            return amass.from_arrays(arrays, up, body.joints), body
+            return from_amass(arrays, up, body.joints), body
 
 
 def _checked(arrays: dict[str, Array]) -> Body:

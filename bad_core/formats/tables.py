@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import BadMotionError
+from ..errors import BadMotionError
+from . import limits
 
-MAX_BYTES = 64 * 2**20
 _SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN_LINES = 30
@@ -59,17 +59,9 @@ class Row:
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """A UTF-8 file's text with plain newlines, or an error that says what is wrong with it."""
-    file = Path(path)
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise BadMotionError(f"{file} is over the limit of {MAX_BYTES >> 20} MB. Split it.")
-        return file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise BadMotionError(f"Could not read {file}: {error.strerror or error}.") from error
-    except UnicodeDecodeError as error:
-        raise BadMotionError(
-            f'{file} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as "CSV UTF-8").'
-        ) from error
+    with limits.reading(path):
+        limits.check_file_size(Path(path), limits.MAX_TABLE_BYTES, may_be_empty=True)
+        return Path(path).read_text(encoding="utf-8-sig")
 
 
 def read_table(

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import BadMotionError
+from ..formats import limits
 from ..motion.rotations import Array
-from . import limits
 
 _MAX_STEPS = 200_000
 

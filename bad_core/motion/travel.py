@@ -1,0 +1,32 @@
+"""A body's travel: the level, steady part of its path, without its bob and sway."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .clip import Motion
+from .rotations import Array
+from .smoothing import steadied
+
+_IN_PLACE_SECONDS = 0.5
+_PATH_SECONDS = 0.25
+_HEADING_SECONDS = 0.3
+
+
+def remove_travel(motion: Motion, *, loop: bool) -> Motion:
+    """The clip in place. The hips keep their bob, sway and surge."""
+    root = motion.root.copy()
+    root[:, ::2] -= steadied(root[:, ::2], _IN_PLACE_SECONDS * motion.fps, loop=loop)
+    return replace(motion, root=root)
+
+
+def find_root_motion(pelvis: Array, heading: Array, fps: float, loop: bool) -> tuple[Array, Array]:
+    """The places and headings of a root that stays on the floor under the body and turns with it.
+
+    It starts and ends right under the pelvis. A loop's is straight and even, so that its speed has
+    no seam.
+    """
+    path = pelvis * (1, 0, 1)
+    if loop:
+        return np.linspace(path[0], path[-1], len(path)), np.linspace(*heading[[0, -1]], len(path))
+    return steadied(path, _PATH_SECONDS * fps), steadied(heading, _HEADING_SECONDS * fps)
