@@ -12,6 +12,7 @@ import numpy as np
 
 from .constraints import Constraint, KeyPose, Path, Waypoint, whole_number
 from .errors import BadMotionError
+from .formats.limits import MAX_FPS, MIN_FPS
 from .model.config import Sampling
 from .motion.clip import FPS, Motion
 from .motion.rotations import Array
@@ -19,7 +20,6 @@ from .motion.skeleton import ANCESTRY, JOINT, JOINT_COUNT, JOINT_NAMES
 
 MAX_SECONDS = 1800
 MAX_FRAMES = 120_000
-MAX_FPS = 1000
 MAX_CLIPS = 10_000
 MAX_TOTAL_FRAMES = 2_000_000
 MAX_CONSTRAINTS = 5000
@@ -250,8 +250,10 @@ def checked_seconds(seconds: float) -> float:
 
 
 def checked_fps(fps: float) -> float:
-    if not (isinstance(fps, Real) and 1 <= fps <= MAX_FPS):
-        raise BadMotionError(f"The frame rate is {fps!r}. Give a number from 1 to {MAX_FPS}.")
+    if not (isinstance(fps, Real) and MIN_FPS <= fps <= MAX_FPS):
+        raise BadMotionError(
+            f"The frame rate is {fps!r}. Give a number from {MIN_FPS} to {MAX_FPS}."
+        )
     return fps
 
 

@@ -58,4 +58,4 @@ class CacheKeys:
     def _shot(self, shot: Shot) -> dict[str, object]:
         is_file = Path(shot.character).is_absolute()
         character = self._digest(shot.character) if is_file else shot.character
-        return vars(shot) | {"place": None, "character": character}
+        return shot.columns | {"place": None, "character": character}

@@ -43,19 +43,7 @@ def check_free(output: Path) -> None:
 def describe(
     shot: Shot, cache_keys: CacheKeys, frames: int | None = None, fps: float | None = None
 ) -> Record:
-    return {
-        "name": shot.name,
-        "stem": shot.stem,
-        "prompt": shot.prompt,
-        "seconds": shot.seconds,
-        "seed": shot.seed,
-        "loop": shot.loop,
-        "in_place": shot.in_place,
-        "character": shot.character,
-        "model": cache_keys.model,
-        "frames": frames,
-        "fps": fps,
-    }
+    return {**shot.columns, "model": cache_keys.model, "frames": frames, "fps": fps}
 
 
 def write(

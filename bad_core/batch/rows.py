@@ -22,7 +22,7 @@ _HEADING = re.compile(r"prompts?:?", re.IGNORECASE)
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
-class _Pairs(list[tuple[str, object]]):
+class _JsonObject(list[tuple[str, object]]):
     """A JSON object with every key kept, so that a doubled one is noticed."""
 
 
@@ -47,10 +47,10 @@ def read_rows(path: Path, problems: list[str]) -> list[Row]:
 
 def _json_rows(text: str, name: str, problems: list[str]) -> list[Row]:
     try:
-        entries = json.loads(text, object_pairs_hook=_Pairs)
+        entries = json.loads(text, object_pairs_hook=_JsonObject)
     except (ValueError, RecursionError) as error:
         raise BadMotionError(f"{name} is not valid JSON: {error}.") from error
-    if isinstance(entries, _Pairs):
+    if isinstance(entries, _JsonObject):
         top = {key.casefold(): value for key, value in entries}
         if top.get("version", VERSION) != VERSION:
             raise BadMotionError(f"{name} is not a version {VERSION} list. Update BAD Motion.")
@@ -71,7 +71,7 @@ def _json_rows(text: str, name: str, problems: list[str]) -> list[Row]:
 def _json_row(entry: object, place: str, number: int) -> Row:
     if isinstance(entry, str):
         return Row(place, number, {"prompt": entry.strip()})
-    if not isinstance(entry, _Pairs):
+    if not isinstance(entry, _JsonObject):
         raise BadMotionError(f'{place}: write it as {{"prompt": "..."}} or as a prompt in quotes.')
     cells = {}
     columns = column_names([key for key, _ in entry], COLUMNS, place)

@@ -28,14 +28,14 @@ def run_batch(listing: ShotList, options: BatchOptions, client: Client, command:
     progress = ProgressBar()
     with closing(Scheduler(options, client, command, progress.say)) as scheduler:
         try:
-            return _Batch(listing, options, scheduler, progress).run()
+            return _BatchRun(listing, options, scheduler, progress).run()
         except OSError as error:
             raise BadMotionError(f"Could not use {error.filename}: {error.strerror}.") from error
         finally:
             progress.clear()
 
 
-class _Batch:
+class _BatchRun:
     def __init__(
         self, listing: ShotList, options: BatchOptions, scheduler: Scheduler, progress: ProgressBar
     ) -> None:

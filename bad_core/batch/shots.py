@@ -48,6 +48,10 @@ class Shot:
     stem: str
     place: str = field(compare=False)
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "place"}
+
     def request(
         self, fps: float, sampling: Mapping[str, Any], usual_seconds: Callable[[str], float]
     ) -> Request:

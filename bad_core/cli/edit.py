@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ..constraint_words import frame_at
     from ..formats.motion_files import check_replaceable
     from ..motion.clip import Motion
 
@@ -35,14 +36,14 @@ def run(args: argparse.Namespace) -> int:
     motion = Motion.load(args.file, args.up)
     for path in outputs.values():
         check_replaceable(args.file, path)
-    start = options.frame_at(args.start or 0, motion.fps)
-    end = len(motion) if args.end is None else options.frame_at(args.end, motion.fps)
+    start = frame_at(args.start or 0, motion.fps)
+    end = len(motion) if args.end is None else frame_at(args.end, motion.fps)
     if not 0 <= start < end <= len(motion):
         raise BadMotionError(
             f"{args.file} lasts {motion.seconds:g} s, and the range is {start / motion.fps:g} to "
             f"{end / motion.fps:g} s. Give a start before the end, both inside the motion."
         )
-    added = options.frame_at(args.extend or 0, motion.fps)
+    added = frame_at(args.extend or 0, motion.fps)
     last = len(motion) + added if args.keep or added else end
     constraints = options.constraints_of(args, motion.fps, last)
 

@@ -20,13 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..request import checked_fps, checked_prompt, checked_seconds
+    from ..constraint_words import number
+    from ..request import checked_fps, checked_prompt, checked_seconds, lay_out
 
     outputs, asked = options.outputs_of(args), [(args.prompt, args.seconds)]
     for prompt, *rest in args.then:
         if len(rest) > 1:
             raise BadMotionError("--then takes a prompt and its seconds. Put the prompt in quotes.")
-        asked.append((prompt, options.number(rest[0]) if rest else None))
+        asked.append((prompt, number(rest[0]) if rest else None))
     # Refuse what can be refused before the seconds that it takes to load torch.
     for prompt, seconds in asked:
         checked_prompt(prompt, needed=True)
@@ -34,15 +35,9 @@ def run(args: argparse.Namespace) -> int:
     fps = checked_fps(args.fps)
 
     generator = options.load_generator(args)
-    steps = [(prompt, seconds or generator.usual_seconds(prompt)) for prompt, seconds in asked]
-    frames = options.frame_at(sum(seconds for _, seconds in steps), fps)
-    constraints = options.constraints_of(args, fps, frames)
-    clips = [
-        generator.sequence(
-            steps, seed, constraints=constraints, loop=args.loop, in_place=args.in_place, fps=fps,
-            **options.settings_of(args),
-        )
-        for seed in outputs
-    ]  # fmt: skip
+    end = lay_out(asked, 0, fps, generator.usual_seconds)[-1].end
+    settings = options.settings_of(args) | {"loop": args.loop, "in_place": args.in_place}
+    settings["constraints"] = options.constraints_of(args, fps, end)
+    clips = [generator.sequence(asked, seed, fps=fps, **settings) for seed in outputs]
     options.save(clips, outputs)
     return 0

@@ -17,7 +17,12 @@ if TYPE_CHECKING:
     from ..generator import Generator
     from ..motion.clip import Motion
 
-_LARGEST_NUMBER = 1e12
+_CONSTRAINTS = (
+    ("waypoint", ("TIME", "X", "Z"), "be over this point at this time"),
+    ("key-pose", ("TIME", "FILE", "FILE_TIME"), "take a motion file's pose, where it stands"),
+    ("pin", ("JOINT", "START", "END", "X", "Y", "Z"), "hold a wrist, ankle or foot here"),
+    ("path", "X Z", "follow these points"),
+)
 
 
 def add_shared(parser: argparse.ArgumentParser) -> None:
@@ -29,15 +34,11 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
     group = parser.add_argument_group("constraints", "Times in seconds, places in metres, Y up.")
-    for flag, fields, summary in (
-        ("--waypoint", ("TIME", "X", "Z"), "be over this point at this time"),
-        ("--key-pose", ("TIME", "FILE", "FILE_TIME"), "take a motion file's pose, where it stands"),
-        ("--pin", ("JOINT", "START", "END", "X", "Y", "Z"), "hold a wrist, ankle or foot here"),
-    ):
+    for kind, fields, summary in _CONSTRAINTS:
+        count = "+" if isinstance(fields, str) else len(fields)
         group.add_argument(
-            flag, nargs=len(fields), metavar=fields, action="append", default=[], help=summary
+            f"--{kind}", nargs=count, metavar=fields, action="append", default=[], help=summary
         )
-    group.add_argument("--path", nargs="+", type=float, metavar="X Z", help="follow these points")
     add_model(parser)
     parser.add_argument("--raw", action="store_true", help="skip the clean-up of feet and floor")
 
@@ -102,44 +103,11 @@ def save(
         print(f"{path}: {len(held)} frames, {held.seconds:.2f} s at {held.fps:g} fps")
 
 
-def frame_at(seconds: str | float, fps: float) -> int:
-    from ..request import frames_in
-
-    return frames_in(number(seconds), fps)
-
-
 def constraints_of(args: argparse.Namespace, fps: float, end: int) -> list[Constraint]:
-    """The constraints for frames up to `end`. The very end counts as the last frame."""
-    from .. import constraints as kinds
-    from ..motion.clip import Motion
+    from ..constraint_words import parse_constraint
 
-    def moment(seconds: str, rate: float, frames: int) -> int:
-        frame = frame_at(seconds, rate)
-        return frame - (frame == frames)
-
-    found: list[Constraint] = []
-    for time, x, z in args.waypoint:
-        name = f"the waypoint at {time} s"
-        found.append(kinds.Waypoint(moment(time, fps, end), number(x), number(z), name=name))
-    for time, file, file_time in args.key_pose:
-        source = Motion.load(file)
-        frame, name = moment(file_time, source.fps, len(source)), f"the key pose at {time} s"
-        found.append(kinds.KeyPose(moment(time, fps, end), source, frame, name))
-    for joint, start, stop, *place in args.pin:
-        name = f"the {joint} pin from {start} to {stop} s"
-        span = frame_at(start, fps), frame_at(stop, fps)
-        found.append(kinds.Pin(joint, *span, [number(value) for value in place], name))
-    if args.path:
-        if len(args.path) % 2:
-            raise BadMotionError("--path has an odd count of numbers. Give X and Z for each point.")
-        found.append(kinds.Path(list(zip(args.path[::2], args.path[1::2], strict=True))))
-    return found
-
-
-def number(text: str | float) -> float:
-    try:
-        if abs(float(text)) < _LARGEST_NUMBER:
-            return float(text)
-    except ValueError:
-        pass
-    raise BadMotionError(f"{text!r} is not a usable number. Write it like 1.5.")
+    return [
+        parse_constraint([kind, *words], fps, end)
+        for kind, _, _ in _CONSTRAINTS
+        for words in getattr(args, kind.replace("-", "_"))
+    ]

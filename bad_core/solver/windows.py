@@ -42,7 +42,7 @@ class Draw:
 
 
 @dataclass(frozen=True, eq=False)
-class _Window:
+class _TokenWindow:
     draw: Draw
     block: Block
     slots: Array
@@ -76,7 +76,7 @@ def sample_draws(model: MotionModel, draws: Sequence[Draw], progress: Progress) 
         draw.latents = draw.grid.with_kept(model.latents(draw.tokens))
 
 
-def _rounds(draw: Draw, most: int) -> list[list[_Window]]:
+def _rounds(draw: Draw, most: int) -> list[list[_TokenWindow]]:
     """Windows of at most `most` tokens. Those of one round need only the rounds before it."""
     blocks, grid = draw.blocks, draw.grid
     starts = grid.position(np.array([block.start for block in blocks[1:]])) / FRAMES_PER_TOKEN
@@ -93,7 +93,7 @@ def _rounds(draw: Draw, most: int) -> list[list[_Window]]:
     return [*rounds, joins]
 
 
-def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_Window]:
+def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_TokenWindow]:
     """Windows of about one size that cover one prompt's tokens."""
     shared = min(_CONTEXT + _OVERRUN, most // 2)
     count = max(math.ceil((last - first - shared) / (most - shared)), 1)
@@ -102,18 +102,20 @@ def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_
     for number in range(count):
         slots = np.arange(starts[number], starts[number + 1] + shared)
         seen = shared * _CONTEXT // (_CONTEXT + _OVERRUN) if number else 0
-        windows.append(_Window(draw, block, slots, slots >= slots[0] + seen, (number,)))
+        windows.append(_TokenWindow(draw, block, slots, slots >= slots[0] + seen, (number,)))
     return windows
 
 
-def _transition(draw: Draw, block: Block, join: int, before: int, after: int) -> _Window:
+def _transition(draw: Draw, block: Block, join: int, before: int, after: int) -> _TokenWindow:
     """The window over a join that has that many tokens before and after it."""
     hidden = [min(_TRANSITION, math.ceil(side / 4)) for side in (before, after)]
     slots = np.arange(-min(before, hidden[0] + _CONTEXT), min(after, hidden[1] + _CONTEXT))
-    return _Window(draw, block, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1))
+    return _TokenWindow(
+        draw, block, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1)
+    )
 
 
-def _token_request(window: _Window) -> TokenRequest | None:
+def _token_request(window: _TokenWindow) -> TokenRequest | None:
     draw, slots, seed = window.draw, torch.from_numpy(window.slots), window.block.seed
     known = torch.where(torch.from_numpy(window.hidden), draw.known[slots], draw.tokens[slots])
     unknown = known == UNKNOWN

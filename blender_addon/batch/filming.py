@@ -9,7 +9,6 @@ import bpy
 import numpy as np
 from bpy.types import Scene
 
-from bad_core.batch import framing
 from bad_core.batch.options import FORMATS
 
 from . import camera
@@ -26,7 +25,7 @@ def film(character: Character, take: ClipAction, base: Path, formats: Collection
     """Write `base` with each format's suffix. Gifs and sheets are left as folders of PNGs."""
     scene, frames = bpy.context.scene, take.frames
     origin, ahead = take.placement.to_world(np.array([[0.0, 0, 0], [0, 0, 1]]))
-    axes = framing.camera_axes(ahead - origin)
+    axes = camera.camera_axes(ahead - origin)
     follows = scene.camera is None and bool(character.meshes)
     # A loop's last frame is its first again, and would show as a hitch.
     shown = frames[:-1] if take.loop else frames
