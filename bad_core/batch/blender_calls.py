@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..constraints import Constraint
 from ..motion.clip import Motion
 from ..worker.messages import Call
 from .options import RenderSettings
@@ -15,6 +16,7 @@ class NamedMotion:
     motion: Motion
     loop: bool
     in_place: bool
+    constraints: tuple[Constraint, ...] = ()
 
 
 @dataclass(frozen=True)

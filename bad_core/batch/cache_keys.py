@@ -56,6 +56,10 @@ class CacheKeys:
         }
 
     def _shot(self, shot: Shot) -> dict[str, object]:
-        is_file = Path(shot.character).is_absolute()
-        character = self._digest(shot.character) if is_file else shot.character
-        return shot.columns | {"place": None, "character": character}
+        columns = shot.columns | {"place": None, "character": self._content(shot.character)}
+        if shot.constraints:
+            columns["constraints"] = [[*map(self._content, words)] for words in shot.constraints]
+        return columns
+
+    def _content(self, word: str) -> str | None:
+        return self._digest(word) if Path(word).is_absolute() else word

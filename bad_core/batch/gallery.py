@@ -61,9 +61,10 @@ def _figure(shot: dict[str, Any]) -> str:
     facts.append("not made yet" * (shot.get("status") == "pending"))
     line = " · ".join(f"<bdi>{escape(fact)}</bdi>" for fact in facts if fact)
     fault = f'<p class="fault">{escape(shot["error"])}</p>' if shot.get("error") else ""
+    caption = ", then ".join([shot["prompt"], *(step[0] for step in shot.get("then", ()))])
     links = "".join(_link(name, kind) for kind, name in shot["files"].items())
     return (
-        f'<figure>{_picture(shot["files"])}<figcaption><p dir="auto">{escape(shot["prompt"])}</p>'
+        f'<figure>{_picture(shot["files"])}<figcaption><p dir="auto">{escape(caption)}</p>'
         f'<p class="facts">{line}</p>{fault}<p>{links}</p></figcaption></figure>'
     )
 

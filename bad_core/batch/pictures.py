@@ -32,13 +32,13 @@ def finish_shot(base: Path, formats: Collection[str], shot: Shot, fps: float) ->
     if "sheet" in formats:
         tiles = [_rgb(path) for path in sorted(Path(f"{base}.tiles").iterdir())]
         strip = _grid(tiles, len(tiles) if tiles[0].width < tiles[0].height else 4)
-        _captioned(strip, f"{shot.prompt}  (seed {shot.seed})").save(f"{base}{FORMATS['sheet']}")
+        _captioned(strip, f"{shot.caption}  (seed {shot.seed})").save(f"{base}{FORMATS['sheet']}")
 
 
 def combine(pictures: Sequence[Path], shots: Sequence[Shot], path: Path) -> None:
     """The shots' sheets one under another, or their gifs in a grid."""
     if path.suffix == FORMATS["gif"]:
-        _tile_gifs(pictures, [shot.prompt for shot in shots], path)
+        _tile_gifs(pictures, [shot.caption for shot in shots], path)
     else:
         _grid([_rgb(sheet) for sheet in pictures], 1).save(path)
 

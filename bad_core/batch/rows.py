@@ -15,7 +15,10 @@ from ..formats.tables import (
     read_text,
 )
 
-COLUMNS = ("prompt", "name", "seconds", "seed", "variations", "loop", "in_place", "character")
+_SINGLES = ("prompt", "name", "seconds", "seed", "variations", "loop", "in_place", "character")
+LISTS = ("then", "constraints", "sampling")
+"""The columns whose cell may hold several things."""
+COLUMNS = (*_SINGLES, *LISTS)
 VERSION = 1
 _BULLET = re.compile(r"^([-*\u2022]|\d+[.)])\s+")
 _HEADING = re.compile(r"prompts?:?", re.IGNORECASE)
@@ -76,6 +79,10 @@ def _json_row(entry: object, place: str, number: int) -> Row:
     cells = {}
     columns = column_names([key for key, _ in entry], COLUMNS, place)
     for column, (_, value) in zip(columns, entry, strict=True):
+        if column in LISTS and type(value) is list and all(type(item) is str for item in value):
+            value = ";".join(value)
+        if column in LISTS and isinstance(value, list):
+            raise BadMotionError(f"{place}: write {column} as text, or as a list of texts.")
         if isinstance(value, list) and column in COLUMNS:
             raise BadMotionError(f"{place}: {column} holds several values. Give one.")
         cells[column] = "" if value is None else str(value).strip()

@@ -79,10 +79,12 @@ class Scheduler:
         """Generate a task's motion, and have a Blender write its files in `folder`."""
         clips = []
         for shot, request in zip(task.shots, requests, strict=True):
-            while self._client.pending:  # One at a time, so that a crash fails no other shot.
+            while self._client.pending:  # so that a crash fails no other shot
                 yield self._client
             (motion,) = yield from _wait(self._client.run([request]))
-            clips.append(NamedMotion(shot.stem, motion, shot.loop, shot.in_place))
+            clips.append(
+                NamedMotion(shot.stem, motion, shot.loop, shot.in_place, request.constraints)
+            )
         while not self._idle:
             yield None
         blender, character = self._idle.pop(0), task.shots[0].character

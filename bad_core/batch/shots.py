@@ -10,8 +10,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ..constraint_words import parse_constraint
 from ..errors import BadMotionError
+from ..formats.limits import MAX_FPS
 from ..formats.tables import Row
+from ..model.config import ADJUSTABLE, Sampling
 from ..request import (
     SHORTEST_LOOP,
     Request,
@@ -47,19 +50,32 @@ class Shot:
     """A file's absolute path, an armature's name in the scene, MANNEQUIN, or "" for the default."""
     stem: str
     place: str = field(compare=False)
+    then: tuple[tuple[str, float | None], ...] = ()
+    """The prompts that follow the first, with their seconds."""
+    constraints: tuple[tuple[str, ...], ...] = ()
+    """The words of each, with a key pose's file as an absolute path."""
+    sampling: tuple[tuple[str, Any], ...] = ()
 
     @property
     def columns(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "place"}
+        """Unused optional ones are left out, so that older records still match."""
+        return {key: value for key, value in vars(self).items() if key != "place" and value != ()}
+
+    @property
+    def caption(self) -> str:
+        return ", then ".join([self.prompt, *(prompt for prompt, _ in self.then)])
 
     def request(
         self, fps: float, sampling: Mapping[str, Any], usual_seconds: Callable[[str], float]
     ) -> Request:
         """With its travel: that is taken out on the character, whose feet are planted first."""
+        *steps, (prompt, seconds) = (self.prompt, self.seconds), *self.then
         # A loop gets one more frame, which repeats its first, so its cycle lasts `seconds`.
-        seconds = self.seconds and (frames_in(self.seconds, fps) + self.loop) / fps
-        blocks = lay_out([(self.prompt, seconds)], self.seed, fps, usual_seconds)
-        return Request(blocks, fps, loop=self.loop, sampling=sampling)
+        last = prompt, (frames_in(seconds, fps) + 1) / fps if seconds and self.loop else seconds
+        blocks = lay_out([*steps, last], self.seed, fps, usual_seconds)
+        given = tuple(parse_constraint(words, fps, blocks[-1].end) for words in self.constraints)
+        sampling = {**sampling, **dict(self.sampling)}
+        return Request(blocks, fps, constraints=given, loop=self.loop, sampling=sampling)
 
 
 @dataclass
@@ -108,27 +124,76 @@ def shots_of(rows: Sequence[Row], folder: Path, defaults: Mapping[str, str]) -> 
 
 def _shot(row: Row, folder: Path) -> tuple[Shot, int]:
     prompt, name = checked_prompt(_text(row, "prompt"), needed=True), _text(row, "name")
-    loop, seconds = _flag(row, "loop"), None
-    if row["seconds"]:
-        bare = replace(row, cells={"seconds": _UNIT.sub("", row["seconds"])})
-        seconds = checked_seconds(bare.number("seconds"))
-        if loop and seconds < SHORTEST_LOOP:
-            raise row.error(f"a loop needs at least {SHORTEST_LOOP} seconds.")
+    loop, in_place = _flag(row, "loop"), _flag(row, "in_place")
+    seconds = _seconds(row, row["seconds"])
+    then = tuple(_step(row, text) for text in _items(row, "then"))
+    if loop and seconds and not then and seconds < SHORTEST_LOOP:
+        raise row.error(f"a loop needs at least {SHORTEST_LOOP} seconds.")
+    constraints = tuple(_constraint(text, folder) for text in _items(row, "constraints"))
+    if in_place and constraints:
+        raise row.error("a shot in place can't meet constraints, which are set in the world.")
+    sampling = tuple(map(_setting, _items(row, "sampling")))
     seed = checked_seed(row.whole_number("seed")) if row["seed"] else 0
     variations = row.whole_number("variations") if row["variations"] else 1
     if not 1 <= variations <= MAX_VARIATIONS:
         raise row.error(f"variations is {variations}. Give from 1 to {MAX_VARIATIONS}.")
     character = find_character(_text(row, "character"), folder)
     stem = file_stem(name) if name else prompt_stem(prompt)
-    in_place = _flag(row, "in_place")
-    return Shot(prompt, name, seconds, seed, loop, in_place, character, stem, row.place), variations
+    columns = prompt, name, seconds, seed, loop, in_place, character, stem, row.place
+    return Shot(*columns, then, constraints, sampling), variations
+
+
+def _seconds(row: Row, text: str) -> float | None:
+    bare = replace(row, cells={"seconds": _UNIT.sub("", text)})
+    return checked_seconds(bare.number("seconds")) if text else None
+
+
+def _items(row: Row, column: str) -> list[str]:
+    """The parts of a cell that lists several things."""
+    parts = (replace(row, cells={column: part}) for part in re.split("[;\n]", row[column]))
+    return [text for part in parts if (text := _text(part, column))]
+
+
+def _step(row: Row, text: str) -> tuple[str, float | None]:
+    prompt, colon, seconds = text.rpartition(":")
+    if not colon and _UNIT.sub("", text)[-1].isdigit():
+        raise BadMotionError(f'{text!r} ends in a number. Write its seconds as in "sit down: 2".')
+    if not colon:
+        return text, None
+    return checked_prompt(prompt, needed=True), _seconds(row, seconds.strip())
+
+
+def _constraint(text: str, folder: Path) -> tuple[str, ...]:
+    kind, *words = (quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', text))
+    kind = kind.lower().replace("_", "-")
+    if kind == "key-pose" and len(words) > 1:
+        words[1] = str(_path(words[1], folder).absolute())
+    parse_constraint([kind, *words], MAX_FPS, 0)  # Refuses it now, though the rate is not known.
+    return kind, *words
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    try:
+        name, word = re.split("[ :=]+", text.lower())
+        value = ADJUSTABLE[name][0](word)
+    except (KeyError, ValueError):
+        raise BadMotionError(
+            f"{text!r} is not a sampling setting. Write one of {', '.join(ADJUSTABLE)} and its "
+            'value, as in "passes 8".'
+        ) from None
+    Sampling(**{name: value})  # Refuses a bad value.
+    return name, value
+
+
+def _path(text: str, folder: Path) -> Path:
+    return folder / os.path.expanduser(text.replace("\\", "/"))
 
 
 def find_character(text: str, folder: Path) -> str:
     """A character as `Shot.character` holds it."""
     if text.casefold() == MANNEQUIN:
         return MANNEQUIN
-    path = folder / os.path.expanduser(text.replace("\\", "/"))
+    path = _path(text, folder)
     try:
         exists = bool(text) and path.is_file()
     except OSError:

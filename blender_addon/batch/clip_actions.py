@@ -9,6 +9,7 @@ import bpy
 from bpy.types import Action, Object
 
 from bad_core.batch.blender_calls import NamedMotion
+from bad_core.constraints import Pin
 
 from .. import rig
 from ..keys import write_curves
@@ -42,7 +43,14 @@ def key_clips(character: Character, clips: list[NamedMotion]) -> Iterator[list[C
         frames = range(start, start + len(clip.motion))
         root_motion = "IN_PLACE" if clip.in_place else "AUTO"
         keys = rig.compute_keys(
-            armature, clip.motion, start, frames[-1], root_motion=root_motion, loop=clip.loop
+            armature,
+            clip.motion,
+            start,
+            frames[-1],
+            root_motion=root_motion,
+            loop=clip.loop,
+            placement=placement if clip.constraints else None,  # It keeps the path as it is.
+            pins=[pin for pin in clip.constraints if isinstance(pin, Pin)],
         )
         resting = values_of(armature, keys.curves) | resting
         write_curves(armature, keys.frames, keys.curves)

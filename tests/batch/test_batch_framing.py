@@ -23,5 +23,5 @@ def test_the_camera_keeps_pace_and_ignores_the_stride():
     path = np.stack([4 * time, 0.1 * np.sin(2 * np.pi * time), np.cos(4 * np.pi * time) / 9], -1)
     outlines = path[:, None] + np.array([[0, 0, 0], [0, 0, 1.7]])
     for loop in (False, True):
-        camera = camera.camera_path(outlines, camera.camera_axes(np.ones(3)), 1.3, 24, loop=loop)
-        assert np.abs(np.diff(camera, axis=0) * 24 - (4, 0, 0)).max() < 0.05
+        places = camera.camera_path(outlines, camera.camera_axes(np.ones(3)), 1.3, 24, loop=loop)
+        assert np.abs(np.diff(places, axis=0) * 24 - (4, 0, 0)).max() < 0.05

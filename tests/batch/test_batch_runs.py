@@ -110,6 +110,16 @@ def test_a_rerun_redoes_only_what_changed_and_reports_each_fault(unbroken, tmp_p
     assert manifest["combined"] == ["clips.all.glb"]
 
 
+def test_a_sequence_meets_its_constraints_on_the_character(tmp_path):
+    shot = {"prompt": "walk", "name": "a", "then": "wave: 1", "constraints": "waypoint 3 1 1.5"}
+    (tmp_path / "shots.json").write_text(json.dumps([shot]))
+    assert render(tmp_path / "shots.json", "--seconds=2", "--format=npz,bvh", "-o", tmp_path) == 0
+    for name, slack in (("a.npz", 0.001), ("a.bvh", 0.1)):
+        clip = Motion.load(tmp_path / name)
+        assert len(clip) == 72 and clip.root[-1, ::2] == pytest.approx((1, 1.5), abs=slack)
+    assert "walk, then wave" in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
 def test_someone_elses_index_stops_the_run_before_any_work(tmp_path, capsys):
     (tmp_path / "index.html").write_text("my site")
     assert render("--prompt", "walk", "-o", tmp_path) == 1

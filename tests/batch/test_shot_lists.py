@@ -150,3 +150,39 @@ def test_a_table_gives_back_what_a_spreadsheet_wrote(tmp_path, captions, separat
 @pytest.mark.parametrize(("text", "value"), [("2,5", 2.5), ("0,125", 0.125), ("1e2", 100)])
 def test_numbers(text, value):
     assert Row("", 1, {"x": text}).number("x") == value
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+def test_a_shot_is_a_sequence_with_constraints_and_settings(read, name):
+    then, marks = ["sit down: 1,5 s", "wave"], ["Waypoint 5.5 1 2", "pin left_wrist 1 2 0 1 1"]
+    shot = {"prompt": "walk", "seconds": 2, "then": then, "constraints": marks}
+    content = json.dumps([shot | {"sampling": "passes 8"}])
+    if name == "a.csv":
+        cells = f'"{"; ".join(then)}",{"; ".join(marks)},passes=8'
+        content = f"prompt,seconds,then,constraints,sampling\nwalk,2,{cells}"
+    request = read(content, name).shots[0].request(10, {"guidance": 2, "passes": 3}, lambda _: 2)
+    blocks = [(block.prompt, block.end, block.seed) for block in request.blocks]
+    assert blocks == [("walk", 20, 0), ("sit down", 35, 1), ("wave", 55, 2)]
+    assert [request.frames_of(each) for each in request.constraints] == [
+        range(54, 55),
+        range(10, 20),
+    ]
+    assert request.sampling == {"guidance": 2, "passes": 8}
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"then": "sit down 2"}, "sit down: 2"),
+        ({"then": "sit: soon"}, "plain number"),
+        ({"then": [{"prompt": "sit"}]}, "list of texts"),
+        ({"constraints": "waypoint 1 2"}, "TIME X Z"),
+        ({"constraints": "key-pose 1 gone.npz 0"}, "gone.npz"),
+        ({"constraints": "waypoint 1 0 1", "in_place": True}, "in place"),
+        ({"sampling": "speed 2"}, "guidance"),
+        ({"sampling": "passes 0"}, "from 1 to"),
+    ],
+)
+def test_a_bad_step_constraint_or_setting_is_named(read, cells, cause):
+    (problem,) = read(json.dumps([{"prompt": "walk", **cells}]), "a.json").problems
+    assert problem.startswith("a.json, shot 1: ") and cause in problem
