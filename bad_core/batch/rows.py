@@ -22,6 +22,9 @@ COLUMNS = (*_SINGLES, *LISTS)
 VERSION = 1
 _BULLET = re.compile(r"^([-*\u2022]|\d+[.)])\s+")
 _HEADING = re.compile(r"prompts?:?", re.IGNORECASE)
+_MARKUP = re.compile(rf'[{{<\\]|\[\s*([{{"]|$)|(shots|{"|".join(COLUMNS)})\s*[:=]', re.IGNORECASE)
+_NUMBER_CELL = re.compile(r"[,;|]\s*[\d.]+\s*s?\s*([,;|]|$)")
+_SUFFIXES = (".txt", ".csv", ".tsv", ".json")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
@@ -34,6 +37,10 @@ def read_rows(path: Path, problems: list[str]) -> list[Row]:
     suffix = path.suffix.lower()
     if suffix in _WORKBOOKS:
         raise BadMotionError(f'{path.name} is a workbook. Save it as "CSV UTF-8".')
+    if suffix and suffix not in _SUFFIXES:
+        raise BadMotionError(
+            f"{path.name} is not in a shot list's format. Save it as {', '.join(_SUFFIXES)}."
+        )
     text = read_text(path)
     if suffix == ".json":
         return _json_rows(text, path.name, problems)
@@ -41,11 +48,25 @@ def read_rows(path: Path, problems: list[str]) -> list[Row]:
     header = find_header(text, COLUMNS[:1], COLUMNS[1:])
     if suffix in (".csv", ".tsv") or (header and header[1] != NO_SEPARATOR):
         return read_table(path, COLUMNS[:1], COLUMNS[1:], problems)
-    return [
+    rows = [
         Row(f"{path.name}, line {number}", number, {"prompt": _BULLET.sub("", line)})
         for number, line in enumerate(map(str.strip, text.split("\n")), start=1)
         if line and not line.startswith(("#", FENCE)) and not _HEADING.fullmatch(line)
     ]
+    _check_only_prompts(rows)
+    return rows
+
+
+def _check_only_prompts(rows: list[Row]) -> None:
+    """Refuse lines that are another format, or a table without its header, saved as text."""
+    # One prompt may well end in a number; half of them do so only in a table.
+    tabular = 2 * sum(bool(_NUMBER_CELL.search(row["prompt"])) for row in rows) >= len(rows)
+    for row in rows:
+        text = row["prompt"]
+        if _MARKUP.match(text):
+            raise row.error(f"{text[:40]!r} is no prompt. Write one a line, or use JSON or CSV.")
+        if "\t" in text or (tabular and _NUMBER_CELL.search(text)):
+            raise row.error("it has several cells. Name them in a header, such as prompt,seconds.")
 
 
 def _json_rows(text: str, name: str, problems: list[str]) -> list[Row]:
