@@ -20,8 +20,11 @@ _OPENINGS = {MANIFEST: '{\n "made_by": "BAD Motion",', GALLERY: gallery.OPENING}
 
 
 def check_free(output: Path) -> None:
-    if output.exists() and not output.is_dir():
-        raise BadMotionError(f"{output} is a file. Name a folder for the output.")
+    nearest = next(filter(Path.exists, (output, *output.absolute().parents)), output)
+    if nearest.is_file():
+        raise BadMotionError(f"{nearest} is a file. Name a folder for the output.")
+    if not os.access(nearest, os.W_OK):
+        raise BadMotionError(f"Could not write in {nearest}. Choose another output folder.")
     for name, opening in _OPENINGS.items():
         path = output / name
         if not os.path.lexists(path):

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..errors import BadMotionError
+from ..request import Request, frames_in
 from ..worker import Client
 from ..worker.process import StartFailed
 from . import manifest
@@ -59,15 +60,18 @@ class _BatchRun:
         planned = [self._plan(shot.stem, shot.place, [shot], options.formats) for shot in shots]
         tasks = self._with_usable_characters([task for task in planned if task])
         if options.check_only:
-            print(f"{len(tasks)} to make, {self.skipped} up to date, {self._faults()} at fault.")
+            for task in tasks:
+                with self._record_failure(task):
+                    self.scheduler.check(self._requests(task))
+            due, skipped = sum(task.stem not in self.failed for task in tasks), self.skipped
+            self._combine(shots)
+            print(f"{due} to make, {skipped} up to date, {self._faults()} at fault.")
             return int(self._faults() > 0)
 
         combined: list[str] = []
         try:
             self._make_all(tasks)
-            good = [shot for shot in shots if shot.stem not in self.failed]
-            combined += self._combine_clips(good)
-            combined += self._combine_pictures(good)
+            combined = self._combine(shots)
         finally:
             manifest.write(listing, options, self.ledger, self.cache_keys, combined)
         self.ledger.sweep(before=started - 60 * (count > 1))
@@ -96,8 +100,6 @@ class _BatchRun:
         with self._record_failure(task):
             for kind in missing:
                 self.ledger.check_free(stem, kind)
-            if "gif" in missing and (shots[0].seconds or 0) > MAX_GIF_SECONDS:
-                raise BadMotionError(f"A gif may last {MAX_GIF_SECONDS} s at most. Use mp4.")
         return None if stem in self.failed else task
 
     def _with_usable_characters(self, tasks: list[Task]) -> list[Task]:
@@ -111,6 +113,13 @@ class _BatchRun:
                 usable += own
         return usable
 
+    def _requests(self, task: Task) -> list[Request]:
+        requests = [self.scheduler.request_of(shot) for shot in task.shots]
+        first = requests[0]
+        if "gif" in task.keys and first.end - first.loop > frames_in(MAX_GIF_SECONDS, first.fps):
+            raise BadMotionError(f"A gif may last {MAX_GIF_SECONDS} s at most. Use mp4.")
+        return requests
+
     def _make_all(self, tasks: list[Task]) -> None:
         self.progress.total += len(tasks)
         self.progress.draw()
@@ -118,8 +127,7 @@ class _BatchRun:
 
     def _make(self, task: Task) -> Waits[None]:
         with self._record_failure(task), self._new_folder() as folder:
-            requests = [self.scheduler.request_of(shot) for shot in task.shots]
-            footage = yield from self.scheduler.shoot(task, requests, folder)
+            footage = yield from self.scheduler.shoot(task, self._requests(task), folder)
             for warning in sorted(set(footage.warnings) - self.warned):
                 self.warned.add(warning)
                 self.progress.say(f"{task.place}: warning: {warning}")
@@ -153,6 +161,11 @@ class _BatchRun:
                 if not self.options.check_only:
                     self.ledger.set_error(task.stem, str(error))
 
+    def _combine(self, shots: list[Shot]) -> list[str]:
+        """The combined files' names. A check only sees that nothing is in their way."""
+        good = [shot for shot in shots if shot.stem not in self.failed]
+        return self._combine_clips(good) + self._combine_pictures(good)
+
     def _combine_clips(self, shots: list[Shot]) -> list[str]:
         """For each character, one file with every clip as a named animation."""
         formats = [kind for kind in self.options.combine if kind in LIBRARIES]
@@ -165,7 +178,7 @@ class _BatchRun:
             self._plan(stem, "--combine", own, formats)
             for stem, own in zip(stems, cast.values(), strict=True)
         ]
-        self._make_all([task for task in planned if task])
+        self._make_all([task for task in planned if task and not self.options.check_only])
         return [s + FORMATS[kind] for s in stems if s not in self.failed for kind in formats]
 
     def _combine_pictures(self, shots: list[Shot]) -> list[str]:
@@ -177,7 +190,8 @@ class _BatchRun:
             size = _SHEET_ROWS if kind == "sheet" else _GIF_TILES
             for start in range(0, len(shots), size):
                 stem, page = f"page.{start // size + 1}", shots[start : start + size]
-                if task := self._plan(stem, "--combine", page, [kind]):
+                task = self._plan(stem, "--combine", page, [kind])
+                if task and not self.options.check_only:
                     parts = [self.options.output / (shot.stem + FORMATS[kind]) for shot in page]
                     with self._new_folder() as folder:
                         pictures.combine(parts, page, folder / (stem + FORMATS[kind]))

@@ -65,6 +65,11 @@ class Scheduler:
             self._fps, self._options.sampling, lambda p: self._client.usual_seconds(p).result()
         )
 
+    def check(self, requests: Sequence[Request]) -> None:
+        """Whether a pin is in reach shows only in the result, so constraints are solved."""
+        solved = any(request.constraints for request in requests)
+        (self._client.run if solved else self._client.check)(requests).result()
+
     def run(self, work: Iterable[Waits[None]]) -> None:
         """One more is under way than there are Blenders, so that the next motion is ready."""
         waiting, active = iter(work), list[Waits[None]]()

@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--jobs", type=_between(1, 128), default=1, help="how many Blenders work at once")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="do part I of N, from 1")
-    add("--check", action="store_true", help="check the list and its characters; write nothing")
+    add("--check", action="store_true", help="find the faults that a run would; write nothing")
     add("--redo", action="store_true", help="make finished shots again too")
     add("--blender", metavar="PROGRAM", help="a Blender to use in place of the bpy module")
     options.add_model(parser)

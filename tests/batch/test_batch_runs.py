@@ -120,6 +120,23 @@ def test_a_sequence_meets_its_constraints_on_the_character(tmp_path):
     assert "walk, then wave" in (tmp_path / "index.html").read_text(encoding="utf-8")
 
 
+def test_a_check_finds_what_a_run_would_and_writes_nothing(tmp_path, capsys):
+    faults = {
+        "77": {"prompt": "walk and " * 60},
+        "less than one frame": {"prompt": "walk", "seconds": 0.001},
+        "too short to get there": {"prompt": "walk", "constraints": "waypoint 1 0 40"},
+        "gif may last": {"prompt": "walk", "seconds": 50, "then": "run: 20"},
+    }
+    (tmp_path / "shots.json").write_text(json.dumps([*faults.values(), "sit"]))
+    (tmp_path / "page.1.gif").write_text("my own work")
+    before = contents(tmp_path)
+    assert render(tmp_path / "shots.json", "--check", "--combine", "gif", "-o", tmp_path) == 1
+    said = capsys.readouterr()
+    assert all(cause in said.err for cause in (*faults, "page.1.gif is in the way"))
+    assert "1 to make" in said.out and contents(tmp_path) == before
+    assert render("--prompt", "sit", "--check", "-o", tmp_path / "page.1.gif" / "out") == 1
+
+
 def test_someone_elses_index_stops_the_run_before_any_work(tmp_path, capsys):
     (tmp_path / "index.html").write_text("my site")
     assert render("--prompt", "walk", "-o", tmp_path) == 1
