@@ -14,7 +14,7 @@ from .model.config import ADJUSTABLE
 from .model.motion_model import MotionModel
 from .motion.clip import FPS, Motion
 from .request import Block, Progress, Request, Step, lay_out
-from .solver.feasibility import check_possible
+from .solver.feasibility import check_possible, drop_met
 from .solver.solve import solve
 from .solver.windows import portion
 
@@ -42,7 +42,7 @@ class Generator:
         """Raise what `run` would, as far as that is known without generating."""
         checks.check_limits(requests)
         for request in requests:
-            check_possible(request, self.model.offsets)
+            check_possible(drop_met(request), self.model.offsets)
             for block in request.blocks:
                 self.model.text.tokenize(block.prompt)
 
@@ -50,7 +50,7 @@ class Generator:
         """A clip for each request, the same as it would be alone."""
         self.check(requests)
         with self.model.threads():
-            return solve(self.model, requests, progress or _ignore)
+            return solve(self.model, [*map(drop_met, requests)], progress or _ignore)
 
     def generate(
         self, prompt: str, seconds: float | None = None, seed: int = 0, **options: Any

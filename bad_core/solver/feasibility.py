@@ -1,7 +1,7 @@
 """Refusing constraints that no body could meet, by name and before any work is done."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..constraints import Constraint, KeyPose, Path, Pin, Waypoint
 from ..errors import BadMotionError
 from ..motion import skeleton
 from ..motion.clip import Motion
+from ..motion.contacts import leg_scale
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
 from ..request import Request
@@ -23,6 +24,7 @@ _TOP_SPEED = 5.0
 _ACCELERATION = 4.5
 _LURCH = 0.12  # how far the pelvis can go with no step
 _LIMB_SPEED = 20.0
+_NEAR = 0.05  # a kept joint this near meets a constraint; a rig reads back a little off
 _FROM_PELVIS = {"wrist": 1.2, "ankle": 0.95, "foot": 1.1}
 _HIGHEST = {"wrist": 2.6, "ankle": 2.0, "foot": 2.1}
 
@@ -37,6 +39,34 @@ class _Place:
     slack: float = 0.0
     speed: float = np.inf
     """How fast it is going there, if that is set."""
+
+
+def drop_met(request: Request) -> Request:
+    """The request without the constraints that the joints which it keeps meet already."""
+    if (source := request.source) is None or request.chosen[0]:
+        return request
+    unmet = tuple(c for c in request.constraints if not _is_met(request, source, c))
+    return replace(request, constraints=unmet)
+
+
+def _is_met(request: Request, source: Motion, constraint: Constraint) -> bool:
+    frames, size = request.frames_of(constraint), leg_scale(source)
+    if isinstance(constraint, KeyPose) or not 0 <= frames.start < frames.stop <= len(source):
+        return False
+    kept = source[frames.start : frames.stop]
+    if isinstance(constraint, Waypoint):
+        turn = 0 if constraint.heading is None else constraint.heading - kept.heading[0]
+        miss = np.linalg.norm(kept.root[0, ::2] - (constraint.x, constraint.z))
+        return bool(miss < _NEAR * size and np.cos(turn) > np.cos(0.2))
+    if isinstance(constraint, Pin):
+        joint = JOINT[constraint.joint]
+        miss = np.linalg.norm(kept.joints[:, joint] - constraint.positions, axis=1).max()
+        return bool(miss < _NEAR * size and not skeleton.ANCESTRY[joint] @ request.chosen)
+    # The body keeps its own pace along a path, so it may be short of either end, or past it.
+    line = Polyline.of(request, constraint)
+    along, off = np.transpose([*map(line.locate, kept.root[:, ::2], frames)])
+    beside = (along > 0) & (along < line.length)
+    return bool(beside.any() and off[beside].max() < ON_PATH * size and np.ptp(along) > 0)
 
 
 def check_possible(request: Request, default_offsets: Array) -> None:

@@ -116,3 +116,14 @@ def test_loops_meet_constraints_too(generator, walk):
         loop = generator.generate(WALK, 3, constraints=[given], loop=True)
         assert miss(loop, given) < EXACT
         assert np.allclose(loop[:1].placed().joints, loop[-1:].placed().joints, atol=1e-6)
+
+
+def test_what_the_kept_joints_meet_already_does_not_stop_an_edit(generator, walk):
+    given = [
+        Waypoint(40, *walk.root[40, ::2] + 0.01, heading=walk.heading[40]),
+        Path(walk.root[25:75:5, ::2]),
+        Pin("left_foot", 30, 40, walk.joints[30:40, 10]),
+    ]
+    edit = walk, 20, 70, "a person waves"
+    made = generator.inpaint(*edit, joints="upper_body", constraints=given)
+    assert np.allclose(made.joints, generator.inpaint(*edit, joints="upper_body").joints)

@@ -108,7 +108,10 @@ def test_a_gap_too_short_for_its_distance(generator):
 def test_constraints_on_what_is_kept(generator):
     for constraint, joints in (
         (Waypoint(10, 0, 0), None),
-        (Waypoint(30, 0, 0), "upper_body"),
+        (Waypoint(30, 0, 0.5), "upper_body"),
+        (Waypoint(30, 0, 0, heading=1), "upper_body"),
+        (Path([(0, -1), (0, 1)]), "upper_body"),
+        (Pin("left_foot", 30, 35, HAND), "upper_body"),
         (Pin("left_wrist", 30, 35, HAND), "lower_body"),
     ):
         with pytest.raises(BadMotionError, match=str(constraint)):
