@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import os
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from . import request as checks
 from .constraints import KeyPose, Waypoint
-from .errors import BadMotionError
+from .errors import BadMotionError, BadMotionWarning
 from .model.config import ADJUSTABLE
 from .model.motion_model import MotionModel
 from .motion.clip import FPS, Motion
@@ -17,6 +19,8 @@ from .request import Block, Progress, Request, Step, lay_out
 from .solver.feasibility import check_possible, drop_met
 from .solver.solve import solve
 from .solver.windows import portion
+
+_LEAST_SHARE = 0.5  # of a prompt's usual length
 
 
 class Generator:
@@ -49,6 +53,8 @@ class Generator:
     def run(self, requests: Sequence[Request], progress: Progress | None = None) -> list[Motion]:
         """A clip for each request, the same as it would be alone."""
         self.check(requests)
+        for note in dict.fromkeys(note for r in requests for note in self._too_short(r)):
+            warnings.warn(note, BadMotionWarning, stacklevel=2)
         with self.model.threads():
             return solve(self.model, [*map(drop_met, requests)], progress or _ignore)
 
@@ -169,6 +175,19 @@ class Generator:
         steps = [(prompt, seconds)] if isinstance(prompt, str) else prompt
         blocks = lay_out(steps, seed, motion.fps, self.model.usual_seconds, len(motion))
         return self._run_blocks([blocks], motion.fps, motion, **options)[0]
+
+    def _too_short(self, request: Request) -> Iterator[str]:
+        """A prompt that must also join kept frames on both sides is apt to be left out."""
+        is_gap = request.start > 0 and request.end < len(request.source or ())
+        for block in (block for block in request.blocks if is_gap and block.prompt):
+            seconds = (block.end - block.start) / request.fps
+            usual = self.usual_seconds(block.prompt)
+            if seconds < (least := _LEAST_SHARE * usual):
+                yield (
+                    f'{seconds:.2f} s may be too short for "{block.prompt}", which usually takes '
+                    f"{usual:.1f} s. If it does not happen, give it at least {least:.1f} s "
+                    f"({math.ceil(least * request.fps)} frames)."
+                )
 
     def _run_blocks(
         self, layouts: list[tuple[Block, ...]], fps: float, source: Motion | None, **options: Any

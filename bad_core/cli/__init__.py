@@ -6,6 +6,7 @@ heavy libraries inside `run`, so that `--help` answers at once.
 
 import argparse
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
@@ -40,7 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, and word its failure for the user."""
     try:
-        return command()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_: print(f"bad-motion: {text}", file=sys.stderr)
+            return command()
     except BadMotionError as error:
         print(f"bad-motion: {error}", file=sys.stderr)
         return 1

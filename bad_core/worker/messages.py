@@ -31,6 +31,7 @@ class Kind(IntEnum):
     PROGRESS = 3
     RESULT = 4
     ERROR = 5
+    WARNING = 6
 
 
 class Message(NamedTuple):

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Self, cast
 
 from ..errors import BadMotionError
@@ -34,6 +34,7 @@ class Job(Generic[T]):
     number: int
     progress: float = 0.0
     """From 0 to 1, as of the last `poll`."""
+    warnings: list[str] = field(default_factory=list)
     outcome: Message | BadMotionError | None = None
 
     def poll(self) -> bool:
@@ -170,11 +171,13 @@ class Process:
         elif number == 0:
             self.info = message.value()
             self._cancelled_at = dict.fromkeys(self._cancelled_at, time.monotonic())
-        elif kind != Kind.PROGRESS:
+        elif kind in (Kind.RESULT, Kind.ERROR):
             self._cancelled_at.pop(number, None)
             if job := self._jobs.pop(number, None):
                 job.progress = 1.0
                 job.outcome = message if kind == Kind.RESULT else BadMotionError(message.value())
+        elif number in self._jobs and kind == Kind.WARNING:
+            self._jobs[number].warnings.append(message.value())
         elif number in self._jobs:
             self._jobs[number].progress = message.value()
 

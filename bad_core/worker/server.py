@@ -6,6 +6,7 @@ import os
 import sys
 import time
 import traceback
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,7 +14,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, BinaryIO, NamedTuple
 
-from ..errors import BadMotionError
+from ..errors import BadMotionError, BadMotionWarning
 from ..request import Progress
 from .messages import Decoder, Kind, Message, encode
 from .process import Cancelled
@@ -71,7 +72,11 @@ def serve(load: Callable[[], Service], tidy: Callable[[], object] = lambda: None
     while message := inbox.get():
         try:
             report(message.job, 0)
-            answer = service.answer(message.value(), partial(report, message.job))
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", BadMotionWarning)
+                answer = service.answer(message.value(), partial(report, message.job))
+            for warning in (each for each in caught if each.category is BadMotionWarning):
+                reply(Kind.WARNING, message.job, str(warning.message))
             reply(Kind.RESULT, message.job, answer)
         except Exception as error:
             reply(Kind.ERROR, message.job, _explain(error))

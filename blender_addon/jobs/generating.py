@@ -117,6 +117,7 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
             loop=request.loop,
             new_action=clean_slate,
         )
+        keys.warnings.extend(job.warnings)
         takes.append(Piece(keys, window.joins, poses))
         yield None
     cut = span is not None and span[1] > request.end and not window.joins[1]

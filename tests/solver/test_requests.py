@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 from bad_core import BadMotionError, Block, Generator, Motion, Request, Waypoint
 from bad_core.cli import main
+from bad_core.errors import BadMotionWarning
 from bad_core.solver.plans import PLANS
 from bad_core.solver.timeline import timeline_of
 
@@ -66,3 +68,14 @@ def test_the_kind_of_edit_chooses_the_plan(kind, block, fields):
 def test_a_malformed_request_is_refused_as_it_is_built(blocks, fields, words):
     with pytest.raises(BadMotionError, match=words):
         Request(blocks, **fields)
+
+
+def test_a_gap_too_short_for_its_prompt_says_how_long_it_needs(generator):
+    source = STILL[np.zeros(200, dtype=int)]
+    with pytest.warns(BadMotionWarning, match="0.30 s may be too short") as caught:
+        generator.inpaint(source, 20, 26, "a person jumps")
+    frames = int(re.search(r"(\d+) frames", str(caught[0].message))[1])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", BadMotionWarning)
+        generator.inpaint(source, 20, 20 + frames, "a person jumps")
+        generator.inpaint(source, 20, 26)

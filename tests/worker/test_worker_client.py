@@ -160,6 +160,8 @@ def test_the_real_worker_gives_the_generators_motion(generator):
     request = Request((Block("a person walks", 0, 40, 3),), constraints=(Waypoint(39, 0.2, 1.5),))
     with Client(device="cpu", python=sys.prefix) as client:
         (motion,) = client.run([request]).result()
+        brief = client.run([Request((Block("jump", 10, 14),), source=motion)])
+        assert brief.result() and "too short" in brief.warnings[0]
         assert client.usual_seconds("walk").result() == generator.usual_seconds("walk")
         with pytest.raises(BadMotionError, match="too long"):
             client.check([Request((Block("walk " * 100, 0, 40),))]).result()
