@@ -14,7 +14,7 @@ class Preferences(AddonPreferences):
         name="Device",
         description="What the model runs on",
         items=(
-            ("AUTO", "Automatic", "A graphics card where there is one, otherwise the processor"),
+            ("AUTO", "Automatic", "The processor, unless a check finds the graphics card faster"),
             ("CPU", "CPU", "The processor"),
             ("CUDA", "CUDA", "An NVIDIA graphics card"),
             ("MPS", "Metal", "The graphics of an Apple silicon Mac"),

@@ -1,5 +1,6 @@
 """The builds of torch, and how to ask pip for one."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,27 @@ COMPANIONS = ("safetensors",)
 
 
 @dataclass(frozen=True)
+class CudaVersion:
+    """What the build of torch for one CUDA runs on. Cards go by their compute capability."""
+
+    name: str
+    oldest_driver: int
+    oldest_card: float
+    too_new_card: float = math.inf
+
+    @property
+    def torch_version(self) -> str:
+        return f"{TORCH_VERSION}+cu{self.name.replace('.', '')}"
+
+
+# The cards are those of `torch.cuda.PYTORCH_RELEASES_CODE_CC`.
+DEFAULT_CUDA, OLDER_CUDA = CUDA_VERSIONS = (
+    CudaVersion("13.0", oldest_driver=580, oldest_card=7.5),
+    CudaVersion("12.6", oldest_driver=528, oldest_card=5.0, too_new_card=10.0),
+)
+
+
+@dataclass(frozen=True)
 class Build:
     name: str
     download_bytes: float
@@ -21,11 +43,14 @@ class Build:
     def size(self) -> str:
         return f"{self.download_bytes / 1e9:g} GB download, {self.disk_bytes / 1e9:g} GB on disk"
 
-    def requirement(self, platform: str) -> str:
-        """For a `sys.platform`. On Linux torch's plain version is the CUDA build."""
-        if self is CUDA:
-            return f"torch=={TORCH_VERSION},!={TORCH_VERSION}+cpu"
-        return f"torch=={TORCH_VERSION}" + ("+cpu" if platform == "linux" else "")
+    def requirement(self, platform: str, cuda: CudaVersion = DEFAULT_CUDA) -> str:
+        """For a `sys.platform`. The plain version has CUDA on Linux, and elsewhere has not."""
+        plain = f"torch=={TORCH_VERSION}"
+        if self is CPU:
+            return plain + ("+cpu" if platform == "linux" else "")
+        if platform == "linux" and cuda is DEFAULT_CUDA:
+            return f"{plain},!={TORCH_VERSION}+cpu,!={OLDER_CUDA.torch_version}"
+        return f"torch=={cuda.torch_version}"
 
 
 CPU = Build("CPU", 0.2e9, 1e9)

@@ -1,6 +1,5 @@
 """Installs a build of torch into a folder of its own, whole or not at all."""
 
-import os
 import re
 import shutil
 import sys
@@ -8,10 +7,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from ..atomic import replace
 from ..errors import BadMotionError
 from ..worker.child import Child
 from . import unpack
-from .builds import COMPANIONS, Build, source_options
+from .builds import COMPANIONS, CUDA, DEFAULT_CUDA, Build, source_options
+from .machine import Card, choose_cuda, why_not_loading, why_unsupported
 
 _PARTIAL = ".partial-"
 _ABANDONED_SECONDS = 3600
@@ -21,12 +22,15 @@ _REPORT = re.compile(rb"\s*(?:Progress (\d+) of|Downloading )")
 class Installer:
     """Starts at once; call `poll` until it is done. `target` appears only after torch has run.
 
-    `pip` is pip's wheel, for a Python that has none. `device` is where torch must work.
+    `pip` is pip's wheel, for a Python that has none. With a `card`, torch must work on that.
     """
 
     def __init__(
-        self, build: Build, target: Path, source: str, pip: Path | None, device: str
+        self, build: Build, target: Path, source: str, pip: Path | None, card: Card | None = None
     ) -> None:
+        if reason := why_unsupported():
+            raise BadMotionError(reason)
+        self._card, self._cuda = card, choose_cuda(card) if card else DEFAULT_CUDA
         self.build = build
         self.error = ""
         self.log = ""
@@ -43,9 +47,10 @@ class Installer:
             *("download", "--only-binary=:all:", "--no-cache-dir", "--no-input", "--retries=2"),
             *("--disable-pip-version-check", f"--dest={wheels}", *options),
             *(["--progress-bar=raw"] if pip else []),
-            build.requirement(sys.platform),
+            build.requirement(sys.platform, self._cuda),
             *COMPANIONS,
         ]
+        device = "cuda" if card else "cpu"
         self._unpack: list[str] | None = [*python, unpack.__file__, wheels, staged, device]
         environment |= {"TMPDIR": str(self._scratch), "PIP_REQUIRE_VIRTUALENV": "0"}
         self._child: Child | None = Child(download, environment)
@@ -81,7 +86,7 @@ class Installer:
             return False
         else:
             try:
-                os.rename(self._scratch / "site", self._target)
+                replace(self._scratch / "site", self._target)
             except OSError as error:
                 self.error = f"Could not make {self._target}: {error.strerror}. Try again."
         self.cancel()
@@ -103,15 +108,31 @@ class Installer:
 
     def _explain(self, log: str) -> str:
         if re.search("(No matching distribution found for|Cannot install) torch", log):
-            version = f"{sys.version_info.major}.{sys.version_info.minor}"
-            return (
-                f"Found no {self.build.name} build of torch for Python {version}. Check the "
-                f"connection, or set Package Source to PyTorch's {self.build.name} index "
-                "(PyTorch's install page has its address) or to a folder of wheels."
-            )
+            return self._explain_not_found(log)
+        if reason := why_not_loading(log):
+            return reason
         lines = log.strip().splitlines() or ["it ended without a reason"]
         cause = next((line for line in reversed(lines) if "error" in line.lower()), lines[-1])
         return f"Could not install torch: {cause.rstrip('.')}. Nothing was changed."
+
+    def _explain_not_found(self, log: str) -> str:
+        if re.search("Retrying|Could not fetch URL", log):
+            return "Could not reach the package index. Check the connection and Package Source."
+        kind = f"CUDA {self._cuda.name}" if self.build is CUDA else self.build.name
+        python = f"{sys.version_info.major}.{sys.version_info.minor}"
+        advice = (
+            f"Found no {kind} build of torch for Python {python} on this system, so nothing was "
+            f"downloaded. Set Package Source to PyTorch's {kind} index (PyTorch's install page "
+            "has its address) or to a folder of wheels."
+        )
+        if not self._card or self._cuda is DEFAULT_CUDA:
+            return advice
+        if (self._card.capability or 0) < DEFAULT_CUDA.oldest_card:
+            return f"The {self._card.name} is too old for CUDA {DEFAULT_CUDA.name}. {advice}"
+        return (
+            f"CUDA {DEFAULT_CUDA.name} needs driver {DEFAULT_CUDA.oldest_driver}, and this one is "
+            f"{self._card.driver}. Update it, or use an older CUDA. {advice}"
+        )
 
 
 def uninstall(target: Path) -> None:
@@ -119,7 +140,7 @@ def uninstall(target: Path) -> None:
     try:
         scratch = tempfile.mkdtemp(prefix=_PARTIAL, dir=target.parent)
         try:
-            os.rename(target, Path(scratch, "site"))
+            replace(target, Path(scratch, "site"))
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:

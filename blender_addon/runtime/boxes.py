@@ -7,6 +7,7 @@ import bpy
 from bpy.types import UILayout
 
 from bad_core.libraries.builds import BUILDS, CPU, CUDA, Build
+from bad_core.libraries.machine import why_unsupported
 
 from . import locations, session
 from .session import state
@@ -19,7 +20,6 @@ def draw(layout: UILayout) -> None:
     """For the sidebar: nothing while all is well."""
     if not session.ready():
         box = layout.box()
-        paragraph(box, "One step left: the generator needs torch.", "INFO")
         _first_install(box)
         if state.failed_install:
             _source_setting(box)
@@ -69,14 +69,18 @@ def _worker(layout: UILayout) -> None:
 
 
 def _first_install(layout: UILayout) -> None:
+    if reason := why_unsupported():
+        paragraph(layout, reason, "ERROR")
+        return
+    paragraph(layout, "One step left: the generator needs torch.", "INFO")
     _offer(layout, CPU, "Install the CPU Runtime")
     if state.installer:
         return
     if locations.has_nvidia_card():
         _button(layout, CUDA, "Install for the NVIDIA Card")
-    elif state.failed_install and sys.platform == "linux":
+    if state.failed_install and sys.platform == "linux":
         # pip's default index has only this build for Linux. It runs on a CPU too.
-        _button(layout, CUDA, "Install the Full Build Instead")
+        _button(layout, CUDA, "Install the Full Build Instead", use_card=False)
 
 
 def _offer(layout: UILayout, build: Build, text: str) -> None:
@@ -94,8 +98,9 @@ def _offer(layout: UILayout, build: Build, text: str) -> None:
         layout.operator("bad_motion.copy_log", icon="COPYDOWN")
 
 
-def _button(layout: UILayout, build: Build, text: str) -> None:
-    layout.operator("bad_motion.install_runtime", text=text, icon="IMPORT").build = build.name
+def _button(layout: UILayout, build: Build, text: str, use_card: bool = True) -> None:
+    button = layout.operator("bad_motion.install_runtime", text=text, icon="IMPORT")
+    button.build, button.use_card = build.name, use_card
     paragraph(layout, f"About {build.size}")
 
 

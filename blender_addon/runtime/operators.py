@@ -18,6 +18,12 @@ class InstallRuntime(bpy.types.Operator):
     bl_label = "Install Runtime"
 
     build: bpy.props.EnumProperty(name="Build", items=_BUILD_ITEMS)
+    use_card: bpy.props.BoolProperty(
+        name="Use the Card",
+        description="Download the CUDA build only if it runs on this machine's NVIDIA card",
+        default=True,
+        options={"SKIP_SAVE"},
+    )
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -31,7 +37,7 @@ class InstallRuntime(bpy.types.Operator):
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event | None) -> set[str]:
         try:
-            session.start_install(BUILDS[self.build])
+            session.start_install(BUILDS[self.build], self.use_card)
         except BadMotionError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

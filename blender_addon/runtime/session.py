@@ -14,6 +14,7 @@ import bpy
 
 from bad_core.errors import BadMotionError
 from bad_core.libraries.builds import CUDA, Build, is_offline
+from bad_core.libraries.machine import find_card, why_unsupported
 
 from ..redrawing import redraw
 from . import locations
@@ -72,7 +73,8 @@ def new_client(model: str | Path | None = None, device: str | None = None) -> Cl
 
     if not ready():
         raise BadMotionError(
-            "The generator needs torch. Press Install in the BAD Motion tab, or name a Python "
+            why_unsupported()
+            or "The generator needs torch. Press Install in the BAD Motion tab, or name a Python "
             "that has it in the add-on's preferences or in BAD_MOTION_PYTHON."
         )
     chosen = _settings(device)
@@ -99,15 +101,16 @@ def may_install() -> bool:
     return bool(bpy.app.online_access) or is_offline(_package_source())
 
 
-def start_install(build: Build) -> Installer:
+def start_install(build: Build, use_card: bool = True) -> Installer:
+    """Without `use_card`, the CUDA build is installed to run on the CPU."""
     from bad_core.libraries.installer import Installer
 
     target = locations.install_folder(build)
     if target.is_dir():
         raise BadMotionError(f"The {build.name} runtime is already installed.")
-    device = "cuda" if build is CUDA and locations.has_nvidia_card() else "cpu"
+    card = find_card() if build is CUDA and use_card else None
     state.failed_install = None
-    state.installer = Installer(build, target, _package_source(), locations.pip_wheel(), device)
+    state.installer = Installer(build, target, _package_source(), locations.pip_wheel(), card)
     _watch()
     return state.installer
 

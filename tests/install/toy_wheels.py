@@ -1,4 +1,4 @@
-"""Tiny wheels that stand for torch and its dependencies."""
+"""Tiny stand-ins for the wheels of torch and its dependencies, and for NVIDIA's driver."""
 
 import zipfile
 
@@ -38,7 +38,24 @@ def toy_source(folder, cuda=True):
     """A folder with a CPU torch, a plain-numbered torch that may have CUDA, and the companions."""
     for name in COMPANIONS:
         wheel(folder, name)
-    for local, version in (("+cpu", None), ("", "13.0" if cuda else None)):
-        code = TOY_TORCH.format(cuda=version)
-        wheel(folder, "torch", TORCH_VERSION + local, {"torch/__init__.py": code})
+    toy_torch(folder, "+cpu", None)
+    toy_torch(folder, "", "13.0" if cuda else None)
+    return folder
+
+
+def toy_torch(folder, local, cuda):
+    wheel(
+        folder, "torch", TORCH_VERSION + local, {"torch/__init__.py": TOY_TORCH.format(cuda=cuda)}
+    )
+
+
+def toy_driver(folder, name, version, capability):
+    """A folder with an nvidia-smi. With no capability it is too old to know that field."""
+    short = f"echo '{name}, {version}'" if name else "echo 'No devices were found'; exit 6"
+    unknown = "echo 'Field compute_cap is not a valid field to query.'; exit 2"
+    full = f"echo '{name}, {version}, {capability}'" if capability else unknown
+    folder.mkdir(exist_ok=True)
+    program = folder / "nvidia-smi"
+    program.write_text(f'#!/bin/sh\ncase "$1" in *compute_cap*) {full};; *) {short};; esac\n')
+    program.chmod(0o755)
     return folder
