@@ -9,6 +9,7 @@ _COMMANDS = {
     "demo": [["blender_addon.batch.demo"]],
     "test": [["pytest"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
+    "wine": [["building.wine"]],
     "setup": [],
 }
 

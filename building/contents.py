@@ -25,7 +25,7 @@ Files = Iterator[tuple[str, bytes]]
 
 ADDON = ROOT / "blender_addon"
 MANIFEST = "blender_manifest.toml"
-_NOT_IN_BLENDER = ("bad_core/training/", "bad_core/evaluation/")
+NOT_IN_BLENDER = ("bad_core/training/", "bad_core/evaluation/")
 _UNCHECKED_HASH = (1).to_bytes(4, "little")
 
 
@@ -62,7 +62,7 @@ def manifest(target: Target | None, wheel_names: Iterable[str]) -> bytes:
 def core_wheel() -> tuple[str, bytes]:
     """`bad_core` and its weights. A wheel is how an extension may add a top-level package."""
     code = [
-        file for file in sources(PACKAGE, "bad_core/") if not file[0].startswith(_NOT_IN_BLENDER)
+        file for file in sources(PACKAGE, "bad_core/") if not file[0].startswith(NOT_IN_BLENDER)
     ]
     files = dict([*code, *sources(bundled_model(), "bad_core/weights/", "*")])
     # Blender keeps an unpacked wheel until its version changes, so the version follows the content.
