@@ -52,7 +52,7 @@ def key_clips(character: Character, clips: list[NamedMotion]) -> Iterator[list[C
             placement=placement if clip.constraints else None,  # It keeps the path as it is.
             pins=[pin for pin in clip.constraints if isinstance(pin, Pin)],
         )
-        resting = values_of(armature, keys.curves) | resting
+        resting = values_of(armature, (curve.data_path for curve in keys.curves)) | resting
         write_curves(armature, keys.frames, keys.curves)
         action = armature.animation_data.action
         action.rename(clip.name, mode="ALWAYS")

@@ -1,6 +1,5 @@
 """Putting a motion file on an armature."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from bpy.types import Object
@@ -8,17 +7,17 @@ from bpy.types import Object
 from bad_core import Motion
 
 from .. import rig
-from ..keys import survey
-from ..keys.destinations import choose_destination
-from ..properties.staging import check_unlocked
+from ..properties.staging import check_unlocked, check_version
 from .delivery import Piece, deliver
 from .request import Keying
 from .running import Outcome, Steps
+from .surroundings import check_time
 
 
 def apply_file(
     obj: Object, path: Path, start: int, keying: Keying, up: str | None
 ) -> Steps[Outcome]:
+    check_version(obj)
     rig.check(obj)
     motion = Motion.load(path, up)
     yield None
@@ -32,11 +31,11 @@ def apply_file(
     )
     yield None
     end = int(keys.frames[-1])
-    body = survey.body_curves(obj, rig.bones_of(obj))
-    destination = choose_destination(obj, keying.destination, body, range(start, end + 1))
-    if destination != "NEW":
+    if keying.destination != "NEW":
+        check_time(obj, start, end)
         check_unlocked(obj, start, end)
-    warnings = deliver(
-        obj, [Piece(keys)], replace(keying, destination=destination), path.stem, False
+    delivery = deliver(obj, [Piece(keys)], keying, path.stem, False)
+    place = " in an NLA strip" if delivery.destination == "STRIP" else ""
+    return Outcome(
+        f"Applied {path.name} to frames {start} to {end}{place}", tuple(delivery.warnings)
     )
-    return Outcome(f"Applied {path.name} to frames {start} to {end}", tuple(warnings))

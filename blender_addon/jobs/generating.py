@@ -16,13 +16,12 @@ from bad_core.request import GROUPS
 
 from .. import rig, runtime
 from ..keys import survey
-from ..keys.destinations import choose_destination
 from ..properties.staging import check_unlocked, check_version, record_block
 from .delivery import Piece, deliver, offer_takes
 from .request import Request, check_range
 from .running import Outcome, Steps
-from .surroundings import Window, read_window, window_of
-from .targets import constraints_of
+from .surroundings import Window, check_time, read_window, window_of
+from .targets import Targets
 
 if TYPE_CHECKING:
     from bad_core.worker import Job
@@ -31,10 +30,11 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class _Result:
     request: Request
-    """As it was carried out: with its length and destination settled."""
+    """As it was carried out: with its length settled."""
     takes: list[Piece]
     builds_on_old: bool
     ends_in_cut: bool
+    targets: Targets
 
 
 def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
@@ -47,17 +47,22 @@ def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
 
     request = results[0].request
     edit = len(results) > 1 or results[0].builds_on_old
+    model = runtime.client().info.get("model", "")
     if request.takes > 1:
-        warnings = offer_takes(obj, results[0].takes, request, edit)
+        delivery = offer_takes(obj, results[0].takes, request, edit, model)
     else:
         pieces = [result.takes[0] for result in results]
-        warnings = deliver(obj, pieces, request.keying, request.title, edit)
-        for step in (step for result in results for step in result.request.steps):
-            if not request.joints:  # A block's prompt stands for the whole body.
-                record_block(obj, step.start, step.end, step.prompt, step.seed)
+        delivery = deliver(obj, pieces, request.keying, request.title, edit)
+    warnings = delivery.warnings
+    for result in results:
+        result.targets.give_to(delivery.action)
+        warnings += result.targets.warnings
+        # A block's prompt stands for the whole body.
+        for step in result.request.steps if request.takes == 1 and not request.joints else ():
+            record_block(obj, step.start, step.end, step.prompt, step.seed, model)
     if request.fit_length:
         bpy.context.scene.bad_motion.frame_end = request.end
-    return Outcome(_summary(results), tuple(dict.fromkeys(warnings)))
+    return Outcome(_summary(results, delivery.destination), tuple(dict.fromkeys(warnings)))
 
 
 def _compute(obj: Object, request: Request) -> Steps[_Result]:
@@ -67,23 +72,21 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
     check_range(request.start, request.end, fps)
     joints = request.joints and [j for part in request.joints for j in GROUPS.get(part, (part,))]
     body = survey.body_curves(obj, rig.bones_of(obj))
-    frames = range(request.start, request.end + 1)
-    destination = choose_destination(obj, request.keying.destination, body, frames)
-    request = replace(request, keying=replace(request.keying, destination=destination))
 
     # A new clip owes nothing to the action that happens to be assigned.
-    clean_slate = destination == "NEW" and not request.edit and not joints
+    clean_slate = request.keying.destination == "NEW" and not request.edit and not joints
     span = None if clean_slate else survey.animated_span(obj, body)
     window = window_of(request, span, fps)
     poses = []
     if request.keep_key_poses and not clean_slate:
-        posed = survey.body_curves(obj, rig.bones_of(obj, joints)) if joints else body
-        poses = survey.key_poses(obj, posed, window.first, window.last, fps)
+        poses = survey.poses_of(obj, rig.bones_of(obj, joints), window.first, window.last, fps)
     if not clean_slate:
+        check_time(obj, request.start, request.end)
         check_unlocked(obj, request.start, request.end)
 
     placement = rig.standing_place(obj, window.first - window.joins[0])
-    constraints = constraints_of(obj, window, placement)
+    targets = Targets(obj, request, window, placement, clean_slate)
+    constraints = targets.constraints()
     if not any(step.prompt for step in request.steps) and not (
         constraints or poses or (request.edit and span)
     ):
@@ -118,10 +121,10 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
             new_action=clean_slate,
         )
         keys.warnings.extend(job.warnings)
-        takes.append(Piece(keys, window.joins, poses))
+        takes.append(Piece(keys, window.joins, poses, request.loop))
         yield None
     cut = span is not None and span[1] > request.end and not window.joins[1]
-    return _Result(request, takes, not clean_slate, cut)
+    return _Result(request, takes, not clean_slate, cut, targets)
 
 
 def _with_usual_length(request: Request, fps: float) -> Steps[Request]:
@@ -154,14 +157,14 @@ def _submit(
     return runtime.client().run(requests)
 
 
-def _summary(results: list[_Result]) -> str:
+def _summary(results: list[_Result], destination: str) -> str:
     request = results[0].request
     ranges = ", ".join(f"{result.request.start} to {result.request.end}" for result in results)
     message = f"Made {request.takes} takes of" if request.takes > 1 else "Animated"
     message += f" frames {ranges}"
     if poses := sum(len(result.takes[0].key_poses) for result in results):
         message += f" through {poses} key pose{'s' * (poses > 1)}"
-    if request.keying.destination == "STRIP":
+    if destination == "STRIP":
         message += " in an NLA strip"
     if results[-1].ends_in_cut:
         message += ". It cuts to the animation that follows; Inpaint would join it"

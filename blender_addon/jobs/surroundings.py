@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from math import ceil, floor
 
+import bpy
 import numpy as np
 from bpy.types import Object
 
@@ -12,6 +13,7 @@ from bad_core.motion.blending import joined
 from bad_core.motion.clip import FPS
 
 from .. import rig
+from ..keys import survey
 from .request import Request
 from .running import Steps
 
@@ -37,6 +39,19 @@ class Window:
         """The kept frames next to the new ones."""
         neighbours = (self.first - 1, self.last + 1)
         return [frame for frame, joins in zip(neighbours, self.joins, strict=True) if joins]
+
+
+def check_time(obj: Object, start: int, end: int) -> None:
+    """Time Stretching gives a range two meanings, and each changes frames outside the other."""
+    render = bpy.context.scene.render
+    if render.frame_map_old == render.frame_map_new:
+        return
+    span = survey.animated_span(obj, survey.body_curves(obj, rig.bones_of(obj)))
+    if span and (span[0] < start or span[1] > end):
+        raise BadMotionError(
+            f"With Time Stretching, the keys on frames {start} to {end} play on other frames. "
+            "Set Output > Time Stretching to 100 and 100 while you edit."
+        )
 
 
 def window_of(request: Request, span: tuple[float, float] | None, fps: float) -> Window:

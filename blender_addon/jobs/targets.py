@@ -1,61 +1,152 @@
 """A character's path, waypoints and pins, turned into the generator's constraints."""
 
+import re
+from dataclasses import dataclass, field
+
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Action, Object, PropertyGroup
 
 from bad_core.constraints import Constraint, Path, Pin, Waypoint
 from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
+from bad_core.motion.skeleton import JOINT
 
 from .. import rig
-from ..properties.staging import LIMBS
+from ..keys.strips import playing_strips
+from ..properties.staging import LIMBS, constraints_on
+from ..rig.sampling import sample_target
+from .request import Request
 from .surroundings import Window
 
 _GROUND = [0, 2]
+_MET = 0.05  # metres
 
 
-def constraints_of(obj: Object, window: Window, placement: rig.Placement) -> list[Constraint]:
-    """Those that fall on the window's new frames. An entry whose target is gone is an error."""
-    staging = obj.bad_motion
-    found: list[Constraint] = []
-    for waypoint in staging.waypoints:
-        if window.first <= waypoint.frame <= window.last:
-            name = _name("waypoint", waypoint.target, f"at frame {waypoint.frame}")
-            matrix = _world_matrices(waypoint.target, range(waypoint.frame, waypoint.frame + 1))[0]
-            x, z = placement.to_motion(matrix[:3, 3])[_GROUND].tolist()
-            heading = float(placement.heading_to_motion(-matrix[:3, 1])) if waypoint.face else None
-            found.append(Waypoint(waypoint.frame - window.opening, x, z, heading, name))
-    for pin in staging.pins:
-        limb = next(label for joint, label, _ in LIMBS if joint == pin.limb).lower()
-        when = f"from frame {pin.frame_start} to {pin.frame_end}"
-        if pin.frame_end < pin.frame_start:
-            raise BadMotionError(f"The {limb} pin {when} ends before it starts.")
-        if frames := _within(window, pin.frame_start, pin.frame_end):
-            name = _name(f"{limb} pin", pin.target, when)
-            places = placement.to_motion(_world_matrices(pin.target, frames)[:, :3, 3])
-            start, stop = frames.start - window.opening, frames.stop - window.opening
-            found.append(Pin(pin.limb, start, stop, places, name))
-    if staging.path:
-        found += _path(obj, window, placement)
-    return found
+@dataclass
+class Targets:
+    """The character's constraints, as far as one request is concerned."""
 
+    obj: Object
+    request: Request
+    window: Window
+    placement: rig.Placement
+    new_clip: bool
+    warnings: list[str] = field(default_factory=list)
+    _used: list[tuple[str, int]] = field(default_factory=list)
 
-def _path(obj: Object, window: Window, placement: rig.Placement) -> list[Path]:
-    """The stretch of the path that is covered during the window, at an even pace."""
-    curve, start, end = obj.bad_motion.path, obj.bad_motion.path_start, obj.bad_motion.path_end
-    if end <= start:
-        raise BadMotionError(f"The path '{curve.name}' must end after its start frame, {start}.")
-    frames = _within(window, start, end)
-    if len(frames) < 2:
+    def constraints(self) -> list[Constraint]:
+        """Those on the window's new frames. An entry whose target is gone is an error."""
+        for pin in self.obj.bad_motion.pins:
+            if pin.frame_end < pin.frame_start:
+                raise BadMotionError(
+                    f"The {_pin_words(pin)[0]} {_pin_words(pin)[1]} ends before it starts."
+                )
+        staging, found = self.obj.bad_motion, []
+        if staging.path and staging.path_end <= staging.path_start:
+            raise BadMotionError(
+                f"The path '{staging.path.name}' must end after its start frame, "
+                f"{staging.path_start}."
+            )
+        build = {"waypoints": self._waypoint, "pins": self._pin, "path": self._path}
+        for kind, index, entry in constraints_on(self.obj, self.request.start, self.request.end):
+            if self._belongs_elsewhere(entry.action):
+                self.warnings.append(
+                    f"The constraints of the action '{entry.action.name}' were left out. "
+                    "Clear their Action field to use them here."
+                )
+            else:
+                self._used.append((kind, index))
+                found += build[kind](entry)
+        return found
+
+    def give_to(self, action: Action) -> None:
+        """Note which action the constraints were used in, so that they don't steer other clips."""
+        for kind, index, entry in constraints_on(self.obj, self.request.start, self.request.end):
+            if (kind, index) in self._used and entry.action not in self._playing():
+                entry.action = action
+
+    def _playing(self) -> list[Action]:
+        data = self.obj.animation_data
+        found = [data and data.action, *(strip.action for strip in playing_strips(self.obj))]
+        return [action for action in found if action]
+
+    def _belongs_elsewhere(self, action: Action | None) -> bool:
+        if action is None:
+            return False
+        if self.new_clip:  # The same prompt again is another try at the same clip.
+            return re.sub(r"\.\d+$", "", action.name) != self.request.title[:63]
+        # An action that was unlinked with no fake user has been thrown away.
+        return bool(action.use_fake_user) and action not in self._playing()
+
+    def _waypoint(self, waypoint: PropertyGroup) -> list[Constraint]:
+        frame, window = waypoint.frame, self.window
+        name = _name("waypoint", waypoint.target, f"at frame {frame}")
+        (matrix,) = self._matrices(waypoint.target, [frame])
+        x, z = self.placement.to_motion(matrix[:3, 3])[_GROUND].tolist()
+        if frame not in window.seams:
+            heading = self.placement.heading_to_motion(-matrix[:3, 1]) if waypoint.face else None
+            return [Waypoint(frame - window.opening, x, z, heading, name)]
+        miss = np.linalg.norm(self._joint("pelvis", frame)[_GROUND] - (x, z))
+        if miss > _MET and self.request.keying.root_motion != "IN_PLACE":
+            raise BadMotionError(_on_seam(name, frame))
         return []
-    name = _name("path", curve, f"from frame {start} to {end}")
-    points = placement.to_motion(_curve_points(curve))[:, _GROUND]
-    along = np.cumsum(np.linalg.norm(np.diff(points, axis=0, prepend=points[:1]), axis=1))
-    near, far = np.interp([frames[0], frames[-1]], [start, end], [0, along[-1]])
-    marks = [near, *along[(along > near) & (along < far)], far]
-    stretch = np.column_stack([np.interp(marks, along, axis) for axis in points.T])
-    return [Path(stretch, frames.start - window.opening, frames.stop - window.opening, name)]
+
+    def _pin(self, pin: PropertyGroup) -> list[Constraint]:
+        kind, when = _pin_words(pin)
+        name, window = _name(kind, pin.target, when), self.window
+        for frame in window.seams:
+            if (
+                max(pin.frame_start, self.request.start)
+                <= frame
+                <= min(pin.frame_end, self.request.end)
+            ):
+                (place,) = self._places(pin.target, [frame])
+                if np.linalg.norm(self._joint(pin.limb, frame) - place) > _MET:
+                    self.warnings.append(_on_seam(name, frame))
+        if not (frames := _within(window, pin.frame_start, pin.frame_end)):
+            return []
+        start, stop = frames.start - window.opening, frames.stop - window.opening
+        return [Pin(pin.limb, start, stop, self._places(pin.target, list(frames)), name)]
+
+    def _path(self, staging: PropertyGroup) -> list[Constraint]:
+        """The stretch of the path that is covered during the window, at an even pace."""
+        curve, start, end, window = staging.path, staging.path_start, staging.path_end, self.window
+        frames = _within(window, start, end)
+        if len(frames) < 2:
+            return []
+        name = _name("path", curve, f"from frame {start} to {end}")
+        (matrix,) = self._matrices(curve, [bpy.context.scene.frame_current])
+        points = _curve_points(curve) @ matrix[:3, :3].T + matrix[:3, 3]
+        points = self.placement.to_motion(points)[:, _GROUND]
+        along = np.cumsum(np.linalg.norm(np.diff(points, axis=0, prepend=points[:1]), axis=1))
+        near, far = np.interp([frames[0], frames[-1]], [start, end], [0, along[-1]])
+        marks = [near, *along[(along > near) & (along < far)], far]
+        stretch = np.column_stack([np.interp(marks, along, axis) for axis in points.T])
+        return [Path(stretch, frames.start - window.opening, frames.stop - window.opening, name)]
+
+    def _matrices(self, target: Object, frames: list[int]) -> Array:
+        return sample_target(self.obj, target, frames, self.placement.space)
+
+    def _places(self, target: Object, frames: list[int]) -> Array:
+        return self.placement.to_motion(self._matrices(target, frames)[:, :3, 3])
+
+    def _joint(self, joint: str, frame: int) -> Array:
+        return np.asarray(
+            rig.read_motion(self.obj, [frame], self.placement).joints[0, JOINT[joint]]
+        )
+
+
+def _on_seam(name: str, frame: int) -> str:
+    return (
+        f"Frame {frame} joins the animation around the range and keeps its pose, which does not "
+        f"meet {name}. Widen the range past that frame."
+    )
+
+
+def _pin_words(pin: PropertyGroup) -> tuple[str, str]:
+    limb = next(label for joint, label, _ in LIMBS if joint == pin.limb).lower()
+    return f"{limb} pin", f"from frame {pin.frame_start} to {pin.frame_end}"
 
 
 def _within(window: Window, start: int, end: int) -> range:
@@ -68,20 +159,8 @@ def _name(kind: str, target: Object | None, when: str) -> str:
     return f"the {kind} '{target.name}' {when}"
 
 
-def _world_matrices(target: Object, frames: range) -> Array:
-    scene = bpy.context.scene
-    if not (target.animation_data or target.constraints or target.parent or target.rigid_body):
-        return np.tile(np.array(target.matrix_basis), (len(frames), 1, 1))
-    now, matrices = (scene.frame_current, scene.frame_subframe), []
-    for frame in frames:
-        scene.frame_set(frame)
-        matrices.append(np.array(target.matrix_world))
-    scene.frame_set(now[0], subframe=now[1])
-    return np.array(matrices)
-
-
 def _curve_points(curve: Object) -> Array:
-    """World points along the curve's centre line, whatever its bevel or fill."""
+    """Points along the curve's centre line, in its own space, whatever its bevel or fill."""
     if curve.type != "CURVE" or len(curve.data.splines) != 1:
         raise BadMotionError(f"The path '{curve.name}' must be a curve with exactly one spline.")
     line = curve.data.copy()
@@ -96,6 +175,4 @@ def _curve_points(curve: Object) -> Array:
         raise BadMotionError(f"The path '{curve.name}' needs at least two points.")
     if curve.data.splines[0].use_cyclic_u:
         points.append(points[0])
-    now = bpy.context.scene.frame_current
-    matrix = _world_matrices(curve, range(now, now + 1))[0]
-    return np.asarray(np.array(points) @ matrix[:3, :3].T + matrix[:3, 3])
+    return np.array(points)

@@ -1,16 +1,47 @@
 """Finding, and where needed making, the action and slot that an object's keys go to."""
 
 import bpy
-from bpy.types import Action, ActionChannelbag, Object
+from bpy.types import Action, ActionChannelbag, ActionSlot, FCurve, Object
 
 from bad_core.errors import BadMotionError
 
 
+def channels_of(slot: ActionSlot | None) -> ActionChannelbag | None:
+    layers = slot.id_data.layers if slot else None
+    return layers[0].strips[0].channelbag(slot) if layers and layers[0].strips else None
+
+
+def ensure_channels(slot: ActionSlot) -> ActionChannelbag:
+    action = slot.id_data
+    layer = action.layers[0] if action.layers else action.layers.new("Layer")
+    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+    return strip.channelbag(slot, ensure=True)
+
+
 def current_channels(obj: Object) -> ActionChannelbag | None:
-    data = obj.animation_data
-    if not (data and data.action_slot and data.action.layers and data.action.layers[0].strips):
-        return None
-    return data.action.layers[0].strips[0].channelbag(data.action_slot)
+    return channels_of(obj.animation_data and obj.animation_data.action_slot)
+
+
+def ensure_curve(channels: ActionChannelbag, path: str, index: int, group: str) -> FCurve:
+    fcurve = channels.fcurves.find(path, index=index)
+    if fcurve is None:
+        fcurve = channels.fcurves.new(path, index=index)
+        if group:
+            fcurve.group = channels.groups.get(group) or channels.groups.new(group)
+    return fcurve
+
+
+def new_slot(obj: Object, name: str) -> ActionSlot:
+    """A slot for the object in a new action of that name."""
+    return bpy.data.actions.new(name).slots.new("OBJECT", obj.name)
+
+
+def copy_of(slot: ActionSlot, name: str) -> ActionSlot:
+    """The same slot in a copy of its action."""
+    action = slot.id_data.copy()
+    action.name, action.use_fake_user = name, False
+    action.asset_clear()
+    return action.slots[slot.identifier]
 
 
 def action_time(obj: Object, frame: float) -> float:
@@ -50,11 +81,8 @@ def writable_channels(obj: Object) -> ActionChannelbag:
         data.action = bpy.data.actions.new(f"{obj.name}Action")
     elif _belongs_to_others(obj):
         assign(obj, data.action.copy(), data.action_slot and data.action_slot.identifier)
-    action = data.action
-    data.action_slot = data.action_slot or action.slots.new("OBJECT", obj.name)
-    layer = action.layers[0] if action.layers else action.layers.new("Layer")
-    strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
-    return strip.channelbag(data.action_slot, ensure=True)
+    data.action_slot = data.action_slot or data.action.slots.new("OBJECT", obj.name)
+    return ensure_channels(data.action_slot)
 
 
 def assign(obj: Object, action: Action | None, slot: str | None) -> None:
@@ -64,7 +92,11 @@ def assign(obj: Object, action: Action | None, slot: str | None) -> None:
         data.action_slot = action.slots.get(slot or "")
 
 
+def is_shared(obj: Object, slot: ActionSlot) -> bool:
+    """Whether the slot is linked, or another object plays it."""
+    return not slot.id_data.is_editable or any(player != obj for player in slot.users())
+
+
 def _belongs_to_others(obj: Object) -> bool:
     data = obj.animation_data
-    players = data.action_slot.users() if data.action_slot else []
-    return not data.action.is_editable or any(player != obj for player in players)
+    return is_shared(obj, data.action_slot) if data.action_slot else not data.action.is_editable

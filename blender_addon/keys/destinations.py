@@ -1,168 +1,198 @@
-"""Where new keys go: the current action, a new one or an NLA strip, at once or as takes.
+"""Where new keys go: the current action, a new one or an NLA strip. Each can be taken back."""
 
-A take is an action of its own, assigned for the time being. All that is needed to keep one or to
-go back is stored on the object, so takes survive undo and saving.
-"""
-
-import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
-from bpy.types import Action, FCurve, Object
+import numpy as np
+from bpy.types import Action, ActionChannelbag, ActionSlot, Object
 
 from bad_core.errors import BadMotionError
 
-from .actions import assign, check_writable, scene_time
+from .actions import assign, channels_of, copy_of, ensure_channels, new_slot, writable_channels
 from .curve import Curve
-from .survey import playing_strips
+from .merge import merge
+from .strips import add_strip, playing_curves, push_down, set_stack, stack_of
 from .values import restore_values, values_of
-
-_STACK_SETTINGS = ("action_blend_type", "action_extrapolation", "action_influence")
-
-
-def choose_destination(obj: Object, wanted: str, body: Sequence[FCurve], frames: range) -> str:
-    """`wanted`, unless keys there would hide the strips below or not play as they were made."""
-    check_writable(obj)
-    data = obj.animation_data
-    if data and data.use_tweak_mode:
-        if wanted != "CURRENT":
-            raise BadMotionError("Leave tweak mode to make takes, a new action or a new strip.")
-        first, last = sorted(scene_time(obj, frame) for frame in _tweaked_frames(obj))
-        if frames[0] < first - 0.01 or frames[-1] > last + 0.01:
-            raise BadMotionError(
-                f"The tweaked strip plays on frames {first:g} to {last:g} only. "
-                "Stay within them, or leave tweak mode."
-            )
-    elif wanted == "CURRENT" and playing_strips(obj):
-        stack = [getattr(data, name) for name in _STACK_SETTINGS]
-        if not body or stack != ["REPLACE", "HOLD", 1]:
-            return "STRIP"
-    return wanted
+from .writing import write_curves
 
 
-def _tweaked_frames(obj: Object) -> tuple[float, float]:
-    data = obj.animation_data
-    strips = [s for track in data.nla_tracks for s in track.strips if s.action == data.action]
-    strip = max(strips, key=lambda strip: (strip.active, strip.select))
-    return strip.action_frame_start, strip.action_frame_end
+@dataclass
+class Edit:
+    """An action that is getting keys, and all that is needed to go back."""
+
+    destination: str
+    action: Action
+    backup: Action
+    """A copy of `action` without the new keys."""
+    original: Action | None
+    """The action that was assigned. With CURRENT it is nearly always `action` itself."""
+    state: dict[str, Any]
+    """The rest, as plain data, so that it can be stored with undecided takes."""
+
+    @property
+    def slot(self) -> ActionSlot | None:
+        return next((s for s in self.action.slots if s.handle == self.state["handle"]), None)
+
+    @property
+    def channels(self) -> ActionChannelbag:
+        return ensure_channels(self.slot)
+
+    @property
+    def backup_slot(self) -> ActionSlot:
+        return self.backup.slots[self.state["backup_slot"]]
+
+    def merge(self, old: ActionSlot, new: ActionSlot) -> None:
+        bags = (self.channels, ensure_channels(old), ensure_channels(new))
+        merge(*bags, self.state["paths"], self.state["frames"])
+
+    def restore_values(self, obj: Object) -> None:
+        paths = self.state["paths"]
+        restore_values(obj, {paths[path]: value for path, value in self.state["values"].items()})
 
 
-def begin_takes(obj: Object, destination: str, name: str, curves: Sequence[Curve]) -> None:
-    """Remember what is there. `curves` are the channels that the takes will animate."""
-    takes, data = obj.bad_motion.takes, obj.animation_data
-    before = {
-        "animated": data is not None,
-        "values": values_of(obj, curves),
-    }
+def begin(
+    obj: Object,
+    destination: str,
+    name: str,
+    paths: Sequence[str],
+    frames: Sequence[float],
+    source: ActionSlot | None = None,
+) -> Edit:
+    """Make ready for keys on `paths`. A new action starts empty, or as a copy of `source`."""
+    state: dict[str, Any] = {"animated": obj.animation_data is not None}
     data = obj.animation_data_create()
-    before["stack"] = {setting: getattr(data, setting) for setting in _STACK_SETTINGS}
-    before["slot"] = data.action_slot and data.action_slot.identifier
-    takes.original, takes.destination, takes.title = data.action, destination, name
-    if destination == "STRIP":
-        before["track"] = _push_down(obj) if data.action else None
-        _set_stack(obj, {"action_extrapolation": "NOTHING"})
-    takes.before = json.dumps(before)
-
-
-def add_take(obj: Object, seed: int, from_original: bool) -> None:
-    """Assign another take, to be written to: a copy of the original action, or an empty one."""
-    takes = obj.bad_motion.takes
-    slot = json.loads(takes.before)["slot"]
-    take = takes.actions.add()
-    take.seed = seed
-    if from_original and takes.original:
-        take.action = takes.original.copy()
-        take.action.use_fake_user = False
+    if data.use_tweak_mode and destination != "CURRENT":
+        raise BadMotionError("Leave tweak mode to make a new action or a new strip.")
+    original = data.action
+    state |= {
+        "slot": data.action_slot and data.action_slot.identifier,
+        "stack": stack_of(obj),
+        "values": values_of(obj, paths),
+        "paths": {path: path for path in paths},
+        "frames": [float(frames[0]), float(frames[-1])],
+    }
+    if destination == "CURRENT":
+        slot = writable_channels(obj).slot
     else:
-        take.action, slot = bpy.data.actions.new(takes.title), None
-    take.slot = slot or take.action.slots.new("OBJECT", obj.name).identifier
-    take.action.name = f"{takes.title} (take {len(takes.actions)})"
-    assign(obj, take.action, take.slot)
+        slot = copy_of(source, name) if source else new_slot(obj, name)
+    if destination == "NEW":
+        assign(obj, slot.id_data, slot.identifier)
+    elif destination == "STRIP":
+        _make_room_for_strip(obj, state)
+        add_strip(obj, slot, *state["frames"])
+    state |= {"handle": slot.handle, "backup_slot": slot.identifier}
+    return Edit(destination, slot.id_data, copy_of(slot, ".Before").id_data, original, state)
 
 
-def show_take(obj: Object, number: int) -> None:
-    """Play a take, counting from 1, or with 0 what was there before."""
-    takes = obj.bad_motion.takes
-    before = json.loads(takes.before)
-    takes.shown = number
-    restore_values(obj, before["values"])
-    if number:
-        assign(obj, takes.actions[number - 1].action, takes.actions[number - 1].slot)
-    else:
-        assign(obj, None if takes.destination == "STRIP" else takes.original, before["slot"])
+def _make_room_for_strip(obj: Object, state: dict[str, Any]) -> None:
+    data = obj.animation_data
+    if not data.use_nla:
+        silent = [track for track in data.nla_tracks if not track.mute]
+        state["muted"], data.use_nla = [track.name for track in silent], True
+        for track in silent:
+            track.mute = True
+    stills = _posed_channels(obj, state["values"])
+    if channels_of(data.action_slot):
+        state["pushed"] = push_down(obj, state["frames"]).name
+    if stills:
+        # Where no strip plays, Blender puts every channel that a strip animates to rest.
+        slot, first = new_slot(obj, f"{obj.name} Pose"), state["frames"][0]
+        write_curves(obj, [first], stills, channels=ensure_channels(slot))
+        track = add_strip(obj, slot, first, first + 1)
+        track.strips[0].extrapolation, state["pose"] = "HOLD", track.name
 
 
-def keep_take(obj: Object) -> None:
-    """Keep the take that is shown and delete the others."""
-    takes = obj.bad_motion.takes
-    show_take(obj, takes.shown)
-    original, kept = takes.original, obj.animation_data.action
-    destination, name = takes.destination, takes.title
-    _forget_takes(obj, spare=kept)
-    if destination == "CURRENT" and original and _only_ours(obj, original):
-        name, kept.use_fake_user = original.name, original.use_fake_user
-        original.user_remap(kept)
-        bpy.data.actions.remove(original)
-    elif destination == "CURRENT":
-        name = original.name if original else f"{obj.name}Action"
-    elif destination == "NEW":
+def _posed_channels(obj: Object, values: dict[str, Any]) -> list[Curve]:
+    """Those that are away from rest and that nothing animates."""
+    animated = {
+        (fcurve.data_path, fcurve.array_index)
+        for fcurve in playing_curves(obj)
+        if not (fcurve.mute or (fcurve.group and fcurve.group.mute))
+    }
+    stills = []
+    for path, value in values.items():
+        owner = obj.path_resolve(path.rpartition(".")[0]) if "." in path else obj
+        rest = owner.bl_rna.properties[path.rpartition(".")[2]].default_array
+        stills += [
+            Curve(path, index, owner.name, np.array([part]))
+            for index, part in enumerate(value)
+            if abs(part - rest[index]) > 1e-6 and (path, index) not in animated
+        ]
+    return stills
+
+
+def finish(edit: Edit) -> None:
+    """Let the new keys stand."""
+    if edit.destination == "NEW":
         # Blender drops an action that nothing plays when the file is saved.
-        for action in (kept, original):
+        for action in (edit.action, edit.original):
             if action and action.is_editable:
                 action.use_fake_user = True
-    kept.name = name
-    if destination == "STRIP":
-        _push_down(obj)
+    remove_unused(edit.backup)
 
 
-def discard_takes(obj: Object) -> None:
-    takes, data = obj.bad_motion.takes, obj.animation_data_create()
-    before = json.loads(takes.before)
-    if track := data.nla_tracks.get(before.get("track") or ""):
-        data.nla_tracks.remove(track)
-    restore_values(obj, before["values"])
-    assign(obj, takes.original, before["slot"])
-    _set_stack(obj, before["stack"])
-    _forget_takes(obj)
-    if not (before["animated"] or data.drivers or data.nla_tracks):
+def take_back(obj: Object, edit: Edit, keep_action: bool = False) -> None:
+    """Put the object back as it was. An action made for the edit goes, unless `keep_action`.
+
+    An action that was edited in place must have had its keys merged back first.
+    """
+    data, state = obj.animation_data_create(), edit.state
+    if edit.destination == "STRIP":
+        _remove_strip(obj, edit)
+    elif data.action == edit.action and not (keep_action and edit.destination == "CURRENT"):
+        if edit.action != edit.original:
+            assign(obj, edit.original, state["slot"])
+        elif not state["slot"]:
+            edit.action.slots.remove(edit.slot)
+    if keep_action and edit.destination != "CURRENT":
+        edit.action.use_fake_user = True
+    elif not (keep_action or edit.action == edit.original or _is_wanted(edit.action)):
+        bpy.data.actions.remove(edit.action)
+    remove_unused(edit.backup)
+    edit.restore_values(obj)
+    if not (state["animated"] or data.action or data.drivers or data.nla_tracks):
         obj.animation_data_clear()
 
 
-def _forget_takes(obj: Object, spare: Action | None = None) -> None:
-    takes = obj.bad_motion.takes
-    actions = [take.action for take in takes.actions if take.action not in (None, spare)]
-    takes.actions.clear()
-    takes.original, takes.before, takes.shown = None, "", 0
-    for action in actions:
-        # A duplicate of the character may still be choosing among the same takes.
-        if not action.users:
-            bpy.data.actions.remove(action)
+def _remove_strip(obj: Object, edit: Edit) -> None:
+    data, state = obj.animation_data, edit.state
+    tracks = data.nla_tracks
+    for track in list(tracks):
+        ours = [strip for strip in track.strips if strip.action == edit.action]
+        for strip in ours:
+            track.strips.remove(strip)
+        if ours and not track.strips:
+            tracks.remove(track)
+    # Whatever the user has put on top since was made to play over these strips.
+    for role in ("pose", "pushed"):
+        if role not in state:
+            continue
+        top = tracks[-1] if tracks else None
+        if not top or top.name != state[role] or len(top.strips) != 1:
+            return
+        if role == "pushed" and data.action:
+            return
+        action, slot = top.strips[0].action, top.strips[0].action_slot
+        tracks.remove(top)
+        if role == "pose":
+            remove_unused(action)
+        else:
+            assign(obj, action, slot and slot.identifier)
+            set_stack(obj, state["stack"])
+    if "muted" in state:
+        data.use_nla = False
+        for track in tracks:
+            track.mute &= track.name not in state["muted"]
 
 
-def _only_ours(obj: Object, action: Action) -> bool:
-    """Whether nothing is lost if a changed copy takes the action's place."""
-    players = [player for slot in action.slots for player in slot.users()]
-    return bool(action.is_editable and all(player == obj for player in players))
+def _is_wanted(action: Action) -> bool:
+    """A duplicate of the character may be playing it, or choosing among the same takes."""
+    chosen = any(obj.bad_motion.takes.edited == action for obj in bpy.data.objects)
+    return chosen or action.use_fake_user or any(slot.users() for slot in action.slots)
 
 
-def _push_down(obj: Object) -> str:
-    """Move the active action to a new top track, playing as it did. Returns the track's name."""
-    data = obj.animation_data
-    track = data.nla_tracks.new()
-    track.name = data.action.name
-    start = data.action.frame_range[0]
-    strip = track.strips.new(data.action.name, int(start), data.action)
-    strip.action_slot, strip.frame_start_ui = data.action_slot, start
-    strip.blend_type, strip.extrapolation = data.action_blend_type, data.action_extrapolation
-    if data.action_influence < 1:
-        strip.use_animated_influence, strip.influence = True, data.action_influence
-        strip.keyframe_insert("influence", frame=start)
-    data.action = None
-    _set_stack(obj, dict(zip(_STACK_SETTINGS, ("REPLACE", "HOLD", 1.0), strict=True)))
-    return str(track.name)
-
-
-def _set_stack(obj: Object, settings: dict[str, Any]) -> None:
-    for name, value in settings.items():
-        setattr(obj.animation_data, name, value)
+def remove_unused(action: Action | None) -> None:
+    if action and not action.users:
+        bpy.data.actions.remove(action)

@@ -27,4 +27,4 @@ def release_key_pose(obj: Object, bones: Sequence[str], frame: int) -> None:
 def _curves(obj: Object, bones: Sequence[str]) -> list[FCurve]:
     writable_channels(obj)
     obj.animation_data.action.update_tag()
-    return body_curves(obj, bones)
+    return [fcurve for fcurve in body_curves(obj, bones) if fcurve.keyframe_points]

@@ -115,7 +115,15 @@ def replace_keys(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
     # Each key that is inserted or removed also moves the whole curve in memory.
     moves = abs(len(keys) - (stop - start)) * count / 1000
     if count > _BULK_ADVANTAGE * len(keys) + moves:
-        _replace_singly(fcurve, start, stop, keys)
+        _replace_singly(fcurve, start, stop, keys, _ESSENTIAL)
+    else:
+        _replace_in_bulk(fcurve, start, stop, keys)
+
+
+def restore_keys(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
+    """`replace_keys` for keys that were read from a curve: every field comes back exactly."""
+    if len(keys) == stop - start and len(fcurve.keyframe_points) > _BULK_ADVANTAGE * len(keys):
+        _replace_singly(fcurve, start, stop, keys, _FIELDS)
     else:
         _replace_in_bulk(fcurve, start, stop, keys)
 
@@ -132,7 +140,9 @@ def _replace_in_bulk(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
         points.foreach_set(field, np.ascontiguousarray(keys[field]).ravel())
 
 
-def _replace_singly(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
+def _replace_singly(
+    fcurve: FCurve, start: int, stop: int, keys: Keys, fields: tuple[str, ...]
+) -> None:
     points = fcurve.keyframe_points
     for index in reversed(range(start + len(keys), stop)):
         points.remove(points[index], fast=True)
@@ -142,7 +152,7 @@ def _replace_singly(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
     for frame, value in run[reused:]:
         points.insert(frame, value, options={"FAST"})
     targets = points[start : start + len(keys)]
-    for field in _ESSENTIAL:
+    for field in fields:
         values = keys[field].tolist()
         if field in _NAMES:
             values = [_NAMES[field][code] for code in values]

@@ -6,12 +6,10 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from .curve import Curve
 
-
-def values_of(obj: Object, curves: Iterable[Curve]) -> dict[str, Any]:
-    """The present value of each property that the curves animate, as plain data."""
-    values = {curve.data_path: obj.path_resolve(curve.data_path) for curve in curves}
+def values_of(obj: Object, paths: Iterable[str]) -> dict[str, Any]:
+    """The present value of each of these properties, as plain data."""
+    values = {path: obj.path_resolve(path) for path in paths}
     return {path: list(v) if hasattr(v, "__len__") else v for path, v in values.items()}
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 
-from .actions import action_time, current_channels, writable_channels
+from .actions import action_time, current_channels, ensure_curve, writable_channels
 from .curve import Curve
 from .cutting import AFTER, BEFORE, cut, keyed_values
 from .points import (
@@ -30,28 +30,38 @@ from .thinning import needed_frames, tolerance_of
 _STEP = CODES["interpolation"]["CONSTANT"]
 
 
+class PlaybackError(BadMotionError):
+    """Keys in that place would not play as they were made, or would change other frames."""
+
+
 def write_curves(
     obj: Object,
     frames: ArrayLike,
     curves: Sequence[Curve],
     *,
+    channels: ActionChannelbag | None = None,
     joins: tuple[bool, bool] = (False, False),
+    keeps: tuple[bool, bool] = (False, False),
     key_poses: Sequence[int] = (),
     tolerance: float = 0.0,
 ) -> list[str]:
     """Key `curves` on the ascending scene `frames`, and return warnings for the user.
 
-    What plays before and after stays, on each side where these curves have keys. It ends half a
-    frame away, or a whole frame on a side that the curves are said to join. On a side with no keys
-    the new pose holds. The user's keys on `key_poses` stay theirs. `tolerance` thins the keys, and
-    is an angle in radians.
+    They go to the object's action, or to other `channels`. What plays before and after stays, on
+    each side that it `keeps` or where these curves have keys. It ends half a frame away, or a whole
+    frame on a side that the curves are said to join. On any other side the new pose holds. The
+    user's keys on `key_poses` stay theirs. `tolerance` thins the keys, and is an angle in radians.
     """
-    times, properties, locked, sides = plan_writing(obj, frames, curves, joins)
-    poses = _action_times(obj, key_poses)
-
-    channels = writable_channels(obj)
+    times, poses = _action_times(obj, frames), _action_times(obj, key_poses)
+    if times[0] > times[-1]:
+        raise BadMotionError("The tweaked strip plays backwards. Turn Reversed off to key it.")
+    curves, warnings = (curves, []) if channels else unlocked(obj, curves)
+    properties = _by_property(curves, times)
+    channels = channels or writable_channels(obj)
+    sides = _kept_sides(obj, _existing(channels, curves), times, joins, keeps)
+    is_new = not channels.fcurves
     for path, components in properties.items():
-        fcurves = [_fcurve(channels, curve) for curve in components]
+        fcurves = [ensure_curve(channels, path, curve.index, curve.group) for curve in components]
         tables = _keys_of(
             times, components, poses, tolerance and tolerance_of(obj, path, tolerance)
         )
@@ -63,78 +73,64 @@ def write_curves(
                 keys["interpolation"][-1] = _STEP
         for fcurve, keys in zip(fcurves, tables, strict=True):
             _credit_user(fcurve, keys, poses)
+            if is_new:  # A strip that covers the user's poses carries them on.
+                keys["type"][np.isin(keys["co"][:, 0], poses)] = CODES["type"]["KEYFRAME"]
             _splice(fcurve, keys, sides)
-    obj.animation_data.action.update_tag()
+    channels.id_data.update_tag()
     obj.update_tag(refresh={"TIME"})
-    return [f"Locked channels were left alone: {', '.join(locked)}."] if locked else []
+    return warnings
 
 
-def plan_writing(
-    obj: Object, frames: ArrayLike, curves: Sequence[Curve], joins: tuple[bool, bool]
-) -> tuple[Array, dict[str, list[Curve]], list[str], dict[int, float]]:
-    """All that `write_curves` settles first. It changes nothing, and raises what writing would."""
-    times = _action_times(obj, frames)
-    properties, locked = _by_property(obj, curves, times)
-    if times[0] > times[-1]:
-        raise BadMotionError("The tweaked strip plays backwards. Turn Reversed off to key it.")
-    return times, properties, locked, _kept_sides(obj, curves, times, joins)
+def unlocked(obj: Object, curves: Sequence[Curve]) -> tuple[list[Curve], list[str]]:
+    """The curves of the properties that are not locked in the action, and a warning if any are."""
+    locked = {
+        fcurve.data_path
+        for fcurve in _existing(current_channels(obj), curves)
+        if fcurve.lock or (fcurve.group and fcurve.group.lock)
+    }
+    free = [curve for curve in curves if curve.data_path not in locked]
+    if not free:
+        raise BadMotionError("Every channel to be keyed is locked. Unlock them in the Dope Sheet.")
+    groups = sorted({curve.group for curve in curves if curve.data_path in locked})
+    return free, [f"Locked channels were left alone: {', '.join(groups)}."] if groups else []
 
 
 def _action_times(obj: Object, frames: ArrayLike) -> Array:
     return np.array([action_time(obj, frame) for frame in np.asarray(frames, float).tolist()])
 
 
-def _existing(obj: Object, curve: Curve) -> FCurve | None:
-    channels = current_channels(obj)
-    return channels.fcurves.find(curve.data_path, index=curve.index) if channels else None
+def _existing(channels: ActionChannelbag | None, curves: Sequence[Curve]) -> list[FCurve]:
+    found = (channels and channels.fcurves.find(c.data_path, index=c.index) for c in curves)
+    return [fcurve for fcurve in found if fcurve]
 
 
-def _by_property(
-    obj: Object, curves: Sequence[Curve], times: Array
-) -> tuple[dict[str, list[Curve]], list[str]]:
-    """The curves of each property that may be keyed, and the groups of those that are locked."""
-    properties, locked = defaultdict(list), {}
+def _by_property(curves: Sequence[Curve], times: Array) -> dict[str, list[Curve]]:
+    properties = defaultdict(list)
     for curve in curves:
         if np.shape(curve.values) != times.shape or not np.isfinite(curve.values).all():
             raise BadMotionError(f"{curve.data_path} needs one finite value on every frame.")
         properties[curve.data_path].append(curve)
-        fcurve = _existing(obj, curve)
-        if fcurve and (fcurve.lock or (fcurve.group and fcurve.group.lock)):
-            locked[curve.data_path] = curve.group
-    if len(locked) == len(properties):
-        raise BadMotionError("Every channel to be keyed is locked. Unlock them in the Dope Sheet.")
-    free = {path: found for path, found in properties.items() if path not in locked}
-    return free, sorted(set(locked.values()))
+    return properties
 
 
 def _kept_sides(
-    obj: Object, curves: Sequence[Curve], times: Array, joins: tuple[bool, bool]
+    obj: Object,
+    fcurves: list[FCurve],
+    times: Array,
+    joins: tuple[bool, bool],
+    keeps: tuple[bool, bool],
 ) -> dict[int, float]:
     """Where the old curves are cut, for each side that is kept."""
-    fcurves = [fcurve for curve in curves if (fcurve := _existing(obj, curve))]
-    spans = {fcurve: fcurve.range() for fcurve in fcurves if fcurve.keyframe_points}
+    if any(fcurve.sampled_points for fcurve in fcurves):
+        raise PlaybackError("The action holds samples. Use Channel > Samples to Keys first.")
+    spans = [fcurve.range() for fcurve in fcurves if fcurve.keyframe_points]
     frame = action_time(obj, 1) - action_time(obj, 0)
     sides = {}
-    if joins[0] or any(span[0] < times[0] - SAME_FRAME for span in spans.values()):
+    if joins[0] or keeps[0] or any(span[0] < times[0] - SAME_FRAME for span in spans):
         sides[BEFORE] = times[0] - frame * (1 if joins[0] else 0.5)
-    if joins[1] or any(span[1] > times[-1] + SAME_FRAME for span in spans.values()):
+    if joins[1] or keeps[1] or any(span[1] > times[-1] + SAME_FRAME for span in spans):
         sides[AFTER] = times[-1] + frame * (1 if joins[1] else 0.5)
-    for fcurve, (first, last) in spans.items() if sides else ():
-        repeats = any(m.type == "CYCLES" and not m.mute for m in fcurve.modifiers)
-        if repeats and first < last and not first <= times[0] <= times[-1] <= last:
-            raise BadMotionError(
-                f"The action repeats its frames {first:g} to {last:g}, and keys beyond them would "
-                "change every repeat. Stay within them, or send the keys to an NLA strip."
-            )
     return sides
-
-
-def _fcurve(channels: ActionChannelbag, curve: Curve) -> FCurve:
-    fcurve = channels.fcurves.find(curve.data_path, index=curve.index)
-    if fcurve is None:
-        fcurve = channels.fcurves.new(curve.data_path, index=curve.index)
-        fcurve.group = channels.groups.get(curve.group) or channels.groups.new(curve.group)
-    return fcurve
 
 
 def _key_still_value(obj: Object, fcurve: FCurve, frame: float) -> None:

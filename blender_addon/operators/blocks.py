@@ -6,7 +6,13 @@ from bpy.types import Context, Event, Object, Operator
 from bad_core.errors import BadMotionError
 
 from .. import rig
-from ..properties.staging import active_block, armature_of, overlapping, staging_to_change
+from ..properties.staging import (
+    active_block,
+    armature_of,
+    overlapping,
+    remove_entry,
+    staging_to_change,
+)
 from .base import ArmatureOperator
 
 _NEW_BLOCK_SECONDS = 3
@@ -81,5 +87,5 @@ class BAD_MOTION_OT_remove_block(_OnActiveBlock, Operator):
 
     def act(self, _context: Context, obj: Object) -> None:
         staging = staging_to_change(obj)
-        staging.blocks.remove(staging.active_block)
+        remove_entry(obj, "blocks", staging.active_block)
         staging.active_block = max(staging.active_block - 1, 0)

@@ -9,7 +9,7 @@ from bpy.types import Context, Object, Operator
 from bad_core.errors import BadMotionError
 
 from .. import rig
-from ..properties.staging import LIMBS, staging_to_change
+from ..properties.staging import LIMBS, remove_entry, staging_to_change
 from .base import ArmatureOperator
 
 _MARKER = "bad_motion_marker"
@@ -94,7 +94,7 @@ class BAD_MOTION_OT_remove_constraint(ArmatureOperator, Operator):
         if self.index >= len(entries):
             raise BadMotionError(f"'{obj.name}' has only {len(entries)} {self.kind}.")
         target = entries[self.index].target
-        entries.remove(self.index)
+        remove_entry(obj, self.kind, self.index)
         # Its one remaining user is the collection that it is in.
         if target and target.get(_MARKER) and target.users <= 1 and not target.children:
             bpy.data.objects.remove(target)

@@ -29,13 +29,11 @@ class BAD_MOTION_OT_show_take(_Choosing, Operator):
         return f"Play take {properties.number}" if properties.number else "Play the old animation"
 
     def act(self, _context: Context, obj: Object) -> None:
-        from ..jobs.delivery import refresh_pose
-        from ..keys.destinations import show_take
+        from ..jobs.delivery import show_take
 
         if self.number > (count := len(obj.bad_motion.takes.actions)):
             raise BadMotionError(f"There is no take {self.number}: there are {count}.")
         show_take(obj, self.number)
-        refresh_pose()
 
 
 class BAD_MOTION_OT_keep_take(_Choosing, Operator):
@@ -57,11 +55,10 @@ class BAD_MOTION_OT_keep_take(_Choosing, Operator):
 class BAD_MOTION_OT_discard_takes(_Choosing, Operator):
     bl_idname = "bad_motion.discard_takes"
     bl_label = "Discard"
-    bl_description = "Delete all the takes, and go back to exactly what was there before"
+    bl_description = "Delete all the takes, and go back to what was there. Keys that you set stay"
 
     def act(self, _context: Context, obj: Object) -> None:
-        from ..jobs.delivery import refresh_pose
-        from ..keys.destinations import discard_takes
+        from ..jobs.delivery import discard_takes
 
-        discard_takes(obj)
-        refresh_pose()
+        for warning in discard_takes(obj):
+            self.report({"WARNING"}, warning)

@@ -1,22 +1,32 @@
 """What a .blend stores: `Scene.bad_motion`, the panel's settings, and `Object.bad_motion`."""
 
 import bpy
+from bpy.app.handlers import persistent
 from bpy.props import PointerProperty
 
 from .settings import Settings
-from .staging import Block, Pin, Staging, Take, Takes, Waypoint
+from .staging import Block, Pin, Staging, Take, Takes, Waypoint, migrate_blocks
 
 _register, _unregister = bpy.utils.register_classes_factory(
     (Settings, Block, Waypoint, Pin, Take, Takes, Staging)
 )
 
 
+@persistent
+def _migrate(*_args: object) -> None:
+    for obj in bpy.data.objects:
+        if obj.type == "ARMATURE" and obj.is_property_set("bad_motion"):
+            migrate_blocks(obj)
+
+
 def register() -> None:
     _register()
+    bpy.app.handlers.load_post.append(_migrate)
     bpy.types.Scene.bad_motion = PointerProperty(type=Settings)
     bpy.types.Object.bad_motion = PointerProperty(type=Staging, override={"LIBRARY_OVERRIDABLE"})
 
 
 def unregister() -> None:
+    bpy.app.handlers.load_post.remove(_migrate)
     del bpy.types.Object.bad_motion, bpy.types.Scene.bad_motion
     _unregister()

@@ -1,5 +1,6 @@
 """What is stored with each character: its prompt blocks, constraints and undecided takes."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import bpy
@@ -8,9 +9,10 @@ from bpy.types import Action, Context, Object, PropertyGroup
 
 from bad_core.errors import BadMotionError
 
+from .fingerprint import fingerprint
 from .settings import MAX_SEED
 
-VERSION = 1
+VERSION = 2
 # Without these flags a library override forgets the values when the file is reopened.
 _Bool, _Enum, _Int, _Pointer, _String = (
     partial(getattr(props, f"{kind}Property"), options=set(), override={"LIBRARY_OVERRIDABLE"})
@@ -50,7 +52,10 @@ class Block(Span, PropertyGroup):
         description="Keep this block's animation: nothing is generated over it",
         update=_redraw,
     )
+    model: _String(name="Model", description="The model that generated this block")
     made_with: _String()
+    made_through: _String()
+    """The fingerprint of its constraints at the time. Version 1 stored none."""
 
     @property
     def recipe(self) -> str:
@@ -58,10 +63,23 @@ class Block(Span, PropertyGroup):
 
     @property
     def up_to_date(self) -> bool:
-        return bool(self.made_with == self.recipe)
+        return self.made_with == self.recipe and self.made_through in ("", self.constraints)
+
+    @property
+    def constraints(self) -> str:
+        found = constraints_on(self.id_data, self.frame_start, self.frame_end)
+        return fingerprint((kind, entry) for kind, _, entry in found)
 
 
-class Waypoint(PropertyGroup):
+class Scoped:
+    action: _Pointer(
+        type=Action,
+        name="Action",
+        description="The action that this was used in. It does not steer others",
+    )
+
+
+class Waypoint(Scoped, PropertyGroup):
     target: _Pointer(type=Object, name="Target", description="The object that the hips pass over")
     frame: _Int(name="Frame", description="When the character is there", update=_redraw)
     face: _Bool(
@@ -70,7 +88,7 @@ class Waypoint(PropertyGroup):
     )
 
 
-class Pin(Span, PropertyGroup):
+class Pin(Scoped, Span, PropertyGroup):
     limb: _Enum(name="Limb", description="The hand or foot to hold", items=LIMBS, update=_redraw)
     target: _Pointer(
         type=Object, name="Target", description="The object that is held. It may be animated"
@@ -86,11 +104,16 @@ class Take(PropertyGroup):
 class Takes(PropertyGroup):
     actions: _Collection(type=Take)
     shown: _Int()
+    edited: _Pointer(type=Action)
+    backup: _Pointer(type=Action)
     original: _Pointer(type=Action)
     destination: _String()
+    state: _String()
+    """JSON. With the four above, it is a `keys.destinations.Edit`."""
     title: _String()
     before: _String()
-    """JSON: all else that discarding puts back."""
+    """Only version 1 set this and `title`. `keys.migration` reads them."""
+    model: _String()
     request: _String()
     """JSON: the prompt and range, for the block that keeping a take records."""
 
@@ -100,12 +123,15 @@ def _is_curve(_staging: PropertyGroup, obj: Object) -> bool:
 
 
 def _time_path(staging: PropertyGroup, context: Context) -> None:
+    staging.action = None
     if staging.path_start == staging.path_end:
         settings = context.scene.bad_motion
         staging.path_start, staging.path_end = settings.frame_start, settings.frame_end
 
 
-class Staging(PropertyGroup):
+class Staging(Scoped, PropertyGroup):
+    """Its own `action` is that of the path."""
+
     version: _Int()
     blocks: _Collection(type=Block)
     active_block: _Int(name="Block", description="The block being edited", update=_redraw)
@@ -138,11 +164,46 @@ def check_version(obj: Object) -> None:
 
 def staging_to_change(obj: Object) -> Staging:
     check_version(obj)
+    migrate_blocks(obj)
     for stored in (obj, bpy.context.scene):
         if stored.is_editable:
             stored.bad_motion.version = VERSION
     staging: Staging = obj.bad_motion
     return staging
+
+
+def migrate_blocks(obj: Object) -> None:
+    """Version 1 did not note a block's constraints, so they are taken to be the present ones."""
+    staging, data = obj.bad_motion, obj.animation_data
+    action = staging.takes.original if staging.takes.before else data and data.action
+    for block in staging.blocks if staging.version == 1 and obj.is_editable else ():
+        if block.made_with and not block.made_through:
+            block.made_through = block.constraints
+            for _, _, entry in constraints_on(obj, block.frame_start, block.frame_end):
+                entry.action = action
+
+
+def constraints_on(obj: Object, start: int, end: int) -> Iterator[tuple[str, int, PropertyGroup]]:
+    """The kind, index and entry of each constraint that falls on those frames."""
+    staging = obj.bad_motion
+    for index, waypoint in enumerate(staging.waypoints):
+        if start <= waypoint.frame <= end:
+            yield "waypoints", index, waypoint
+    for index, pin in enumerate(staging.pins):
+        if pin.frame_start <= end and pin.frame_end >= start:
+            yield "pins", index, pin
+    if staging.path and staging.path_start <= end and staging.path_end >= start:
+        yield "path", 0, staging
+
+
+def remove_entry(obj: Object, kind: str, index: int) -> None:
+    try:
+        getattr(staging_to_change(obj), kind).remove(index)
+    except TypeError:
+        raise BadMotionError(
+            f"'{obj.name}' has this from its library file, and an override can't remove it. "
+            "Remove it there."
+        ) from None
 
 
 def active_block(obj: Object) -> Block | None:
@@ -163,7 +224,7 @@ def check_unlocked(obj: Object, start: int, end: int) -> None:
             )
 
 
-def record_block(obj: Object, start: int, end: int, prompt: str, seed: int) -> None:
+def record_block(obj: Object, start: int, end: int, prompt: str, seed: int, model: str) -> None:
     """Note how a range was made, unless that would break up or unlock the blocks that are there."""
     staging, found = staging_to_change(obj), overlapping(obj, start, end)
     # A block takes in a gap of one frame before it, which is too short to be a transition.
@@ -176,5 +237,5 @@ def record_block(obj: Object, start: int, end: int, prompt: str, seed: int) -> N
         block = found[0]
     else:
         return
-    block.prompt, block.seed = prompt, seed
-    block.made_with = block.recipe
+    block.prompt, block.seed, block.model = prompt, seed, model
+    block.made_with, block.made_through = block.recipe, block.constraints

@@ -26,7 +26,7 @@ from .performing import perform
 from .placement import Placement
 from .reading import body_in_world, placement_of, watched
 from .rigify import ik_scale
-from .sampling import Snapshot, scene_fps, scene_of, snapshots
+from .sampling import Snapshot, scene_fps, scene_of, snapshots, space_on
 from .solving import Solver
 from .timing import Timing
 
@@ -38,6 +38,10 @@ class Keys:
     frames: Array
     curves: list[Curve]
     warnings: list[str]
+    size: float
+    """A metre on our own figure, in the armature's units."""
+    hips: tuple[str, Array] | None
+    """The hips' bone and the (frames, 4, 4) poses that the curves give it, if they decide that."""
 
 
 def animate(
@@ -78,9 +82,10 @@ def compute_keys(
     figure, fps = binding.figure, scene_fps(scene_of(obj))
     timing = Timing.of(motion, fps, frame_start, frame_end, motion_start, keep, loop)
     looked_at = sorted({frame_start, *timing.keep})
-    shots = dict(zip(looked_at, snapshots(obj, looked_at), strict=True))
+    space = placement.space if placement else space_on(obj, frame_start)
+    shots = dict(zip(looked_at, snapshots(obj, looked_at, space), strict=True))
     existing = curves_by_path(obj)
-    carriers = Carriers(obj, binding, timing, shots, existing)
+    carriers = Carriers(obj, binding, timing, shots, existing, space)
     mode = carriers.mode(root_motion)
     if root_motion == "ROOT" and mode != "ROOT":
         warnings.append(f"'{obj.name}' has no root bone, so the hips carry the travel.")
@@ -95,7 +100,7 @@ def compute_keys(
     performance = perform(
         figure, motion, timing, stage, place=placement is None, plant=plant, kept=kept, pins=pins
     )
-    if mode == "IN_PLACE":
+    if mode == "IN_PLACE" and not carriers.rides(mode):
         performance = performance.in_place()
 
     from_rig = np.linalg.inv(figure.to_rig)
@@ -107,8 +112,8 @@ def compute_keys(
     resting = {control.name for control in binding.controls if control.follow is Follow.REST}
     solver = Solver(obj, shots[frame_start], known, resting)
 
-    least_move = _LEAST_MOVE * float(transforms.scale_of(figure.to_rig))
-    curves = CurveSet(obj, timing, shots, existing, carriers.seams(mode), least_move)
+    size = float(transforms.scale_of(figure.to_rig))
+    curves = CurveSet(obj, timing, shots, existing, carriers.seams(mode), _LEAST_MOVE * size)
     pose_bones = obj.pose.bones
     if keys_hips and keys_object:
         curves.add_object(carriers.object_bases(worlds))
@@ -135,7 +140,11 @@ def compute_keys(
     if joints is None:
         warnings += observed(obj, binding, known, curves.curves, timing.written)
     warnings += performance.warnings + curves.warnings()
-    return Keys(timing.frames[timing.written], curves.curves, warnings)
+    name = figure.rig.names[figure.bones[0]]
+    # In place between travelling seams, the hips are eased far from where they were posed.
+    decided = keys_hips and not (mode == "IN_PLACE" and timing.keep)
+    hips = (name, known[name][timing.written]) if decided else None
+    return Keys(timing.frames[timing.written], curves.curves, warnings, size, hips)
 
 
 def _watched(obj: Object, binding: Binding, shots: list[Snapshot]) -> tuple[Array, Array]:

@@ -28,13 +28,16 @@ class Carriers:
     timing: Timing
     shots: dict[int, Snapshot]
     existing: dict[str, list[FCurve]]
+    space: Array | None
 
     def mode(self, asked: str) -> str:
         """What carries the travel: ROOT, HIPS, OBJECT or IN_PLACE."""
         if asked not in (item[0] for item in ROOT_MOTION_ITEMS):
             raise BadMotionError(f"{asked!r} is not a kind of root motion.")
         if asked == "AUTO" and self.timing.keep:
-            return next((mode for mode in ("ROOT", "OBJECT") if self._travels(mode)), "HIPS")
+            if self._travels("ROOT"):
+                return "ROOT"
+            return "OBJECT" if self._travels("OBJECT") and not self._placed_by_hand() else "HIPS"
         if asked in ("AUTO", "ROOT"):
             return "ROOT" if self.binding.root else "HIPS"
         return asked
@@ -47,27 +50,30 @@ class Carriers:
         changes_hands = mode in ("ROOT", "OBJECT") and not self._travels(mode)
         return self.timing.edges if changes_hands else list(self.timing.keep)
 
+    def rides(self, mode: str) -> bool:
+        """Whether an edit in place leaves the travel to the object's present animation."""
+        return mode == "IN_PLACE" and bool(self.timing.keep) and self._object_moves()
+
     def worlds(self, mode: str, track: Array, new_action: bool) -> tuple[Array, bool]:
         """The object's (frames, 4, 4) world matrices, and whether they need keys.
 
         `track` takes the rig at rest to the world on each frame.
         """
         timing, first = self.timing, self.shots[self.timing.start]
-        if mode == "OBJECT":
+        if mode == "OBJECT" or self.rides(mode):
             present = {frame: self.shots[frame].world for frame in self.seams(mode)}
             path = track @ np.linalg.inv(self._root_move(first))
-            return self._joined(_resized(path, first.world), present), True
+            return self._joined(_resized(path, first.world), present), mode == "OBJECT"
         still = np.broadcast_to(first.world, track.shape)
         curves = transform_curves(self.existing, self.obj)
-        moves = keyed_spread(curves) > 1e-6
-        if timing.keep:
-            moves |= any(not np.allclose(shot.world, first.world) for shot in self.shots.values())
-        elif moves and (new_action or self._is_baked(curves)):
+        moves = self._object_moves()
+        ours = moves and survey.is_generated(self.obj, curves, timing.start, timing.end)
+        if moves and not timing.keep and (new_action or ours):
             # Travel that an earlier take left on the object must go with that take.
             return still, True
         # The user's own object animation stays. In place rides on it; a travelling body undoes it.
-        if moves and (timing.keep or mode != "IN_PLACE"):
-            return sample(self.obj, timing.frames, [])[0], False
+        if moves and mode != "IN_PLACE":
+            return sample(self.obj, timing.frames, [], self.space)[0], False
         return still, False
 
     def root_poses(self, track: Array, worlds: Array) -> Array:
@@ -114,10 +120,16 @@ class Carriers:
             and keyed_spread(self.existing.get(owner.path_from_id("location"), [])) > 1e-4
         )
 
-    def _is_baked(self, curves: list[FCurve]) -> bool:
-        start, end, fps = self.timing.start, self.timing.end, self.timing.fps
-        keyed = survey.has_keys(self.obj, curves, start, end)
-        return keyed and not survey.key_poses(self.obj, curves, start, end, fps)
+    def _object_moves(self) -> bool:
+        first = self.shots[self.timing.start].world
+        return keyed_spread(transform_curves(self.existing, self.obj)) > 1e-6 or any(
+            not np.allclose(shot.world, first) for shot in self.shots.values()
+        )
+
+    def _placed_by_hand(self) -> bool:
+        """Whether keying the object would replace keys that the user set on it."""
+        curves, timing = transform_curves(self.existing, self.obj), self.timing
+        return bool(survey.key_poses(self.obj, curves, timing.start, timing.end, timing.fps))
 
 
 def _resized(path: Array, like: Array) -> Array:

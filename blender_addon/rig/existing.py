@@ -5,20 +5,14 @@ from collections import defaultdict
 import numpy as np
 from bpy.types import FCurve, Object
 
-from ..keys.actions import current_channels
-from ..keys.survey import playing_strips
+from ..keys.strips import playing_curves
 
 
 def curves_by_path(obj: Object) -> dict[str, list[FCurve]]:
     """The curves of the action and of the NLA strips that play."""
-    bags = [current_channels(obj)]
-    for strip in playing_strips(obj):
-        layers = strip.action.layers if strip.action and strip.action_slot else ()
-        bags += [part.channelbag(strip.action_slot) for layer in layers for part in layer.strips]
     curves = defaultdict(list)
-    for bag in filter(None, bags):
-        for curve in bag.fcurves:
-            curves[curve.data_path].append(curve)
+    for curve in playing_curves(obj):
+        curves[curve.data_path].append(curve)
     return dict(curves)
 
 
@@ -26,8 +20,9 @@ def keyed_spread(curves: list[FCurve]) -> float:
     """The most that any of the curves' keys differ from one another."""
     spreads = [0.0]
     for curve in curves:
-        points = np.empty(2 * len(curve.keyframe_points), dtype=np.float32)
-        curve.keyframe_points.foreach_get("co", points)
+        keys = curve.keyframe_points or curve.sampled_points
+        points = np.empty(2 * len(keys), dtype=np.float32)
+        keys.foreach_get("co", points)
         spreads += [float(np.ptp(points[1::2]))] if len(points) else []
     return max(spreads)
 

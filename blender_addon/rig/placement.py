@@ -27,6 +27,8 @@ class Placement:
     """(4, 4) from motion space to the world. Its scale makes our legs as long as the rig's."""
     square: bool
     """Whether +Z is the way that the rig itself faces, rather than just its present pose."""
+    space: Array | None = None
+    """Where the object's parent was. "The world" is then the one that moves with the parent."""
 
     def to_world(self, points: ArrayLike) -> Array:
         return transforms.apply(self.matrix, points)

@@ -1,7 +1,7 @@
 """The way back: an armature's evaluated animation as a `Motion`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import Object
@@ -13,7 +13,7 @@ from bad_core.retarget.posing import motion_of
 
 from .binding import Binding, bind
 from .placement import Placement, place
-from .sampling import sample, scene_fps, scene_of
+from .sampling import sample, scene_fps, scene_of, space_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +31,10 @@ def read(
     if not len(frames) or (len(steps) and (steps.min() <= 0 or np.ptp(steps) > 1e-4)):
         raise BadMotionError("The frames to read must rise in even steps.")
     binding = bind(obj)
-    worlds, poses = sample(obj, frames, watched(binding))
+    space = placement.space if placement else space_on(obj, frames[0])
+    worlds, poses = sample(obj, frames, watched(binding), space)
     bones = body_in_world(obj, binding, worlds, poses)
-    placement = placement or placement_of(obj, binding, worlds, poses)
+    placement = placement or replace(placement_of(obj, binding, worlds, poses), space=space)
     fps = scene_fps(scene_of(obj)) / (steps.mean() if len(steps) else 1)
     motion = motion_of(binding.figure, placement.poses(binding.figure, bones), round(float(fps), 9))
     return Reading(motion, placement)

@@ -1,13 +1,14 @@
 """Reading an armature's evaluated pose on any frame, and leaving the scene as it was."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Object, PoseBone, Scene
 
 from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
@@ -20,6 +21,7 @@ _CHANNELS = {
     "rotation_axis_angle": 4,
 }
 _POSES_STUDIED = 40
+_PARENTING = ("CHILD_OF", "ARMATURE", "FOLLOW_PATH")
 
 
 def scene_fps(scene: Scene) -> float:
@@ -63,18 +65,22 @@ def evaluating(obj: Object) -> Iterator[None]:
         yield
 
 
-def visit(obj: Object, frames: Sequence[float] | Array) -> Iterator[None]:
-    """Stop on each frame in turn, then go back, to any pose that was not keyed yet too."""
+def visit(obj: Object, frames: Sequence[float] | Array, always: bool = False) -> Iterator[None]:
+    """Stop on each frame of the keys' time in turn, then go back, to any unkeyed pose too.
+
+    Unless `always`, the frame is not really changed for a character that nothing moves.
+    """
     scene = scene_of(obj)
     home = scene.frame_current + scene.frame_subframe
+    stretch = scene.render.frame_map_new / scene.render.frame_map_old
     with evaluating(obj):
-        if not _may_move(obj):
+        if not (always or _may_move(obj)):
             yield from (None for _ in frames)
             return
         posed = _channels(obj)
         try:
             for frame in frames:
-                _go(scene, float(frame))
+                _go(scene, float(frame) * stretch)
                 yield
         finally:
             if scene.frame_current + scene.frame_subframe != home:
@@ -82,29 +88,96 @@ def visit(obj: Object, frames: Sequence[float] | Array) -> Iterator[None]:
             _restore(obj, posed)
 
 
+def pose_restorer(obj: Object) -> Callable[[], None]:
+    """A function that puts every channel back to the value that it has now."""
+    return partial(_restore, obj, _channels(obj))
+
+
+def parented_root(obj: Object) -> PoseBone | None:
+    """The rig's top bone, if a constraint gives it a parent outside the rig."""
+    tops = [bone for bone in obj.pose.bones if not bone.parent]
+    parented = [
+        bone
+        for bone in tops
+        for constraint in bone.constraints
+        if constraint.type in _PARENTING
+        and any(
+            each.target not in (None, obj) for each in getattr(constraint, "targets", [constraint])
+        )
+    ]
+    top = max(tops, key=lambda bone: len(bone.children_recursive)) if parented else None
+    return top if top in parented else None
+
+
+def parent_space(obj: Object, root: PoseBone | None) -> Array:
+    """Where parents and constraints put the object's own channels, on the present frame."""
+    return np.asarray(
+        np.array(obj.matrix_world) @ _carried(root) @ obj.matrix_basis.inverted_safe()
+    )
+
+
+def _carried(root: PoseBone | None) -> Array:
+    """What the constraints of a `parented_root` do to it, in the armature's space."""
+    if root is None:
+        return np.eye(4)
+    return np.array(root.matrix @ (root.bone.matrix_local @ root.matrix_basis).inverted_safe())
+
+
+def _poses(obj: Object, root: PoseBone | None) -> Array:
+    poses = matrices(obj.pose.bones, "matrix")
+    return np.linalg.inv(_carried(root)) @ poses if root else poses
+
+
+def space_on(obj: Object, frame: float) -> Array | None:
+    """The parent space on that frame; None for an object that stands in the world itself."""
+    root = parented_root(obj)
+    if not (obj.parent or obj.constraints or root):
+        return None
+    (space,) = [parent_space(obj, root) for _ in visit(obj, [frame])]
+    return space
+
+
 def sample(
-    obj: Object, frames: Sequence[float] | Array, names: Sequence[str]
+    obj: Object, frames: Sequence[float] | Array, names: Sequence[str], space: Array | None = None
 ) -> tuple[Array, Array]:
-    """The object's (frames, 4, 4) world matrices, and these bones' poses in its space."""
+    """The object's (frames, 4, 4) world matrices, and these bones' poses in its space.
+
+    With a parent `space`, the parent is taken to stay there, so that riding on it is no motion.
+    """
     bones = obj.pose.bones
     picked = [bones.find(name) for name in names]
-    taken = [
-        (np.array(obj.matrix_world), matrices(bones, "matrix")[picked]) for _ in visit(obj, frames)
-    ]
+    root = None if space is None else parented_root(obj)
+    taken = [(_world(obj, space), _poses(obj, root)[picked]) for _ in visit(obj, frames)]
     return np.array([world for world, _ in taken]), np.array([poses for _, poses in taken])
 
 
-def snapshots(obj: Object, frames: Sequence[float]) -> list[Snapshot]:
-    bones = obj.pose.bones
+def sample_target(obj: Object, target: Object, frames: Sequence[int], space: Array | None) -> Array:
+    """Another object's (frames, 4, 4) matrices, as seen from a parent that stays in `space`."""
+    moves = target.animation_data or target.constraints or target.parent or target.rigid_body
+    if space is None and not moves:
+        return np.tile(np.array(target.matrix_basis), (len(frames), 1, 1))
+    found, root = [], parented_root(obj)
+    for _ in visit(obj, frames, always=True):
+        held = np.eye(4) if space is None else space @ np.linalg.inv(parent_space(obj, root))
+        found.append(held @ np.array(target.matrix_world))
+    return np.array(found)
+
+
+def snapshots(obj: Object, frames: Sequence[float], space: Array | None) -> list[Snapshot]:
+    bones, root = obj.pose.bones, None if space is None else parented_root(obj)
     return [
         Snapshot(
-            np.array(obj.matrix_world),
-            matrices(bones, "matrix"),
+            _world(obj, space),
+            _poses(obj, root),
             np.concatenate([matrices(bones, "matrix_basis"), [np.array(obj.matrix_basis)]]),
             _channels(obj),
         )
         for _ in visit(obj, frames)
     ]
+
+
+def _world(obj: Object, space: Array | None) -> Array:
+    return np.array(obj.matrix_world) if space is None else space @ np.array(obj.matrix_basis)
 
 
 def tried(obj: Object, values: Iterable[tuple[str, int, float]]) -> Array:
@@ -116,7 +189,7 @@ def tried(obj: Object, values: Iterable[tuple[str, int, float]]) -> Array:
                 obj.path_resolve(path)[index] = value
             obj.update_tag()
             _update(obj)
-            return matrices(obj.pose.bones, "matrix")
+            return _poses(obj, parented_root(obj))
         finally:
             _restore(obj, posed)
             _update(obj)

@@ -27,8 +27,7 @@ def root_trail(obj: Object) -> list[tuple[float, float, float]]:
 def _key_poses(obj: Object, start: int, end: int) -> list[int]:
     from ..keys import survey
 
-    body = survey.body_curves(obj, rig.bones_of(obj))
-    return survey.key_poses(obj, body, start, end, rig.scene_fps(bpy.context.scene))
+    return survey.poses_of(obj, rig.bones_of(obj), start, end, rig.scene_fps(bpy.context.scene))
 
 
 def _root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, float]]:
@@ -38,16 +37,23 @@ def _root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, f
     bones = rig.bones_of(obj, ["pelvis"])
     first, last = survey.animated_span(obj, survey.body_curves(obj, bones)) or (0, 0)
     start, end = max(start, round(first)), min(end, round(last))
-    return trail_of(obj, bones, start, end) if start < end else []
+    return trail_of(obj, bones, start, end) if start < end and obj.animation_data.action else []
 
 
 def _remembered(find: Callable[[Object, int, int], list[T]], obj: Object) -> list[T]:
     """What `find` gives over the panel's range and the blocks."""
     spans = [bpy.context.scene.bad_motion, *obj.bad_motion.blocks]
     start, end = min(s.frame_start for s in spans), max(s.frame_end for s in spans)
-    if not (obj.animation_data and obj.animation_data.action) or end < start or obj.mode == "EDIT":
+    data = obj.animation_data
+    if not data or end < start or obj.mode == "EDIT":
         return []
-    state = (obj.session_uid, obj.animation_data.action.session_uid, start, end)
+    state = (
+        obj.session_uid,
+        data.action and data.action.session_uid,
+        len(data.nla_tracks),
+        start,
+        end,
+    )
     if find not in _known or _known[find][0] != state:
         try:
             _known[find] = state, find(obj, start, end)

@@ -148,6 +148,8 @@ class BAD_MOTION_PT_blocks(_Subpanel, Panel):
             row = column.row(align=True)
             row.operator("bad_motion.redo_block", text="Redo")
             row.operator("bad_motion.redo_block", text="Variations").as_takes = True
+            if block.model:
+                layout.label(text=f"Made by {block.model}", translate=False)
         _big(layout).operator("bad_motion.generate_blocks", icon="PLAY")
 
 
@@ -175,6 +177,7 @@ class BAD_MOTION_PT_constraints(_Subpanel, Panel):
         column.prop(staging, "path")
         if staging.path:
             _draw_span(column, staging, "path")
+            _draw_action(column, staging)
         for index, waypoint in enumerate(staging.waypoints):
             column = _entry(layout, waypoint, "waypoints", index)
             row = column.row(align=True)
@@ -194,7 +197,13 @@ def _entry(layout: UILayout, entry: PropertyGroup, kind: str, index: int) -> UIL
     row.prop(entry, "target", text="")
     remove = row.operator("bad_motion.remove_constraint", text="", icon="X")
     remove.kind, remove.index = kind, index
+    _draw_action(column, entry)
     return column
+
+
+def _draw_action(layout: UILayout, entry: PropertyGroup) -> None:
+    if entry.action:
+        layout.prop(entry, "action")
 
 
 def _settings_column(layout: UILayout) -> UILayout:

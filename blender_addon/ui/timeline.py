@@ -35,7 +35,7 @@ def _draw() -> None:
 
 
 def _draw_block(lane: Lane, block: PropertyGroup, active: bool) -> None:
-    """Solid once generated; hollow while its prompt, seed or frames are ahead of its keys."""
+    """Solid once generated; hollow while its recipe or constraints are ahead of its keys."""
     (left, right), unit = lane.edges(block), lane.scale
     if right < 0 or left > lane.region.width:
         return

@@ -54,7 +54,7 @@ def test_tweak_mode_keys_the_strip_in_its_own_time(walker):
     track = data.nla_tracks.new()
     strip = track.strips.new("Walk", 101, data.action)
     data.action, data.nla_tracks.active, strip.select = None, track, True
-    strip.scale = 1.5
+    strip.scale, strip.use_sync_length = 1.5, False
     area = bpy.context.window_manager.windows[0].screen.areas[0]
     area.type = "NLA_EDITOR"
     data.use_tweak_mode = True
@@ -140,22 +140,37 @@ def test_a_linked_character_is_refused_and_its_override_keeps_everything(walker,
 
 
 @pytest.mark.parametrize(
-    ("frames", "interpolation", "expected"),
+    ("frames", "interpolation", "fps", "expected"),
     [
-        ([1, 20, 21, 50], "BEZIER", [1, 20, 21, 50]),
-        ([1, 3, 5, 7, 9], "CONSTANT", [1, 3, 5, 7, 9]),
-        ([*range(1, 30), 60], "BEZIER", [60]),
-        ([*range(1, 30), 40, *range(50, 60)], "LINEAR", []),
-        ([1, 2], "LINEAR", []),
+        ([1, 20, 21, 50], "BEZIER", 24, "all"),
+        ([1, 12, 13, 30, 48, 49, 72], "CONSTANT", 24, "all"),
+        ([1, 12, 13, 14, 15, 30], "LINEAR", 24, "all"),
+        (range(1, 60, 2), "CONSTANT", 60, "all"),
+        (range(1, 60, 2), "LINEAR", 30, "all"),
+        (range(1, 60, 2), "LINEAR", 60, []),
+        (np.arange(1, 60, 1.2).tolist(), "LINEAR", 24, []),
+        ([*range(1, 30), 60], "BEZIER", 24, [60]),
+        ([*range(1, 30), 33, *range(36, 60)], "LINEAR", 24, []),
+        ([*range(1, 30), 40, *range(50, 70)], "LINEAR", 24, [40]),
+        ([1, 2], "LINEAR", 24, []),
     ],
 )
-def test_posed_keys_are_told_from_baked_ones(character, frames, interpolation, expected):
+def test_posed_keys_are_told_from_baked_ones(character, frames, interpolation, fps, expected):
     for frame in frames:
         character.pose.bones["head"].keyframe_insert("rotation_quaternion", frame=frame)
     for fcurve in fcurves(character):
         for key in fcurve.keyframe_points:
             key.interpolation = interpolation
-    assert survey.key_poses(character, fcurves(character), 1, 96, 24) == expected
+    found = survey.key_poses(character, fcurves(character), 1, 96, fps)
+    assert found == (list(frames) if expected == "all" else expected)
+
+
+def test_one_baked_bone_does_not_hide_the_poses_of_the_others(character):
+    for name, frames in (("root", range(1, 60)), ("head", (10, 25, 40))):
+        for frame in frames:
+            character.pose.bones[name].location.x = frame / 100
+            character.pose.bones[name].keyframe_insert("location", frame=frame)
+    assert survey.key_poses(character, fcurves(character), 1, 96, 24) == [10, 25, 40]
 
 
 def test_the_drawn_trail_lies_under_the_hips(walker):

@@ -170,9 +170,13 @@ def test_no_block_is_written_when_a_later_one_is_refused(character):
     character.bad_motion.blocks.clear()
     add_blocks(("a person waves", 1, 40), ("a person stands", 41, 80), ("a person waves", 81, 140))
     character.bad_motion.blocks[1].locked = True
-    fcurves(character)[-1].modifiers.new("CYCLES")
+    held = character.pose.bones["root"].constraints.new("LIMIT_LOCATION")
+    held.use_min_x, held.min_x = True, 5
+    for frame, influence in ((100, 0), (101, 1)):
+        held.influence = influence
+        held.keyframe_insert("influence", frame=frame)
     before = all_keys(character)
-    with pytest.raises(RuntimeError, match="repeats its frames"):
+    with pytest.raises(RuntimeError, match="held by the constraint 'Limit Location'"):
         ops.generate_blocks()
     assert all_keys(character) == before
 

@@ -1,0 +1,92 @@
+"""Undecided takes as version 1 stored them: whole actions, of which one was assigned."""
+
+import json
+
+import numpy as np
+from bpy.types import ActionChannelbag, FCurve, Object
+
+from . import destinations
+from .actions import assign, current_channels, ensure_channels, ensure_curve
+from .merge import among, in_order
+from .points import KEY, Keys, made_by_user, read_keys, restore_keys
+from .strips import set_stack
+from .takes import show_take, store_takes
+from .values import restore_values
+
+
+def migrate_takes(obj: Object) -> None:
+    """Put the user's action back, and offer the same takes again. Others are left as they are."""
+    takes, data = obj.bad_motion.takes, obj.animation_data_create()
+    if not takes.before:
+        return
+    before, shown, destination = json.loads(takes.before), takes.shown, takes.destination
+    slots = {take.seed: take.action.slots[take.slot] for take in takes.actions if take.action}
+    shown = min(shown, len(slots))
+    if data.action not in (None, takes.original, *(slot.id_data for slot in slots.values())):
+        data.action.use_fake_user = True
+    if track := data.nla_tracks.get(before.get("track") or ""):
+        data.nla_tracks.remove(track)
+    assign(obj, takes.original, before["slot"])
+    set_stack(obj, before["stack"])
+    restore_values(obj, before["values"])
+    takes.actions.clear()
+    takes.before = ""
+    if not slots:
+        return
+
+    paths = [path for path in before["values"] if _resolves(obj, path)]
+    bags = [ensure_channels(slot) for slot in slots.values()]
+    source = None if destination == "CURRENT" else list(slots.values())[max(shown, 1) - 1]
+    others = [*bags[1:], current_channels(obj)] if destination == "CURRENT" else []
+    frames = _new_frames(bags[0], [bag for bag in others if bag])
+    edit = destinations.begin(obj, destination, takes.title, paths, frames, source)
+    edit.state["animated"] = before["animated"]
+    if destination == "CURRENT":
+        _gather_hand_keys(bags, edit.channels, frames)
+    for number, slot in enumerate(slots.values(), 1):
+        slot.id_data.name = f".Take {number}"
+    store_takes(obj, edit, slots, max(shown, 1) if source else 0)
+    show_take(obj, shown)
+
+
+def _resolves(obj: Object, path: str) -> bool:
+    try:
+        obj.path_resolve(path)
+    except ValueError:
+        return False
+    return True
+
+
+def _keys(fcurve: FCurve | None) -> Keys:
+    return read_keys(fcurve, 0, len(fcurve.keyframe_points)) if fcurve else np.zeros(0, KEY)
+
+
+def _twin(channels: ActionChannelbag, fcurve: FCurve) -> FCurve | None:
+    return channels.fcurves.find(fcurve.data_path, index=fcurve.array_index)
+
+
+def _new_frames(take: ActionChannelbag, others: list[ActionChannelbag]) -> list[float]:
+    """The first and last frames that were generated, which version 1 did not always store."""
+    frames = []
+    for fcurve in take.fcurves:
+        keys = _keys(fcurve)
+        old = [among(keys, _keys(_twin(other, fcurve)), ("co",)) for other in others]
+        frames += keys["co"][~np.any([made_by_user(keys), *old], axis=0), 0].tolist()
+    return [min(frames, default=0), max(frames, default=1)]
+
+
+def _gather_hand_keys(
+    bags: list[ActionChannelbag], channels: ActionChannelbag, frames: list[float]
+) -> None:
+    """Keys that were set by hand on one take, away from its new keys, belong to no take."""
+    for bag in bags:
+        for fcurve in bag.fcurves:
+            keys = _keys(fcurve)
+            others = [_keys(_twin(other, fcurve)) for other in (channels, *bags) if other != bag]
+            alone = made_by_user(keys) & ~np.any([among(keys, o, ("co",)) for o in others], axis=0)
+            if any(len(other) for other in others[1:]):
+                alone &= (keys["co"][:, 0] < frames[0]) | (keys["co"][:, 0] > frames[1])
+            if alone.any():
+                group = fcurve.group.name if fcurve.group else ""
+                target = ensure_curve(channels, fcurve.data_path, fcurve.array_index, group)
+                restore_keys(target, 0, len(others[0]), in_order(keys[alone], others[0]))
