@@ -47,7 +47,7 @@ def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
 
     request = results[0].request
     edit = len(results) > 1 or results[0].builds_on_old
-    model = runtime.client().info.get("model", "")
+    model = (runtime.client().info or {}).get("model", "")
     if request.takes > 1:
         delivery = offer_takes(obj, results[0].takes, request, edit, model)
     else:
@@ -59,7 +59,8 @@ def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
         warnings += result.targets.warnings
         # A block's prompt stands for the whole body.
         for step in result.request.steps if request.takes == 1 and not request.joints else ():
-            record_block(obj, step.start, step.end, step.prompt, step.seed, model)
+            posed = bool(result.takes[0].key_poses)
+            record_block(obj, step.start, step.end, step.prompt, step.seed, model, posed)
     if request.fit_length:
         bpy.context.scene.bad_motion.frame_end = request.end
     return Outcome(_summary(results, delivery.destination), tuple(dict.fromkeys(warnings)))

@@ -6,9 +6,10 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Action, ActionChannelbag, ActionSlot, Object
+from bpy.types import Action, ActionChannelbag, ActionSlot, FCurve, Object
 
 from bad_core.errors import BadMotionError
+from bad_core.motion.rotations import Array
 
 from .actions import assign, channels_of, copy_of, ensure_channels, new_slot, writable_channels
 from .curve import Curve
@@ -32,7 +33,8 @@ class Edit:
     """The rest, as plain data, so that it can be stored with undecided takes."""
 
     @property
-    def slot(self) -> ActionSlot | None:
+    def slot(self) -> ActionSlot:
+        """Found by handle, as the user may rename it. None if it was deleted."""
         return next((s for s in self.action.slots if s.handle == self.state["handle"]), None)
 
     @property
@@ -57,7 +59,7 @@ def begin(
     destination: str,
     name: str,
     paths: Sequence[str],
-    frames: Sequence[float],
+    frames: Sequence[float] | Array,
     source: ActionSlot | None = None,
 ) -> Edit:
     """Make ready for keys on `paths`. A new action starts empty, or as a copy of `source`."""
@@ -77,6 +79,7 @@ def begin(
         slot = writable_channels(obj).slot
     else:
         slot = copy_of(source, name) if source else new_slot(obj, name)
+    state["sampled"] = _samples_to_keys(ensure_channels(slot), paths)
     if destination == "NEW":
         assign(obj, slot.id_data, slot.identifier)
     elif destination == "STRIP":
@@ -84,6 +87,20 @@ def begin(
         add_strip(obj, slot, *state["frames"])
     state |= {"handle": slot.handle, "backup_slot": slot.identifier}
     return Edit(destination, slot.id_data, copy_of(slot, ".Before").id_data, original, state)
+
+
+def _samples_to_keys(channels: ActionChannelbag, paths: Sequence[str]) -> list[tuple[str, int]]:
+    """Returns the curves that were converted. Converting back would bake modifiers in."""
+    found = [c for c in channels.fcurves if c.sampled_points and c.data_path in paths]
+    found = [fcurve for fcurve in found if not (fcurve.modifiers or fcurve.lock)]
+    for fcurve in found:
+        fcurve.convert_to_keyframes(*_sampled_frames(fcurve))
+    return [(fcurve.data_path, fcurve.array_index) for fcurve in found]
+
+
+def _sampled_frames(fcurve: FCurve) -> tuple[int, int]:
+    first, last = fcurve.range()
+    return round(first), round(last) + 1  # Both conversions leave out the end frame.
 
 
 def _make_room_for_strip(obj: Object, state: dict[str, Any]) -> None:
@@ -146,6 +163,9 @@ def take_back(obj: Object, edit: Edit, keep_action: bool = False) -> None:
             assign(obj, edit.original, state["slot"])
         elif not state["slot"]:
             edit.action.slots.remove(edit.slot)
+    for path, index in state["sampled"] if edit.action == edit.original and not keep_action else ():
+        if fcurve := edit.channels.fcurves.find(state["paths"][path], index=index):
+            fcurve.convert_to_samples(*_sampled_frames(fcurve))
     if keep_action and edit.destination != "CURRENT":
         edit.action.use_fake_user = True
     elif not (keep_action or edit.action == edit.original or _is_wanted(edit.action)):

@@ -95,4 +95,4 @@ def _on_frames(keys: Keys, others: Keys) -> NDArray[np.bool_]:
 def in_order(*tables: Keys) -> Keys:
     """One table by frame. Of two keys on a frame, that of the earlier table stays."""
     keys = np.concatenate(tables)
-    return keys[np.unique(keys["co"][:, 0], return_index=True)[1]]
+    return np.asarray(keys[np.unique(keys["co"][:, 0], return_index=True)[1]])

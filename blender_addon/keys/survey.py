@@ -81,6 +81,16 @@ def poses_of(obj: Object, bones: Sequence[str], start: int, end: int, fps: float
     return sorted({*key_poses(obj, curves, start, end, fps), *below})
 
 
+def posed_values(obj: Object, bones: Sequence[str], frames: Sequence[int]) -> list[float]:
+    """The distinct values of the user's keys on those frames, in the action or a strip."""
+    bags = [current_channels(obj), *(channels_of(s.action_slot) for s in playing_strips(obj))]
+    curves = [fcurve for bag in bags for fcurve in _body_curves(obj, bag, bones)]
+    times = np.round([action_time(obj, frame) for frame in frames])
+    runs = _runs(curves, times[0] - 0.5, times[-1] + 0.5)
+    keys = [run["co"][made_by_user(run) & np.isin(run["co"][:, 0].round(), times)] for run in runs]
+    return sorted({float(value) for found in keys for value in found[:, 1]})
+
+
 def _covers(curves: Sequence[FCurve], bones: Sequence[str]) -> bool:
     return 2 * len({fcurve.data_path.rpartition(".")[0] for fcurve in curves}) > len(bones)
 

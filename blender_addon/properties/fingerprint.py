@@ -1,9 +1,14 @@
-"""A short text that changes when constraints do. It is the same on every frame, and quick."""
+"""Short texts that change when a block's constraints do, and are the same on every frame."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
 
+import bpy
 from bpy.types import Object, PropertyGroup
+
+from bad_core.errors import BadMotionError
+
+from .. import rig
 
 _SETTINGS = {
     "waypoints": ("frame", "face"),
@@ -25,6 +30,22 @@ def fingerprint(constraints: Iterable[tuple[str, PropertyGroup]]) -> str:
         while target and target != entry.id_data:
             parts += _placing(target)
             target = target.parent
+    return _digest(parts)
+
+
+def pose_fingerprint(obj: Object, start: int, end: int) -> str:
+    """The key poses between those frames; empty if there are none. The ends may be seams."""
+    from ..keys import survey
+
+    try:
+        bones = rig.bones_of(obj)
+    except BadMotionError:
+        return ""
+    frames = survey.poses_of(obj, bones, start + 1, end - 1, rig.scene_fps(bpy.context.scene))
+    return _digest([frames, survey.posed_values(obj, bones, frames)]) if frames else ""
+
+
+def _digest(parts: list[object]) -> str:
     return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 
 

@@ -9,7 +9,7 @@ from bpy.types import Action, Context, Object, PropertyGroup
 
 from bad_core.errors import BadMotionError
 
-from .fingerprint import fingerprint
+from .fingerprint import fingerprint, pose_fingerprint
 from .settings import MAX_SEED
 
 VERSION = 2
@@ -56,6 +56,7 @@ class Block(Span, PropertyGroup):
     made_with: _String()
     made_through: _String()
     """The fingerprint of its constraints at the time. Version 1 stored none."""
+    made_through_poses: _String()
 
     @property
     def recipe(self) -> str:
@@ -63,7 +64,16 @@ class Block(Span, PropertyGroup):
 
     @property
     def up_to_date(self) -> bool:
-        return self.made_with == self.recipe and self.made_through in ("", self.constraints)
+        return self.matches(self.poses)
+
+    def matches(self, poses: str) -> bool:
+        """`up_to_date` for drawing code, which remembers the slow `poses`."""
+        same = (self.made_through, self.made_through_poses) == (self.constraints, poses)
+        return bool(self.made_with == self.recipe and (same or not self.made_through))
+
+    @property
+    def poses(self) -> str:
+        return pose_fingerprint(self.id_data, self.frame_start, self.frame_end)
 
     @property
     def constraints(self) -> str:
@@ -178,7 +188,7 @@ def migrate_blocks(obj: Object) -> None:
     action = staging.takes.original if staging.takes.before else data and data.action
     for block in staging.blocks if staging.version == 1 and obj.is_editable else ():
         if block.made_with and not block.made_through:
-            block.made_through = block.constraints
+            block.made_through, block.made_through_poses = block.constraints, block.poses
             for _, _, entry in constraints_on(obj, block.frame_start, block.frame_end):
                 entry.action = action
 
@@ -224,8 +234,13 @@ def check_unlocked(obj: Object, start: int, end: int) -> None:
             )
 
 
-def record_block(obj: Object, start: int, end: int, prompt: str, seed: int, model: str) -> None:
-    """Note how a range was made, unless that would break up or unlock the blocks that are there."""
+def record_block(
+    obj: Object, start: int, end: int, prompt: str, seed: int, model: str, posed: bool = True
+) -> None:
+    """Note how a range was made, unless that would break up or unlock the blocks that are there.
+
+    With `posed` off it is known to hold no key poses, which saves looking.
+    """
     staging, found = staging_to_change(obj), overlapping(obj, start, end)
     # A block takes in a gap of one frame before it, which is too short to be a transition.
     same = [b for b in found if b.frame_start - start in (0, 1) and b.frame_end == end]
@@ -239,3 +254,4 @@ def record_block(obj: Object, start: int, end: int, prompt: str, seed: int, mode
         return
     block.prompt, block.seed, block.model = prompt, seed, model
     block.made_with, block.made_through = block.recipe, block.constraints
+    block.made_through_poses = block.poses if posed else ""

@@ -24,6 +24,15 @@ def root_trail(obj: Object) -> list[tuple[float, float, float]]:
     return _remembered(_root_trail, obj)
 
 
+def block_poses(obj: Object) -> list[str]:
+    """Each block's `poses`."""
+    return _remembered(_block_poses, obj) or [""] * len(obj.bad_motion.blocks)
+
+
+def _block_poses(obj: Object, _start: int, _end: int) -> list[str]:
+    return [block.poses for block in obj.bad_motion.blocks]
+
+
 def _key_poses(obj: Object, start: int, end: int) -> list[int]:
     from ..keys import survey
 
@@ -47,13 +56,8 @@ def _remembered(find: Callable[[Object, int, int], list[T]], obj: Object) -> lis
     data = obj.animation_data
     if not data or end < start or obj.mode == "EDIT":
         return []
-    state = (
-        obj.session_uid,
-        data.action and data.action.session_uid,
-        len(data.nla_tracks),
-        start,
-        end,
-    )
+    playing = (data.action and data.action.session_uid, len(data.nla_tracks))
+    state = (obj.session_uid, playing, [(span.frame_start, span.frame_end) for span in spans])
     if find not in _known or _known[find][0] != state:
         try:
             _known[find] = state, find(obj, start, end)

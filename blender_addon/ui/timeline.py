@@ -17,8 +17,9 @@ def _draw() -> None:
     if lane is None:
         return
     staging, unit = lane.obj.bad_motion, lane.scale
+    poses = insight.block_poses(lane.obj)
     for index, block in enumerate(staging.blocks):
-        _draw_block(lane, block, index == staging.active_block)
+        _draw_block(lane, block, index == staging.active_block, block.matches(poses[index]))
     for pin in staging.pins:
         left, right = lane.edges(pin)
         painting.box(left, lane.top + unit, right, lane.top + 4 * unit, painting.PIN)
@@ -34,14 +35,14 @@ def _draw() -> None:
         painting.fill(corners, painting.KEY_POSE)
 
 
-def _draw_block(lane: Lane, block: PropertyGroup, active: bool) -> None:
+def _draw_block(lane: Lane, block: PropertyGroup, active: bool, up_to_date: bool) -> None:
     """Solid once generated; hollow while its recipe or constraints are ahead of its keys."""
     (left, right), unit = lane.edges(block), lane.scale
     if right < 0 or left > lane.region.width:
         return
     colour = _LOCKED if block.locked else _BLOCK
     painting.box(left, lane.bottom, right - unit, lane.top, _WHITE if active else (*colour, 1))
-    inside = (*colour, 1.0) if block.up_to_date or block.locked else (0.13, 0.15, 0.19, 1.0)
+    inside = (*colour, 1.0) if up_to_date or block.locked else (0.13, 0.15, 0.19, 1.0)
     painting.box(left + unit, lane.bottom + unit, right - 2 * unit, lane.top - unit, inside)
     text = (block.prompt or "Transition") + " (locked)" * block.locked
     blf.size(_FONT, 11 * unit)

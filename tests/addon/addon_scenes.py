@@ -71,6 +71,7 @@ def contents(obj):
             (key.co[:], key.handle_left[:], key.handle_right[:], key.interpolation, key.type)
             for key in curve.keyframe_points
         ]
+        + [sample.co[:] for sample in curve.sampled_points]
         for action in bpy.data.actions
         for layer in action.layers
         for bag in layer.strips[0].channelbags

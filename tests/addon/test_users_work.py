@@ -98,6 +98,7 @@ def test_the_users_object_travel_stays(character, step):
         ("solo", "track 'NlaTrack' is soloed"),
         ("root", "constraint 'Copy Location' on 'root'"),
         ("object", "constraint 'Copy Location' on 'Mannequin'"),
+        ("tweak", "tweaked strip plays on frames 1 to 140, and may be blended"),
         ("stretching", "Time Stretching"),
     ],
 )
@@ -105,6 +106,14 @@ def test_keys_that_would_not_play_are_taken_back_with_the_cause(walker, scene, o
     if obstacle == "solo":
         push_down(walker)
         walker.animation_data.nla_tracks[0].is_solo = True
+    elif obstacle == "tweak":
+        data = walker.animation_data
+        push_down(walker).select = data.nla_tracks[0].select = False
+        for frame in (1, 140):
+            walker.pose.bones["head"].keyframe_insert("rotation_quaternion", frame=frame)
+        strip = push_down(walker)
+        strip.blend_type, strip.select, data.nla_tracks.active = "COMBINE", True, data.nla_tracks[1]
+        data.use_tweak_mode = True
     elif obstacle == "stretching":
         scene.render.frame_map_new = 200
     else:
@@ -169,6 +178,28 @@ def test_a_block_is_hollow_once_its_constraints_change_and_names_its_model(chara
     assert block.up_to_date
     fcurves(bpy.data.objects["Mark"])[0].keyframe_points[0].co.y += 1
     assert not block.up_to_date
+
+
+def test_a_block_is_hollow_once_its_key_poses_change(walker):
+    (block,), head = walker.bad_motion.blocks, walker.pose.bones["head"]
+    for turn in (0.3, 0.4):
+        head.rotation_quaternion = (1, 0, turn, 0)
+        head.keyframe_insert("rotation_quaternion", frame=40)
+        assert not block.up_to_date
+        ops.redo_block()
+        assert (block.up_to_date, block.seed) == (True, 0)
+
+
+def test_sampled_curves_are_edited_in_place_and_come_back_as_samples(walker):
+    for fcurve in fcurves(walker):
+        fcurve.convert_to_samples(1, 97)
+    outside = [1, 12.5, 30, 70, 95.5, 96]
+    before, stored = poses(walker, outside), contents(walker)
+    ops.variations(**WAVE, take_count=2)
+    assert not walker.animation_data.nla_tracks
+    assert poses(walker, outside) == same(before)
+    ops.discard_takes()
+    assert contents(walker) == stored
 
 
 def test_a_block_of_the_library_file_is_not_removed_from_an_override(walker, tmp_path):
