@@ -182,6 +182,7 @@ def _remove_strip(obj: Object, edit: Edit) -> None:
     for track in list(tracks):
         ours = [strip for strip in track.strips if strip.action == edit.action]
         for strip in ours:
+            strip.action = None  # Removing a strip leaves the object among its slot's users.
             track.strips.remove(strip)
         if ours and not track.strips:
             tracks.remove(track)

@@ -101,12 +101,14 @@ def test_takes_are_discarded_without_a_trace_or_kept(walker, destination):
     assert set(bpy.data.actions.keys()) == names
 
 
-def test_discarding_puts_back_a_pose_that_was_never_keyed(character):
+@pytest.mark.parametrize("destination", ["CURRENT", "NEW", "STRIP"])
+def test_discarding_puts_back_a_pose_that_was_never_keyed(character, destination):
     character.pose.bones["left_elbow"].rotation_quaternion = (0.8, 0.6, 0, 0)
     before = poses(character, [1])
-    ops.variations(prompt="a person waves", frame_end=30, take_count=2)
+    ops.variations(prompt="a person waves", frame_end=30, take_count=2, destination=destination)
     ops.discard_takes()
     assert character.animation_data is None
+    assert not bpy.data.actions
     assert poses(character, [1]) == same(before)
 
 
