@@ -6,7 +6,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 MODEL_CONFIG, MODEL_WEIGHTS = "config.json", "model.safetensors"
-TEXT_ENCODER_FILE = "clip-vit-b32-text.safetensors"
+TEXT_ENCODER_FILES = {"clip": "clip-vit-b32-text.safetensors", "minilm": "minilm-text.safetensors"}
 
 
 def bundled_model() -> Path:

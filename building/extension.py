@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bad_core import BadMotionError, Generator, __version__
 from bad_core.atomic import atomic_path
-from bad_core.model.text.export import exported_tower
-from bad_core.paths import TEXT_ENCODER_FILE
+from bad_core.model.text.files import encoder_file
+from bad_core.paths import TEXT_ENCODER_FILES
 
 from . import contents
 from .environment import ROOT
@@ -40,7 +40,7 @@ def build(
             "LICENSE": (ROOT / "LICENSE").read_bytes(),
             "THIRD-PARTY.md": contents.notices([*runtime, *public, pip]),
             f"bundle/{pip.name}": pip.read_bytes(),
-            f"bundle/{TEXT_ENCODER_FILE}": exported_tower().read_bytes(),
+            **{f"bundle/{f}": encoder_file(n).read_bytes() for n, f in TEXT_ENCODER_FILES.items()},
             **dict(contents.sources(contents.ADDON)),
             **wheels,
         }

@@ -13,15 +13,14 @@ import pytest
 import torch
 from paper_training import hide_share, paper_loss
 
-from bad_core.model import corruption
 from bad_core.model.choosing import Chance
-from bad_core.model.codebook import quantise
 from bad_core.model.config import Sampling, TransformerConfig
 from bad_core.model.masks import attention_mask, input_ids
 from bad_core.model.released import load_released
 from bad_core.model.released_names import length_estimator_from, tokenizer_from, transformer_from
-from bad_core.model.sampling import Prompt, Request, sample_clip
+from bad_core.model.sampling import ClipInput, Prompt, sample_clip
 from bad_core.model.schedule import hidden_counts
+from bad_core.model.tokenizer import Tokenizer, TokenizerConfig
 
 SHARED = Path(os.environ.get("BAD_SHARED", Path(__file__).parents[2] / "shared"))
 VECTORS = SHARED / "method" / "vectors"
@@ -76,11 +75,11 @@ def assert_equal(ours, theirs):
 
 
 def encode(tokenizer, rows):
-    return tokenizer.quantise(tokenizer.encode(rows[None]))[0][0]
+    return tokenizer.quantise(tokenizer.encode(rows[None]))[0, :, 0]
 
 
 def decode(tokenizer, tokens):
-    return tokenizer.decode(tokenizer.codebooks[0][tokens][None])[0]
+    return tokenizer.decode(tokenizer.codebook[tokens][None])[0]
 
 
 class Replay(Chance):
@@ -117,12 +116,14 @@ def replay(model, trace):
     clips, passes = [], []
     for clip, length in enumerate(trace["lengths"].tolist()):
         prompt = Prompt(text["sentence"][clip], text["words"][clip])
-        known = trace["given"][clip, :length] if "given" in trace else None
+        known = trace["given"][clip, :length, None] if "given" in trace else None
         chance = Replay(trace["ranks"][clip, :length], noise[:, clip])
         passes.clear()
         with transformer.register_forward_hook(lambda _, *seen: passes.append(seen)):
-            request = Request(prompt, length, seed=0, known=known)
-            tokens = sample_clip(transformer, request, sampling_of(trace), chance, lambda _: None)
+            request = ClipInput(prompt, length, seed=0, known=known)
+            tokens = sample_clip(transformer, request, sampling_of(trace), chance, lambda _: None)[
+                :, 0
+            ]
         assert_equal(tokens, trace["tokens"][clip, :length])
 
         # We leave out a pass if the next has the same input.
@@ -130,6 +131,7 @@ def replay(model, trace):
         last = len(their_ids) - 1
         needed = [s for s in range(last) if (their_ids[s] != their_ids[s + 1]).any()] + [last]
         for step, ((ids, allowed, *_), rows) in zip(needed, passes, strict=True):
+            ids = ids[..., 0]
             assert_equal(ids[0], their_ids[step])
             assert_equal(allowed[0], trace["pass_mask"][step, clip, : length + 3, : length + 3])
             best = transformer.head(rows[0]).amax(1) * (ids[0] >= transformer.config.mask_id)
@@ -143,7 +145,7 @@ def test_hybrid_mask(name):
     case = load("masks.npz", name)
     config = TransformerConfig(slots=len(case["ranks"]))
     ranks, hidden = case["ranks"][None], case["hidden"][None]
-    ids = input_ids(config, torch.zeros_like(ranks), case["length"][None], hidden, ranks)
+    ids = input_ids(config, 0 * ranks[..., None], case["length"][None], hidden[..., None], ranks)
     assert_equal(attention_mask(config, ids)[0], case["mask"])
 
 
@@ -169,9 +171,11 @@ def test_codebook_search(name):
     case = load("codebook_training.npz", name)
     codebooks = [case["initial"], *case["codebook"][:-1]]
     for step, (latents, codebook) in enumerate(zip(case["latents"], codebooks, strict=True)):
-        tokens, codes = quantise(latents, codebook[None])
-        assert_equal(tokens[0], case["tokens"][step])
-        assert_close((latents - codes[0]).square().mean(), case["commit"][step])
+        tokenizer = Tokenizer(TokenizerConfig(features=1, width=1))
+        tokenizer.codebook = codebook
+        tokens = tokenizer.quantise(latents)[:, 0]
+        assert_equal(tokens, case["tokens"][step])
+        assert_close((latents - codebook[tokens]).square().mean(), case["commit"][step])
 
 
 @model_cases("tokenizer.npz")
@@ -185,7 +189,7 @@ def test_tokenizer(model, name):
 @model_cases("transformer.npz")
 def test_logits(model, name):
     transformer, case = networks(model)[1], load(f"{model}/transformer.npz", name)
-    rows = transformer(case["ids"], case["mask"], context_for(model, len(case["ids"])))
+    rows = transformer(case["ids"][..., None], case["mask"], context_for(model, len(case["ids"])))
     assert_close(transformer.head(rows), case["logits"])
 
 
@@ -194,14 +198,15 @@ def test_corruption_loss_and_gradient(model, name):
     transformer, case = networks(model)[1], load(f"{model}/corruption.npz", name)
     lengths, target = case["lengths"], case["target"]
     hidden = hide_share(lengths, case["gamma"], case["hide_order"])
-    draws = corruption.Draws(case["keep"], case["replacement"], hidden, case["ranks"])
-    seen = corruption.corrupt(transformer.config, target, lengths, draws)
-    assert_equal(seen.hidden, case["hidden"])
-    assert_equal(seen.ids, case["ids"])
-    assert_equal(seen.allowed, case["mask"])
+    noisy = torch.where(case["keep"], target, case["replacement"])[..., None]
+    ids = input_ids(transformer.config, noisy, lengths, hidden[..., None], case["ranks"])
+    allowed = attention_mask(transformer.config, ids)
+    assert_equal(hidden, case["hidden"])
+    assert_equal(ids[..., 0], case["ids"])
+    assert_equal(allowed, case["mask"])
 
     special = transformer.special.clone().requires_grad_()
-    inputs = (seen.ids, seen.allowed, context_for(model, len(lengths)))
+    inputs = (ids, allowed, context_for(model, len(lengths)))
     rows = torch.func.functional_call(transformer, {"special": special}, inputs)
     loss = paper_loss(transformer.head(rows), target, lengths)
     loss.backward()
@@ -250,8 +255,12 @@ def test_long_sequence(model):
     segments = replay(model, load(f"{model}/long.npz", "segments"))
 
     ids, allowed = whole["transitions/pass_ids"][0], whole["transitions/pass_mask"][0]
-    assert_equal(attention_mask(config, ids.masked_fill(ids >= config.mask_id, 0)), allowed)
-    codes = transformer.head(transformer(ids, allowed, context_for(model, len(ids)))).argmax(2)
+    assert_equal(
+        attention_mask(config, ids.masked_fill(ids >= config.mask_id, 0)[..., None]), allowed
+    )
+    codes = transformer.head(
+        transformer(ids[..., None], allowed, context_for(model, len(ids)))
+    ).argmax(2)
     joined = [segments[0]]
     for join, segment in enumerate(segments[1:]):
         joined += [codes[join][ids[join] >= config.mask_id], segment]
@@ -272,7 +281,9 @@ def test_a_checkpoint_file_needs_no_settings(checkpoint, tmp_path):
     parts = load_released(tmp_path)
 
     case = load(f"{model}/transformer.npz", case_names(f"{model}/transformer.npz")[0])
-    rows = parts.transformer(case["ids"], case["mask"], context_for(model, len(case["ids"])))
+    rows = parts.transformer(
+        case["ids"][..., None], case["mask"], context_for(model, len(case["ids"]))
+    )
     assert_close(parts.transformer.head(rows), case["logits"])
     case = load(f"{model}/tokenizer.npz", case_names(f"{model}/tokenizer.npz")[0])
     assert_close(decode(parts.tokenizer, case["tokens"]), 3 + 2 * case["decoded"])

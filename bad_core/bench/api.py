@@ -11,7 +11,7 @@ import torch
 from ..constraints import Constraint, KeyPose, Waypoint
 from ..generator import Generator
 from ..model.hints import FRAMES_PER_TOKEN
-from ..model.motion_model import MotionModel, TokenRequest
+from ..model.motion_model import MotionModel, Window
 from ..motion.cleanup import clean
 from ..motion.clip import FPS, Motion
 from ..worker.messages import Decoder, Kind, encode
@@ -32,14 +32,14 @@ def _stages(bench: Bench, model: MotionModel) -> Iterator[Measurement]:
     def text(words: int) -> Work:
         return lambda: model.text.encode([new_prompt("walk " * (words - 2))]).sentence.cpu()
 
-    def requests(seconds: int) -> list[TokenRequest]:
+    def requests(seconds: int) -> list[Window]:
         windows = math.ceil(seconds / 10)
         length = min(seconds * _TOKENS_A_SECOND // windows, model.max_tokens)
-        return [TokenRequest(_WALK, length, seed) for seed in range(windows)]
+        return [Window(_WALK, length, seed) for seed in range(windows)]
 
     @cache
     def latents(seconds: int) -> torch.Tensor:
-        return model.latents(torch.cat(model.sample(requests(seconds))))
+        return torch.cat(model.sample(requests(seconds)))
 
     def transfer(seconds: int) -> Work:
         motion = model.decode(latents(seconds))

@@ -13,7 +13,7 @@ from ..model.config import PAPER, Sampling
 from ..model.devices import choose_device
 from ..model.masks import PREFIX_ROWS
 from ..model.precision import choose_precision, speed_up
-from ..model.sampling import Prompt, Request, sample
+from ..model.sampling import ClipInput, Prompt, sample
 from ..model.transformer import Context, Transformer
 from .timing import Bench, Measurement, Work
 
@@ -27,14 +27,16 @@ class Baseline(nn.Module):
     def __init__(self, plain: Transformer) -> None:
         super().__init__()
         self.plain, self.config, self.codebook = plain, plain.config, plain.codebook
-        self.head = nn.Identity()
 
     def read(self, *text: Tensor) -> tuple[Tensor, ...]:
         return text
 
+    def logits(self, rows: Tensor, *_: object) -> Tensor:
+        return rows[0]
+
     def forward(self, ids: Tensor, allowed: Tensor, text: tuple[Tensor, ...], _: None) -> Tensor:
         extra = self.config.slots - ids.shape[1]
-        ids = functional.pad(ids, (0, extra), value=self.config.pad_id)
+        ids = functional.pad(ids, (0, 0, 0, extra), value=self.config.pad_id)
         allowed = functional.pad(allowed, (0, extra, 0, extra))
         allowed[:, :, :PREFIX_ROWS] = True
         context: Context = self.plain.read(*text)
@@ -50,7 +52,7 @@ def results(bench: Bench) -> Iterator[Measurement]:
 
     def work(network: Transformer, sampling: Sampling, tokens: int) -> Work:
         length = min(tokens, PAPER.max_tokens)
-        requests = [Request(prompt, length, seed) for seed in range(tokens // length)]
+        requests = [ClipInput(prompt, length, seed) for seed in range(tokens // length)]
         return partial(sample, network, requests, sampling)
 
     # Under the "trained" rules no pass is left out, as none is in the authors' batches.

@@ -10,7 +10,11 @@ _TOKENIZER_SHARE = 0.15
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", type=Path, help="motion files with a captions.csv, or a HumanML3D folder")
+    add(
+        "data", type=Path, nargs="+", help="motion files with a captions.csv, or HumanML3D's layout"
+    )
+    add("--packs", type=Path, help="a table of the folders' names, weights and credits")
+    add("--start-from", type=Path, metavar="MODEL", help="train that model's transformer further")
     add("-o", "--output", type=Path, required=True, help="the model folder; a rerun resumes")
     add("--minutes", type=float, help=f"for both stages, over all reruns ({_DEFAULT_MINUTES})")
     add("--tokenizer-minutes", type=float, help="the tokenizer's part of that (15%%)")
@@ -30,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..evaluation.wordings import all_wordings
+    from ..training.dataset import read_packs
     from ..training.loop import Budget
     from ..training.trainer import Training, train
 
@@ -38,10 +43,10 @@ def run(args: argparse.Namespace) -> int:
         minutes = math.inf if args.steps else _DEFAULT_MINUTES
     if first is None:
         first = _TOKENIZER_SHARE * minutes
-    second = minutes - first if minutes < math.inf else math.inf
+    second = minutes - first * (not args.start_from) if minutes < math.inf else math.inf
     steps = args.steps or (math.inf, math.inf)
     job = Training(
-        args.data,
+        read_packs(args.data, args.packs),
         args.output,
         tokenizer_budget=Budget(60 * first, steps[0]),
         transformer_budget=Budget(60 * second, steps[1]),
@@ -51,6 +56,7 @@ def run(args: argparse.Namespace) -> int:
         labels=not args.no_labels,
         hybrid=not args.plain_masking,
         held_out=all_wordings(),
+        start_from=args.start_from,
     )
     for name, value in train(job).items():
         print(f"{name}: {value:.4g}")

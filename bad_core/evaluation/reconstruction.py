@@ -16,10 +16,9 @@ def tokenizer_errors(model: MotionModel, motions: list[Motion]) -> dict[str, dic
     """Errors from the tokens alone and from the full latents, on clips cut to the window."""
     pieces = [m[start : start + LONGEST] for m in motions for start in range(0, len(m), LONGEST)]
     pieces = [piece for piece in pieces if len(piece) >= SHORTEST]
-    encoded = [model.encode(piece) for piece in pieces]
     return {
-        "tokens": errors(pieces, [model.decode(model.latents(e.tokens)) for e in encoded]),
-        "latents": errors(pieces, [model.decode(e.latents) for e in encoded]),
+        name: errors(pieces, [model.decode(model.encode(piece, quantised)) for piece in pieces])
+        for name, quantised in (("tokens", True), ("latents", False))
     }
 
 

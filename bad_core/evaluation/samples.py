@@ -7,7 +7,7 @@ import numpy as np
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..training.dataset import Clip
-from ..training.scenes import MAX_FRAMES
+from ..training.augment import MAX_FRAMES
 from ..training.wording import normalised
 
 SHORTEST = FPS

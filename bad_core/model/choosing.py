@@ -20,7 +20,7 @@ class Chance:
 
     def ranks(self, among: Tensor) -> Tensor:
         """[L]: a random order of the slots where `among` is true, and 0 at the others."""
-        order = torch.from_numpy(self._random.permutation(int(among.sum())))
+        order = torch.from_numpy(self._random.permutation(int(among.sum()))).long()
         return torch.zeros(len(among), dtype=torch.int64).masked_scatter_(among, order)
 
     def uniform(self, step: int, slots: int, columns: int) -> Tensor:

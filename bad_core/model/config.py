@@ -19,6 +19,8 @@ ADJUSTABLE: dict[str, tuple[type, str]] = {
     "passes": (int, "sampling passes"),
 }
 """The fields of `Sampling` that users set, as keywords, options and columns: type and effect."""
+# Our models are trained to read this prompt as: go on from the known tokens, and start nothing new.
+CARRY_ON = "carry on as before"
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,15 @@ class TransformerConfig:
 
     codes: int = 8192
     code_dim: int = 32
+    parts: int = 1  # tokens in a slot
     width: int = 1024
     heads: int = 16
     blocks: int = 16
     cross_at: tuple[int, ...] = (0, 0)  # for each cross block, the self block that it precedes
     mlp_ratio: int = 4
+    text_encoder: str = "clip"
     text_dim: int = 512
+    actions: int = 0  # how many the action classifier tells apart
     slots: int = 50
     dropout: float = 0.1  # on what each block adds to the residual stream
     rotary: bool = False  # relative positions in self-attention

@@ -37,12 +37,12 @@ def _reach() -> Tensor:
 _REACH = _reach()
 
 
-def _cross(a: Tensor, b: Tensor) -> Tensor:
+def cross(a: Tensor, b: Tensor) -> Tensor:
     (ax, ay, az), (bx, by, bz) = a.unbind(), b.unbind()
     return torch.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
 
-def _unit(vectors: Tensor) -> Tensor:
+def unit(vectors: Tensor) -> Tensor:
     return vectors * (vectors.square().sum(dim=0) + 1e-12).rsqrt()
 
 
@@ -51,9 +51,9 @@ def pelvis_relative(rows: Tensor) -> Tensor:
     # Frames go last: torch is many times slower on a last axis of three.
     sixes = rows[..., features.ROTATIONS].reshape(-1, JOINT_COUNT, 6).permute(2, 1, 0).contiguous()
     first, second = sixes.split(3)
-    x_axis = _unit(first)
-    z_axis = _unit(_cross(x_axis, second))
-    axes = torch.cat([x_axis, _cross(z_axis, x_axis), z_axis], dim=1)
+    x_axis = unit(first)
+    z_axis = unit(cross(x_axis, second))
+    axes = torch.cat([x_axis, cross(z_axis, x_axis), z_axis], dim=1)
     positions = (_REACH.to(rows.device) @ axes).permute(2, 1, 0).contiguous()
     return positions.reshape(*rows.shape[:-1], JOINT_COUNT, 3)
 

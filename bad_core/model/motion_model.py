@@ -1,11 +1,11 @@
-"""`MotionModel`: prompts and motion to tokens and back, for our models and the authors' alike."""
+"""`MotionModel`: prompts and motion to latents and back, for our models and the authors' alike."""
 
 import copy
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, wraps
+from functools import cached_property, lru_cache, wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
 import torch
@@ -15,49 +15,45 @@ from ..errors import BadMotionError
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..paths import MODEL_CONFIG, MODEL_WEIGHTS, model_place
-from . import folder
+from .body_parts import BODY_PARTS
 from .config import Sampling
 from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
+from .folder import Networks, load_folder
 from .hints import FRAMES_PER_TOKEN, Hints, pack, whole_tokens
-from .parts import Parts
 from .precision import choose_precision, speed_up, speed_up_decoder
 from .released import CHECKPOINT, load_released
-from .sampling import Prompt, Request, sample
+from .sampling import ClipInput, Prompt, sample
 from .text import TextEncoder
+from .tokenizer import look_up
 
 _USUAL_SECONDS = 4.0  # for a model with no length estimator
 _FEWEST_ESTIMATED_TOKENS = 10
 _WIDEST_ON_ONE_THREAD = 512
+_CACHED_PROMPTS = 128
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Encoded:
-    tokens: Tensor
-    """(tokens,)"""
-    latents: Tensor
-    """(tokens, code_dim), with the detail that the tokens alone lose."""
+class Window:
+    """A run of slots to sample, no longer than the model's `max_tokens`."""
 
-
-@dataclass(frozen=True)
-class TokenRequest:
     prompt: str
     """Empty for no prompt."""
     length: int
     seed: int
     known: Tensor | None = None
-    """(length,) with -1 where the token is to be sampled."""
+    """(length, code_dim) latents, NaN for the slots and the body parts to be sampled."""
     hints: Hints | None = None
 
 
-def load_parts(path: str | os.PathLike[str] | None) -> Parts:
+def load_networks(path: str | os.PathLike[str] | None) -> Networks:
     """The bundled model, a model folder (or a file in one), or the authors' checkpoint."""
     place = model_place(path)
     if any((place / name).exists() for name in (MODEL_CONFIG, MODEL_WEIGHTS)):
-        parts = folder.load_folder(place)
-        return parts if path else replace(parts, name="the bundled model")
+        networks = load_folder(place)
+        return networks if path else replace(networks, name="the bundled model")
     if place.is_file() or (place / CHECKPOINT).exists():
         return load_released(place)
     raise BadMotionError(
@@ -90,25 +86,27 @@ def _on_device(
 class MotionModel:
     """Tensors go in and come out on the CPU, wherever the networks run."""
 
-    def __init__(self, parts: Parts, device: torch.device) -> None:
-        self.parts, self.device = parts, device
-        self.name, self.sampling = parts.name, parts.sampling
-        config = parts.transformer.config
+    def __init__(self, networks: Networks, device: torch.device) -> None:
+        self.networks, self.device = networks, device
+        self.name, self.sampling = networks.name, networks.sampling
+        config = networks.transformer.config
         self.max_tokens, self.takes_hints = config.max_tokens, config.hint_dim > 0
         # Only models that we train have seen empty prompts, which guidance needs.
-        self._is_ours = parts.sampling.rules == "trained"
+        self._is_ours = networks.sampling.rules == "trained"
+        self.code_dim = config.code_dim
         self._is_small = config.width <= _WIDEST_ON_ONE_THREAD
         self._place()
 
     @_on_device
     def _place(self) -> None:
         # A GPU gets copies, so that the CPU can take over from it.
-        parts = self.parts if self.device == CPU else copy.deepcopy(self.parts)
+        networks = self.networks if self.device == CPU else copy.deepcopy(self.networks)
         # What int8 does to the authors' weights is unmeasured, so it is never chosen for them.
         self.precision = choose_precision(self.device, allow_int8=self._is_ours)
-        self.tokenizer = speed_up_decoder(parts.tokenizer.to(self.device))
-        self.transformer = speed_up(parts.transformer.to(self.device), self.precision)
-        self.text = TextEncoder.load(self.device)
+        self.tokenizer = speed_up_decoder(networks.tokenizer.to(self.device))
+        self.transformer = speed_up(networks.transformer.to(self.device), self.precision)
+        self.text = TextEncoder.load(self.device, self.transformer.config.text_encoder)
+        self._prompt = lru_cache(_CACHED_PROMPTS)(self._read_prompt)
 
     def threads(self) -> AbstractContextManager[None]:
         """A block in which torch uses as many CPU threads as suit a model of this size."""
@@ -117,76 +115,99 @@ class MotionModel:
     @cached_property
     def offsets(self) -> Array:
         """The skeleton of the clips that this model makes."""
-        return self.decode(self.latents(torch.zeros(1, dtype=torch.int64))).offsets
+        return self.decode(self.tokenizer.codebook[:1]).offsets
 
     @classmethod
     def load(
         cls, path: str | os.PathLike[str] | None = None, device: str = "auto"
     ) -> "MotionModel":
-        return cls(load_parts(path), choose_device(device))
+        return cls(load_networks(path), choose_device(device))
 
     @_on_device
     @torch.no_grad()
-    def encode(self, motion: Motion) -> Encoded:
-        """One token for every four frames at 20 a second; the last frame is held to fill one."""
-        rows = self.parts.layout.rows(whole_tokens(motion))[None].to(self.device)
-        tokens, latents = self.tokenizer.quantise(self.tokenizer.encode(rows))
-        return Encoded(tokens[0].cpu(), latents[0].cpu())
+    def encode(self, motion: Motion, quantised: bool = False) -> Tensor:
+        """Latents for every four frames at 20 a second; the last frame is held to fill a slot.
+
+        Unless `quantised`, they keep what detail the decoder can use beyond the tokens.
+        """
+        rows = self.networks.layout.rows(whole_tokens(motion))[None].to(self.device)
+        latents = self.tokenizer.encode(rows)[0]
+        if quantised or not self.tokenizer.config.unquantised:
+            latents = look_up(self.tokenizer.codebook, self.tokenizer.quantise(latents))
+        return latents.cpu()
+
+    def channels_of(self, joints: Array) -> Tensor:
+        """(code_dim,) true for the latents of every body part that has one of the (22,) joints."""
+        parts = [bool(joints[own].any()) for own in BODY_PARTS.values()]
+        parts = parts if self.transformer.config.parts > 1 else [any(parts)]
+        return torch.tensor(parts).repeat_interleave(self.code_dim // len(parts))
 
     @_on_device
     def sample(
         self,
-        requests: Sequence[TokenRequest],
+        windows: Sequence[Window],
         sampling: Sampling | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> list[Tensor]:
-        prepared = [self._prepared(request) for request in requests]
+        """Each window's latents. The known ones come back as they were given."""
+        inputs = [self._input_for(window) for window in windows]
         # A small model leaves the other cores free, so a second clip can use one.
         workers = 2 if self._is_small and self.device == CPU else 1
-        return sample(self.transformer, prepared, sampling or self.sampling, progress, workers)
-
-    @_on_device
-    def latents(self, tokens: Tensor) -> Tensor:
-        return self.tokenizer.codebooks[0][tokens.to(self.device)].cpu()
+        tokens = sample(self.transformer, inputs, sampling or self.sampling, progress, workers)
+        sampled = [look_up(self.tokenizer.codebook, own.to(self.device)).cpu() for own in tokens]
+        return [
+            latents if window.known is None else latents.where(window.known.isnan(), window.known)
+            for window, latents in zip(windows, sampled, strict=True)
+        ]
 
     @_on_device
     @torch.no_grad()
     def decode(self, latents: Tensor) -> Motion:
         """Four frames a latent, starting over the origin and facing +Z. Not cleaned up."""
         rows = self.tokenizer.decode(latents[None].to(self.device))
-        return self.parts.layout.motion(rows[0].cpu().numpy())
+        return self.networks.layout.motion(rows[0].cpu().numpy())
 
     @_on_device
     def joints(self, latents: Tensor) -> Tensor:
         """(batch, tokens, code_dim) -> `decode`'s (batch, frames, 22, 3), differentiable."""
-        return self.parts.layout.joints(self.tokenizer.decode(latents.to(self.device)).cpu())
+        return self.networks.layout.joints(self.tokenizer.decode(latents.to(self.device)).cpu())
 
     @_on_device
     @torch.no_grad()
     def usual_seconds(self, prompt: str) -> float:
         """The median length of clips with such a caption."""
-        if self.parts.length_estimator is None:
+        if self.networks.length_estimator is None:
             return _USUAL_SECONDS
-        logits = self.parts.length_estimator(self._prompt(prompt).sentence[None].cpu())[0]
+        logits = self.networks.length_estimator(self._prompt(prompt).sentence[None].cpu())[0]
         shares = logits[_FEWEST_ESTIMATED_TOKENS:].softmax(dim=0).cumsum(dim=0)
         tokens = _FEWEST_ESTIMATED_TOKENS + int((shares < 0.5).sum())
         return tokens * FRAMES_PER_TOKEN / FPS
 
-    def _prompt(self, text: str) -> Prompt:
-        features = self.text.encode([text], padded=not self.transformer.config.mask_words)
-        return Prompt(features.sentence[0], features.words[0])
+    @_on_device
+    def happens_once(self, prompt: str) -> bool:
+        """Whether the prompt ends in an action that is over when it has been done."""
+        odds, kinds = self._prompt(prompt).odds, [*self.networks.actions.values()]
+        if odds is None:
+            return False
+        main, sequel = odds[:2, : len(kinds)]
+        shares = sequel if sequel.any() else main
+        return bool(shares[[kind == "once" for kind in kinds]].sum() > 0.5)
 
-    def _prepared(self, request: TokenRequest) -> Request:
-        packed = None
-        if self.takes_hints and request.hints is not None:
-            given = request.hints.travel, request.hints.pose
+    @torch.no_grad()
+    def _read_prompt(self, text: str) -> Prompt:
+        sentence, words, counts = self.text.encode([text], not self.transformer.config.mask_words)
+        classifier = self.networks.classifier
+        odds = classifier.odds(words.cpu(), counts.cpu())[0] if classifier else None
+        return Prompt(sentence[0], words[0], odds)
+
+    def _input_for(self, window: Window) -> ClipInput:
+        tokens = packed = None
+        if window.known is not None:
+            tokens = self.tokenizer.quantise(window.known.nan_to_num().to(self.device)).cpu()
+            tokens[window.known.isnan().unflatten(1, (tokens.shape[1], -1))[..., 0]] = -1
+        if self.takes_hints and window.hints is not None:
+            given = window.hints.travel, window.hints.pose
             packed = pack(*(torch.tensor(part, dtype=torch.float32) for part in given))
-        guided = self._is_ours and request.prompt.strip()
-        return Request(
-            self._prompt(request.prompt),
-            request.length,
-            request.seed,
-            request.known,
-            packed,
-            self._prompt("") if guided else None,
-        )
+        unprompted = self._prompt("") if self._is_ours and window.prompt.strip() else None
+        prompt = self._prompt(window.prompt)
+        return ClipInput(prompt, window.length, window.seed, tokens, packed, unprompted)

@@ -41,7 +41,7 @@ def speed_up(transformer: Transformer, precision: str) -> Transformer:
 
     def swapped(name: str, layer: nn.Linear) -> nn.Module:
         # Outside the blocks, layers are too small to gain from int8.
-        exact = name == "head" or (precision == "int8" and "blocks." not in name)
+        exact = "head" in name or (precision == "int8" and "blocks." not in name)
         return fast_linear(layer.weight, layer.bias, "float32" if exact else precision)
 
     _swap(transformer, nn.Linear, swapped)
@@ -50,7 +50,7 @@ def speed_up(transformer: Transformer, precision: str) -> Transformer:
 
 def speed_up_decoder(tokenizer: Tokenizer) -> Tokenizer:
     """The same for the tokenizer's decoder, always in float32."""
-    if has_onednn(tokenizer.codebooks.device):
+    if has_onednn(tokenizer.codebook.device):
         _swap(tokenizer.decoder, Conv, lambda _, conv: PackedConv(conv))
     return tokenizer
 

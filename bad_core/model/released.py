@@ -13,8 +13,8 @@ from ..formats.arrays import read_npy
 from ..formats.limits import reading
 from ..motion.humanml import FEATURE_COUNT
 from .config import Sampling
+from .folder import Networks
 from .layouts import HumanMLLayout
-from .parts import Parts
 from .released_names import Weights, length_estimator_from, tokenizer_from, transformer_from
 
 CHECKPOINT = "trans_best_fid.pth"
@@ -27,7 +27,7 @@ _HUMANML_STD = torch.tensor([0.01282, 0.1536])
 _WHERE = "See docs/checkpoints.md for where to get it."
 
 
-def load_released(path: str | Path) -> Parts:
+def load_released(path: str | Path) -> Networks:
     """`path` is the transformer checkpoint, or a folder that holds it under its released name."""
     path = Path(path)
     if path.is_dir():
@@ -46,7 +46,7 @@ def load_released(path: str | Path) -> Parts:
             f"Use a HumanML3D model, which has {FEATURE_COUNT}."
         )
     tokenizer.mean, tokenizer.std = _statistics(path)
-    return Parts(
+    return Networks(
         name=f"BAD ({path.name})",
         tokenizer=tokenizer,
         transformer=transformer,

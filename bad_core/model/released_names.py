@@ -98,7 +98,7 @@ def tokenizer_from(weights: Weights) -> Tokenizer:
     with torch.device("meta"):
         tokenizer = Tokenizer(config)
     ours = {
-        "codebooks": weights[CODEBOOK][None],
+        "codebook": weights[CODEBOOK],
         "mean": torch.zeros(features),
         "std": torch.ones(features),
     }

@@ -1,12 +1,12 @@
 """The VQ-VAE between feature rows and tokens. Tensors are (batch, time, channels)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .codebook import quantise
+from .body_parts import BODY_PARTS, encoder_columns, from_chest_frame, to_chest_frame
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,10 @@ class TokenizerConfig:
     extra_inputs: int = 0  # columns that only the encoder reads
     width: int = 512
     codes: int = 8192
-    code_dim: int = 32
-    levels: int = 1  # codebooks: the first gives the token, each further one codes what is left
+    code_dim: int = 32  # shared out evenly among the parts
+    parts: int = 1  # tokens in a slot: one for the whole body, or one for each of BODY_PARTS
+    part_width: int = 128  # of each part's own encoder
+    unquantised: bool = False  # the decoder has also learnt latents that lie between the codes
     frame_stack: int = 1  # frames laid side by side, so that every layer runs at the token rate
     downsamplings: int = 2
     encoder_units: int = 3
@@ -67,6 +69,31 @@ class RepeatSteps(nn.Module):
         return x.repeat_interleave(2, dim=1)
 
 
+class PartEncoders(nn.Module):
+    """Each part is encoded from its own columns, so that one can change while the rest are kept."""
+
+    def __init__(self, config: TokenizerConfig) -> None:
+        super().__init__()
+        row, frames = config.features + config.extra_inputs, range(config.frame_stack)
+        self.columns = [
+            [frame * row + column for frame in frames for column in encoder_columns(part)]
+            for part in BODY_PARTS
+        ]
+        own = replace(
+            config,
+            width=config.part_width,
+            code_dim=config.code_dim // config.parts,
+            extra_inputs=0,
+        )
+        self.parts = nn.ModuleList(
+            _encoder(replace(own, features=len(encoder_columns(part)))) for part in BODY_PARTS
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        parts = zip(self.parts, self.columns, strict=True)
+        return torch.cat([encoder(x[..., columns]) for encoder, columns in parts], dim=-1)
+
+
 def _units(config: TokenizerConfig, count: int) -> list[nn.Module]:
     dilations = [config.dilation_growth**power for power in reversed(range(count))]
     return [ResidualUnit(config.width, dilation, config.layer_norm) for dilation in dilations]
@@ -95,37 +122,58 @@ def _decoder(config: TokenizerConfig) -> nn.Sequential:
     return nn.Sequential(*layers, Conv(width, width), nn.ReLU(), Conv(width, outputs))
 
 
+def look_up(table: Tensor, ids: Tensor) -> Tensor:
+    """(..., parts) ids -> (..., code_dim): each part takes its own columns of its row."""
+    parts = ids.shape[-1]
+    rows = ids * parts + torch.arange(parts, device=ids.device)
+    return F.embedding(rows, table.view(len(table) * parts, -1)).flatten(-2)
+
+
 class Tokenizer(nn.Module):
     """Padding changes the result near a clip's end, so batch only clips of one length."""
 
-    codebooks: Tensor
+    codebook: Tensor
     mean: Tensor
     std: Tensor
 
     def __init__(self, config: TokenizerConfig) -> None:
         super().__init__()
         self.config = config
-        self.encoder = _encoder(config)
+        self.encoder = _encoder(config) if config.parts == 1 else PartEncoders(config)
         self.decoder = _decoder(config)
-        self.register_buffer("codebooks", torch.zeros(config.levels, config.codes, config.code_dim))
+        self.register_buffer("codebook", torch.zeros(config.codes, config.code_dim))
         # The networks see (rows - mean) / std.
         self.register_buffer("mean", torch.zeros(config.features + config.extra_inputs))
         self.register_buffer("std", torch.ones(config.features + config.extra_inputs))
 
+    def own_frame(self, rows: Tensor) -> Tensor:
+        """The rows that `mean` and `std` describe."""
+        return rows if self.config.parts == 1 else to_chest_frame(rows)
+
     def encode(self, rows: Tensor) -> Tensor:
-        """(batch, frames, columns) -> unquantised latents (batch, tokens, code_dim)."""
-        rows = (rows - self.mean) / self.std
+        """(batch, frames, columns) -> unquantised latents (batch, slots, code_dim)."""
+        rows = (self.own_frame(rows) - self.mean) / self.std
         stacked = rows.reshape(len(rows), -1, rows.shape[2] * self.config.frame_stack)
         latents: Tensor = self.encoder(stacked)
         return latents
 
-    def quantise(self, latents: Tensor) -> tuple[Tensor, Tensor]:
-        """The tokens, and the latents as all the codebooks together give them back."""
-        indices, codes = quantise(latents, self.codebooks)
-        return indices[0], codes.sum(dim=0)
+    def distances(self, latents: Tensor) -> Tensor:
+        """(count, code_dim) -> (parts, count, codes) squared distances."""
+        own, codes = (
+            x.unflatten(1, (self.config.parts, -1)).transpose(0, 1)
+            for x in (latents, self.codebook)
+        )
+        sizes: Tensor = own.square().sum(dim=2, keepdim=True) + codes.square().sum(dim=2)[:, None]
+        return sizes.baddbmm_(own, codes.mT, alpha=-2)
+
+    def quantise(self, latents: Tensor) -> Tensor:
+        """(..., code_dim) -> the nearest tokens (..., parts)."""
+        nearest = self.distances(latents.flatten(0, -2)).min(dim=2).indices
+        return nearest.T.reshape(*latents.shape[:-1], self.config.parts)
 
     def decode(self, latents: Tensor) -> Tensor:
-        """(batch, tokens, code_dim) -> (batch, frames, features)."""
+        """(batch, slots, code_dim) -> (batch, frames, features)."""
         count = self.config.features
         rows: Tensor = self.decoder(latents).reshape(len(latents), -1, count)
-        return rows * self.std[:count] + self.mean[:count]
+        rows = rows * self.std[:count] + self.mean[:count]
+        return rows if self.config.parts == 1 else from_chest_frame(rows)

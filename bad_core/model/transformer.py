@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -10,10 +11,12 @@ from torch.nn import functional
 from .blocks import CrossBlock, SelfBlock
 from .config import TransformerConfig
 from .masks import PREFIX_ROWS, motion_slots
+from .tokenizer import look_up
 
 COUNT_DIM = 256
 PROGRESS_WAVES = 4
 ROTARY_BASE = 1000.0
+_ACTION_GAIN = 4.0  # lets each action's vectors learn fast, though few batches hold it
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,25 @@ class Context:
     for_slots: Tensor | None  # [B, 1, width]
     memories: list[list[Tensor]]  # each cross block's keys and values
     word_bias: Tensor | None  # [B, 1, 1, words]
+    actions: Tensor | None  # [B, roles, blocks * width]
+    has_sequel: Tensor | None  # [B, 1]
+
+
+class PartHead(nn.Module):
+    """One part's logits, given its slot's row and the codes of the parts drawn before it."""
+
+    def __init__(self, config: TransformerConfig, earlier: int) -> None:
+        super().__init__()
+        self.row_in = nn.Linear(config.width, config.width)
+        self.earlier_in = _optional(earlier * config.code_dim // config.parts, config.width)
+        self.out = nn.Linear(config.width, config.codes)
+
+    def forward(self, rows: Tensor, earlier: Tensor) -> Tensor:
+        """What `out` reads."""
+        hidden = self.row_in(rows)
+        if self.earlier_in is not None:
+            hidden = hidden + self.earlier_in(earlier)
+        return rows + functional.gelu(hidden)
 
 
 class Transformer(nn.Module):
@@ -55,7 +77,13 @@ class Transformer(nn.Module):
         self.cross_blocks = nn.ModuleList(CrossBlock(config) for _ in config.cross_at)
         self.blocks = nn.ModuleList(SelfBlock(config) for _ in range(config.blocks))
         self.final_norm = nn.LayerNorm(width)
-        self.head = nn.Linear(width, config.codes, bias=False)
+        self.hidden_in = _optional(config.parts * (config.parts > 1), width)
+        if config.actions:
+            self.action_in = nn.Parameter(torch.empty(2 * config.actions, config.blocks, width))
+        if config.parts == 1:
+            self.head = nn.Linear(width, config.codes, bias=False)
+        else:
+            self.part_heads = nn.ModuleList(PartHead(config, n) for n in range(config.parts))
         if not self.special.is_meta:
             self._initialise()
 
@@ -74,17 +102,33 @@ class Transformer(nn.Module):
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
         # Inputs start as loud as the sine table, which would otherwise drown them for a long time.
-        for layer in (self.code_in, self.progress_in, self.hint_in):
+        earlier = [head.earlier_in for head in self.modules() if isinstance(head, PartHead)]
+        for layer in (self.code_in, self.progress_in, self.hint_in, self.hidden_in, *earlier):
             if layer is not None:
                 nn.init.normal_(layer.weight, std=0.7 * layer.in_features**-0.5)
         nn.init.normal_(self.special, std=0.02)
         self.special.data[:2].normal_()  # END and PAD
+        if self.config.actions:
+            nn.init.normal_(self.action_in, std=0.01)
 
-    def read(self, sentence: Tensor, words: Tensor, counts: Tensor | None = None) -> Context:
-        """Prepares text features [B, C] and [B, T, C], of which `counts` words are not padding."""
+    def read(
+        self,
+        sentence: Tensor,
+        words: Tensor,
+        counts: Tensor | None = None,
+        odds: Tensor | None = None,
+    ) -> Context:
+        """Prepares text features [B, C] and [B, T, C], of which `counts` words are not padding.
+
+        `odds` are the action classifier's.
+        """
         sentence, words = sentence.to(self.special)[:, None], words.to(self.special)
         words = self.word_in(words)
-        word_bias = None
+        word_bias = actions = has_sequel = None
+        if odds is not None:
+            odds = odds.to(self.special)
+            actions = _ACTION_GAIN * odds @ self.action_in.flatten(1)
+            has_sequel = odds[:, 1, : self.config.actions].sum(1, keepdim=True)
         if self.config.mask_words and counts is not None:
             real = motion_slots(counts.to(words.device), words.shape[1])
             word_bias = _bias(real[:, None, None], words.dtype)
@@ -93,20 +137,23 @@ class Transformer(nn.Module):
             None if self.sentence_to_slots is None else self.sentence_to_slots(sentence),
             [block.read(words) for block in self.cross_blocks if isinstance(block, CrossBlock)],
             word_bias,
+            actions,
+            has_sequel,
         )
 
     def forward(
         self, ids: Tensor, allowed: Tensor, context: Context, hints: Tensor | None = None
     ) -> Tensor:
-        """The final rows [B, S, width] for `ids` [B, S]. `head` turns chosen rows into logits.
+        """The final rows [B, S, width] for `ids` [B, S, parts], which `logits` reads.
 
         S may be anything that reaches the longest clip's END. `hints` is [B, S, hint_dim].
         """
         config, slots = self.config, ids.shape[1]
-        lengths = (ids == config.end_id).int().argmax(1)
+        slot_ids = ids.amax(2)
+        lengths = (slot_ids == config.end_id).int().argmax(1)
         x = self._cross(0, self._embed(ids, lengths, context, hints), context)
 
-        time_row = self.hidden_count_in(self.count_table[(ids >= config.mask_id).sum(1)])
+        time_row = self.hidden_count_in(self.count_table[(slot_ids >= config.mask_id).sum(1)])
         time_row = time_row + self.length_in(self.count_table[lengths])
         x = torch.cat([context.sentence_row.to(x.dtype), time_row[:, None].to(x.dtype), x], 1)
         x = x + self.positions[: slots + PREFIX_ROWS]
@@ -114,16 +161,35 @@ class Transformer(nn.Module):
         precision = context.sentence_row.dtype  # what linear layers give, under autocast too
         bias = _bias(allowed[:, None], precision)
         rotation = self.rotation[:, : x.shape[1]].to(precision) if config.rotary else None
+        roles = _role_shares(lengths, slots, context.has_sequel)
         for index, block in enumerate(self.blocks):
+            if roles is not None and context.actions is not None:
+                x = x + roles @ context.actions.chunk(config.blocks, dim=2)[index]
             x = block(self._cross(index, x, context) if index else x, bias, rotation)
         rows: Tensor = self.final_norm(x[:, PREFIX_ROWS:])
         return rows
 
+    def logits(self, rows: Tensor, part: int, earlier: Tensor, guidance: float = 1) -> Tensor:
+        """[N, codes] for a part of N slots whose earlier parts have the latents `earlier`.
+
+        `rows` is [1, N, width], or [2, N, width] with the unprompted rows second.
+        """
+        if self.config.parts == 1:
+            out: nn.Module = self.head
+        else:
+            head = cast(PartHead, self.part_heads[part])
+            rows, out = head(rows, earlier), head.out
+        # The last layer is linear, so guiding its input is guiding the logits, at half the cost.
+        logits: Tensor = out(rows[0] if len(rows) == 1 else torch.lerp(rows[1], rows[0], guidance))
+        return logits.float()
+
     def _embed(
         self, ids: Tensor, lengths: Tensor, context: Context, hints: Tensor | None
     ) -> Tensor:
-        codes = functional.embedding(ids, torch.cat([self.codebook, self.special]))
+        codes = look_up(torch.cat([self.codebook, self.special]), ids)
         x: Tensor = self.code_in(codes) + self.positions[: ids.shape[1]]
+        if self.hidden_in is not None:
+            x = x + self.hidden_in((ids >= self.config.mask_id).to(x.dtype))
         if self.progress_in is not None:
             x = x + self.progress_in(_progress_waves(lengths, ids.shape[1]).to(x.dtype))
         if self.hint_in is not None and hints is not None:
@@ -172,6 +238,15 @@ def _rotary_table(rows: int, channels: int) -> Tensor:
     angles = _angles(rows, channels // 2, ROTARY_BASE)
     cos, sin = angles.cos(), angles.sin()
     return torch.stack([torch.cat([cos, cos], 1), torch.cat([-sin, sin], 1)]).float()
+
+
+def _role_shares(lengths: Tensor, slots: int, has_sequel: Tensor | None) -> Tensor | None:
+    """[B, rows, roles]: around the middle of a clip, its main action gives way to the next."""
+    if has_sequel is None:
+        return None
+    progress = (torch.arange(-PREFIX_ROWS, slots, device=lengths.device) + 0.5) / lengths[:, None]
+    later = (4 * progress - 1.5).clamp(0, 1)
+    return torch.stack([1 - later * has_sequel, later, torch.ones_like(later)], 2)
 
 
 def _progress_waves(lengths: Tensor, slots: int) -> Tensor:

@@ -17,7 +17,6 @@ from ..motion.skeleton import ANCESTRY, JOINT, JOINT_COUNT
 from .route import Route, velocity_of
 from .timeline import Timeline
 
-UNKNOWN = -1
 _MOST_STRETCH = 1.05  # a clip this little over the model's window is slowed, not made in two
 _SEAM_SECONDS = 0.2
 
@@ -29,9 +28,12 @@ class TokenGrid:
     step: float
     """Timeline frames to one of the model's."""
     known: Tensor
-    """(tokens,) what the kept frames encode to, and UNKNOWN elsewhere."""
-    kept_latents: Tensor | None = None
-    """The latents of the known tokens, in order."""
+    """(slots, code_dim) the latents of the kept frames and body parts, and NaN elsewhere."""
+
+    @property
+    def is_kept(self) -> Array:
+        """(slots,) true where nothing is left to sample."""
+        return self.known.isfinite().all(dim=1).numpy()
 
     def __len__(self) -> int:
         return len(self.known)
@@ -44,13 +46,6 @@ class TokenGrid:
         """The token that each timeline frame falls in."""
         slots = (self.position(frames) + 0.5) // FRAMES_PER_TOKEN
         return np.asarray(slots.astype(int).clip(0, len(self) - 1))
-
-    def with_kept(self, latents: Tensor) -> Tensor:
-        """A copy in which the kept frames have their own latents, which say more than tokens."""
-        latents = latents.clone()
-        if self.kept_latents is not None:
-            latents[self.known != UNKNOWN] = self.kept_latents
-        return latents
 
     def on_timeline(self, decoded: Motion, timeline: Timeline) -> Motion:
         """A decoded clip at the timeline's rate, and on its skeleton if anything must be met."""
@@ -74,17 +69,19 @@ def grid_of(model: MotionModel, timeline: Timeline) -> TokenGrid:
     if is_alone and model.max_tokens < count <= model.max_tokens * _MOST_STRETCH:
         step, count = step * count / model.max_tokens, model.max_tokens
 
-    known, latents = torch.full((count,), UNKNOWN), []
+    known = torch.full((count, model.code_dim), torch.nan)
     frames = origin + step * np.arange(count * FRAMES_PER_TOKEN).reshape(count, -1)
+    # Legs that stay as they are keep their tokens, so that the rest is drawn in step with them.
+    if not (redone := model.channels_of(timeline.chosen))[0]:
+        whole = model.encode(timeline.base.sampled(frames.ravel(), FPS))
+        known = whole.masked_fill(redone, torch.nan)
     # Each side is encoded by itself, so that what the range held before plays no part.
     for first, last in ((0, timeline.start), (timeline.end, len(timeline))):
         inside = (frames[:, 0] > first - 1e-6) & (frames[:, -1] < last - 1 + step)
         if inside.any():
             kept = timeline.base[first:last].sampled(frames[inside].ravel() - first, FPS)
-            encoded = model.encode(kept)
-            known[torch.from_numpy(inside)] = encoded.tokens
-            latents.append(encoded.latents)
-    return TokenGrid(origin, step, known, torch.cat(latents) if latents else None)
+            known[torch.from_numpy(inside)] = model.encode(kept)
+    return TokenGrid(origin, step, known)
 
 
 def with_key_tokens(model: MotionModel, grid: TokenGrid, timeline: Timeline) -> Tensor:
@@ -92,9 +89,9 @@ def with_key_tokens(model: MotionModel, grid: TokenGrid, timeline: Timeline) -> 
     known = grid.known.clone()
     frames = np.flatnonzero(timeline.posed)
     for frame, slot in zip(frames, grid.slot(frames), strict=True):
-        if known[slot] == UNKNOWN and timeline.start <= frame < timeline.end:
+        if known[slot].isnan().any() and timeline.start <= frame < timeline.end:
             held = timeline.base[np.full(3 * FRAMES_PER_TOKEN, frame)]
-            known[slot] = model.encode(replace(held, fps=FPS)).tokens[1]
+            known[slot] = model.encode(replace(held, fps=FPS))[1]
     return known
 
 
@@ -133,7 +130,7 @@ def hints_for(grid: TokenGrid, timeline: Timeline, route: Route, wanted: Array) 
     slots = grid.slot(np.arange(len(timeline)))
     hints = Hints(*(_mean_by_slot(values, slots, len(grid)) for values in (travel, wanted)))
     for values in (hints.travel, hints.pose):
-        values[grid.known.numpy() != UNKNOWN] = np.nan
+        values[grid.is_kept] = np.nan
     return hints
 
 

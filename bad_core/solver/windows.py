@@ -14,12 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..model.config import Sampling
+from ..model.config import CARRY_ON, Sampling
 from ..model.hints import FRAMES_PER_TOKEN, Hints
-from ..model.motion_model import MotionModel, TokenRequest
+from ..model.motion_model import MotionModel, Window
 from ..motion.rotations import Array
 from ..request import Block, Progress
-from .token_grid import UNKNOWN, TokenGrid
+from .token_grid import TokenGrid
 
 # In tokens.
 _CONTEXT = 8
@@ -37,12 +37,11 @@ class Draw:
     number: int
     known: Tensor
     hints: Hints | None = None
-    tokens: Tensor = field(init=False)
     latents: Tensor = field(init=False)
 
 
 @dataclass(frozen=True, eq=False)
-class _TokenWindow:
+class _Stretch:
     draw: Draw
     block: Block
     slots: Array
@@ -60,23 +59,21 @@ def portion(progress: Progress, start: float, end: float, whole: float = 1) -> P
 def sample_draws(model: MotionModel, draws: Sequence[Draw], progress: Progress) -> None:
     """Give every draw its latents. The windows of one round are sampled in one batch."""
     for draw in draws:
-        draw.tokens = draw.known.clone()
+        draw.latents = draw.known.clone()
     plans = [_rounds(draw, model.max_tokens) for draw in draws]
     total, done = sum(len(windows) for rounds in plans for windows in rounds), 0
     for rows in zip_longest(*plans, fillvalue=[]):
         windows = [window for row in rows for window in row]
         for sampling, alike in groupby(windows, lambda window: window.draw.sampling):
-            asked = {window: request for window in alike if (request := _token_request(window))}
+            asked = {window: request for window in alike if (request := _window_of(model, window))}
             stage = portion(progress, done, done := done + len(asked), total)
             sampled = model.sample([*asked.values()], sampling, stage) if asked else []
-            for window, tokens in zip(asked, sampled, strict=True):
+            for window, latents in zip(asked, sampled, strict=True):
                 hidden = torch.from_numpy(window.hidden)
-                window.draw.tokens[torch.from_numpy(window.slots)[hidden]] = tokens[hidden]
-    for draw in draws:
-        draw.latents = draw.grid.with_kept(model.latents(draw.tokens))
+                window.draw.latents[torch.from_numpy(window.slots)[hidden]] = latents[hidden]
 
 
-def _rounds(draw: Draw, most: int) -> list[list[_TokenWindow]]:
+def _rounds(draw: Draw, most: int) -> list[list[_Stretch]]:
     """Windows of at most `most` tokens. Those of one round need only the rounds before it."""
     blocks, grid = draw.blocks, draw.grid
     starts = grid.position(np.array([block.start for block in blocks[1:]])) / FRAMES_PER_TOKEN
@@ -93,7 +90,7 @@ def _rounds(draw: Draw, most: int) -> list[list[_TokenWindow]]:
     return [*rounds, joins]
 
 
-def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_TokenWindow]:
+def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_Stretch]:
     """Windows of about one size that cover one prompt's tokens."""
     shared = min(_CONTEXT + _OVERRUN, most // 2)
     count = max(math.ceil((last - first - shared) / (most - shared)), 1)
@@ -102,28 +99,27 @@ def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_
     for number in range(count):
         slots = np.arange(starts[number], starts[number + 1] + shared)
         seen = shared * _CONTEXT // (_CONTEXT + _OVERRUN) if number else 0
-        windows.append(_TokenWindow(draw, block, slots, slots >= slots[0] + seen, (number,)))
+        windows.append(_Stretch(draw, block, slots, slots >= slots[0] + seen, (number,)))
     return windows
 
 
-def _transition(draw: Draw, block: Block, join: int, before: int, after: int) -> _TokenWindow:
+def _transition(draw: Draw, block: Block, join: int, before: int, after: int) -> _Stretch:
     """The window over a join that has that many tokens before and after it."""
     hidden = [min(_TRANSITION, math.ceil(side / 4)) for side in (before, after)]
     slots = np.arange(-min(before, hidden[0] + _CONTEXT), min(after, hidden[1] + _CONTEXT))
-    return _TokenWindow(
-        draw, block, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1)
-    )
+    return _Stretch(draw, block, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1))
 
 
-def _token_request(window: _TokenWindow) -> TokenRequest | None:
+def _window_of(model: MotionModel, window: _Stretch) -> Window | None:
     draw, slots, seed = window.draw, torch.from_numpy(window.slots), window.block.seed
-    known = torch.where(torch.from_numpy(window.hidden), draw.known[slots], draw.tokens[slots])
-    unknown = known == UNKNOWN
+    known = draw.known[slots].where(torch.from_numpy(window.hidden)[:, None], draw.latents[slots])
+    unknown = known.isnan()
     if not unknown.any():
         return None
     if any(uses := (draw.number, *window.uses)):
         seed = int(np.random.SeedSequence([seed, *uses]).generate_state(1)[0])
     hints = draw.hints and Hints(draw.hints.travel[window.slots], draw.hints.pose[window.slots])
-    return TokenRequest(
-        window.block.prompt, len(slots), seed, None if unknown.all() else known, hints
-    )
+    prompt = window.block.prompt
+    if window.uses[0] and model.happens_once(prompt):  # it was done in the block's first window
+        prompt = CARRY_ON
+    return Window(prompt, len(slots), seed, None if unknown.all() else known, hints)

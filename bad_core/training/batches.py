@@ -1,4 +1,4 @@
-"""Scenes gathered into batches of similar length, the same ones for the same seed and step."""
+"""Examples gathered into batches of similar length, the same ones for the same seed and step."""
 
 from dataclasses import dataclass
 
@@ -6,52 +6,61 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .augment import Example
 from .curriculum import Curriculum
-from .edit_shapes import given_hints, hidden_tokens
-from .scenes import Scene
+from .masking import draw_hidden, draw_hints, draw_unknown
 
-_POOL_STEPS = 6  # steps drawn together, so that there are enough scenes to sort by length
-_PARTS = 2  # a step takes one batch of short scenes and one of long
+_POOL_STEPS = 8  # steps drawn together, so that there are enough examples to sort by length
+_GROUPS = 2  # a step takes one batch of short examples and one of long
 
 
 @dataclass(frozen=True)
 class Batch:
-    """B scenes padded to S slots, one more than the longest has tokens."""
+    """B examples padded to S slots, one more than the longest has."""
 
     texts: list[str]
-    rows: Tensor  # (B, 4 S, features), each scene's last frame held
+    rows: Tensor  # (B, 4 S, features), each example's last frame held
     lengths: Tensor
     usual_lengths: Tensor  # 0 where unknown
-    hidden: Tensor  # (B, S)
+    is_gap: Tensor  # known at both ends, so its hints of travel only say how far it has to get
+    legs_known: Tensor
+    unknown: Tensor  # (B, S)
+    hidden: Tensor
+    ranks: Tensor
     travel_given: Tensor  # (B, S, 3)
     pose_given: Tensor  # (B, S, 22)
 
 
-def batch_of(drawn: list[tuple[str, Scene]], rng: np.random.Generator) -> Batch:
-    scenes = [scene for _, scene in drawn]
-    lengths = [len(scene.rows) // 4 for scene in scenes]
+def batch_of(drawn: list[tuple[str, Example]], rng: np.random.Generator) -> Batch:
+    examples = [example for _, example in drawn]
+    lengths = [len(example.rows) // 4 for example in examples]
     slots = max(lengths) + 1
-    masks = [
-        (hidden_tokens(length, scene.told, rng), *given_hints(length, rng))
-        for length, scene in zip(lengths, scenes, strict=True)
-    ]
-    padded = [np.zeros((len(scenes), slots, *mask.shape[1:]), bool) for mask in masks[0]]
+    masks = []
+    for length, (text, example) in zip(lengths, drawn, strict=True):
+        unknown = draw_unknown(length, example.told, bool(text), rng)
+        hints = draw_hints(length, not (unknown[0] or unknown[-1]), rng)
+        masks.append((unknown, *draw_hidden(unknown, rng), *hints))
+    padded = [np.zeros((len(examples), slots, *mask.shape[1:]), mask.dtype) for mask in masks[0]]
     for index, own in enumerate(masks):
         for whole, mask in zip(padded, own, strict=True):
             whole[index, : len(mask)] = mask
     frames = torch.arange(4 * slots)
     return Batch(
         [text for text, _ in drawn],
-        torch.stack([scene.rows[frames.clamp(max=len(scene.rows) - 1)] for scene in scenes]),
+        torch.stack(
+            [example.rows[frames.clamp(max=len(example.rows) - 1)] for example in examples]
+        ),
         torch.tensor(lengths),
-        torch.tensor([min(scene.usual_frames // 4, 49) for scene in scenes]),
+        torch.tensor([min(example.usual_frames // 4, 49) for example in examples]),
+        torch.tensor([not (unknown[0] or unknown[-1]) for unknown, *_ in masks]),
+        torch.tensor([example.legs_known for example in examples]),
         *map(torch.from_numpy, padded),
     )
 
 
 class Batches:
-    def __init__(self, curriculum: Curriculum, tokens: int, seed: int) -> None:
-        self.curriculum, self.tokens, self.seed = curriculum, tokens, seed
+    def __init__(self, curriculum: Curriculum, slots: int, seed: int) -> None:
+        self.curriculum, self.slots, self.seed = curriculum, slots, seed
         self._pool: tuple[int, list[list[Batch]]] = (-1, [])
 
     def __getitem__(self, step: int) -> list[Batch]:
@@ -62,12 +71,12 @@ class Batches:
 
     def _drawn(self, rng: np.random.Generator) -> list[list[Batch]]:
         drawn, frames = [], 0
-        while frames < 4 * self.tokens * _POOL_STEPS:
+        while frames < 4 * self.slots * _POOL_STEPS:
             drawn.append(self.curriculum.draw(rng))
             frames += len(drawn[-1][1].rows)
         drawn.sort(key=lambda one: len(one[1].rows))
-        totals = np.cumsum([len(scene.rows) for _, scene in drawn])
-        count = _POOL_STEPS * _PARTS
+        totals = np.cumsum([len(example.rows) for _, example in drawn])
+        count = _POOL_STEPS * _GROUPS
         groups = (totals - 1) * count // frames
         batches = [
             batch_of([drawn[index] for index in np.flatnonzero(groups == group)], rng)

@@ -1,60 +1,68 @@
-"""The mix of lessons that the transformer sees."""
+"""The mix of examples that the networks see."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from .captioned import captioned_lessons
+from ..model.config import CARRY_ON
+from ..motion.features import to_features
+from .augment import Augmenter, Cue, Example
+from .captions import caption_labels
+from .catalogue import Action, Span, find_actions
 from .dataset import Clip
 from .frames import Frames
-from .labelled import Labelled, labelled_lessons
-from .lessons import Action, Lesson, Span, weighing
-from .measures import Measures
-from .scenes import Scene, Scenes
+from .labels import Label, catalogue_labels
 from .wording import normalised
 
-_CAPTIONED_SHARE, _LABELLED_SHARE = 0.36, 0.58
-_UNCAPTIONED_SHARE = 0.06  # any stretch of any clip, with no text
-_TEXT_DROPOUT = 0.08
+_CAPTION_SHARE = 0.13
+_UNLABELLED_SHARE = 0.07  # any stretch of any clip, with no text
+_FULL_CATALOGUE = 100  # actions; with fewer, the catalogue's share shrinks
+_TEXT_DROPOUT = 0.07
+_EDIT_SHARE = 0.2  # of single actions, shown among known motion as an edit has them
 
 
 class Curriculum:
     def __init__(
-        self, clips: Sequence[Clip], frames: Frames, labels: bool, held_out: Collection[str] = ()
+        self, clips: Sequence[Clip], catalogue: bool, held_out: Collection[str] = (), seed: int = 0
     ) -> None:
-        measures = [Measures.of(clip.motion) for clip in clips] if labels else None
-        labelled = labelled_lessons(clips, measures) if measures else Labelled([], {})
-        self.captioned = captioned_lessons(clips, measures)
-        spans = [
-            Span(clip, False, *[0, int(count)] * 2) for clip, count in enumerate(frames.lengths)
+        """`held_out` are normalised wordings that are never added to the clips' own captions."""
+        self.actions, authored = find_actions(clips, seed) if catalogue else ([], [])
+        everything = [*clips, *authored]
+        self.frames = Frames(
+            [to_features(clip.motion) for clip in everything], [c.weight for c in everything]
+        )
+        self.augmenter = Augmenter(self.frames, self.actions)
+        self.captions = caption_labels(clips, checked=catalogue)
+        spans = [Span(n, False, 0, len(c.motion), 0, len(c.motion)) for n, c in enumerate(clips)]
+        # A small data set shows few of the catalogue's actions, which must not swamp its captions.
+        scale = min(1.0, len(self.actions) / _FULL_CATALOGUE)
+        groups = [
+            (_CAPTION_SHARE + 0.5 * (1 - scale), self.captions),
+            (_UNLABELLED_SHARE, [Label("", 1, Cue(Action("caption", tuple(spans))))]),
+            *((s * scale, own) for s, own in catalogue_labels(self.actions, self.augmenter)),
         ]
-        anything = Lesson(("",), (Action("sampled", tuple(spans)),), _UNCAPTIONED_SHARE / 2)
-        # A small data set shows few of the labelled actions, which must not swamp its captions.
-        labelled_share = _LABELLED_SHARE * min(1.0, len(labelled.lessons) / 1000)
-        lessons = [
-            *weighing(self.captioned, _CAPTIONED_SHARE),
-            *weighing(labelled.lessons, labelled_share),
-            anything,
-            anything.flipped(),
-        ]
-        self.lessons = _without_added(lessons, held_out, clips)
-        self._odds = np.cumsum([lesson.weight for lesson in self.lessons])
-        self.scenes = Scenes(frames, labelled.everyday)
+        barred = {*held_out} - {normalised(c.text) for clip in clips for c in clip.captions}
+        self.labels: list[Label] = []
+        for share, labels in groups:
+            labels = [label for label in labels if normalised(label.text) not in barred]
+            total = sum(label.weight for label in labels)
+            self.labels += [replace(one, weight=one.weight * share / total) for one in labels]
+        self._odds = np.cumsum([label.weight for label in self.labels])
 
     def texts(self) -> set[str]:
-        return {text for lesson in self.lessons for text in lesson.texts}
+        return {label.text for label in self.labels}
 
-    def draw(self, rng: np.random.Generator) -> tuple[str, Scene]:
-        lesson = self.lessons[self._odds.searchsorted(rng.random() * self._odds[-1])]
-        text = lesson.texts[rng.integers(len(lesson.texts))]
-        return "" if rng.random() < _TEXT_DROPOUT else text, self.scenes.draw(lesson, rng)
-
-
-def _without_added(
-    lessons: list[Lesson], held_out: Collection[str], clips: Sequence[Clip]
-) -> list[Lesson]:
-    """Drop the wordings that we added and that are held out. The data's own captions all stay."""
-    barred = {*held_out} - {normalised(c.text) for clip in clips for c in clip.captions}
-    kept = [(one, tuple(t for t in one.texts if normalised(t) not in barred)) for one in lessons]
-    return [replace(lesson, texts=texts) for lesson, texts in kept if texts]
+    def draw(self, rng: np.random.Generator) -> tuple[str, Example]:
+        label = self.labels[self._odds.searchsorted(rng.random() * self._odds[-1])]
+        if label.text == CARRY_ON:
+            return label.text, self.augmenter.carried_on(label.main, rng)
+        if label.sequel:
+            example = self.augmenter.in_turn(label.main, label.sequel, rng)
+        elif label.beside:
+            example = self.augmenter.at_once(label.main, label.beside, rng)
+        elif label.main.action.name and rng.random() < _EDIT_SHARE:
+            return label.text, self.augmenter.edited(label.main, rng)
+        else:
+            example = self.augmenter.alone(label.main, rng)
+        return "" if rng.random() < _TEXT_DROPOUT else label.text, example

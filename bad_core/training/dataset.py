@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +32,22 @@ class Clip:
     split: str
     motion: Motion
     captions: tuple[Caption, ...]
+    pack: str = ""  # the name of its folder
+    weight: float = 1.0  # its pack's
+    in_place: bool = False  # a gait without its travel
+
+    @property
+    def catalogue_name(self) -> str:
+        return f"{self.pack}/{Path(self.name).stem}"
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A folder of clips, with how often they are drawn and whom to credit."""
+
+    folder: Path
+    weight: float = 1.0
+    credit: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,21 @@ class _Entry:
     split: str
     start: float
     end: float | None
+
+
+def read_packs(folders: Sequence[Path], table: Path | None) -> tuple[Pack, ...]:
+    """The folders with their weights and credits, from a table that lists them by name."""
+    names = [folder.resolve().name.casefold() for folder in folders]
+    packs = [Pack(folder) for folder in folders]
+    for row in read_table(table, ["folder"], ["weight", "credit"]) if table else ():
+        weight = row.number("weight") if row["weight"] else 1.0
+        if not weight > 0:
+            raise row.error(f"weight is {row['weight']}. Give a number above 0.")
+        if row["folder"].casefold() not in names:
+            raise row.error(f"no data folder is named {row['folder']!r}. Add it, or drop the row.")
+        index = names.index(row["folder"].casefold())
+        packs[index] = Pack(folders[index], weight, row["credit"])
+    return tuple(packs)
 
 
 def load_dataset(
@@ -69,13 +100,15 @@ def load_dataset(
         if splits is None or split in splits:
             motion = Motion.load(file).resampled(FPS).on_standard_skeleton()
             captions = [_caption(entry, len(motion)) for entry in own if entry.row["caption"]]
-            clips.append(Clip(name, split, motion, tuple(captions)))
+            in_place = own[0].row["in_place"].casefold() in ("1", "true", "yes")
+            pack = folder.resolve().name
+            clips.append(Clip(name, split, motion, tuple(captions), pack, in_place=in_place))
     return clips
 
 
 def _table_entries(folder: Path) -> list[_Entry]:
     entries = []
-    columns = ["file", "caption"], ["start", "end", "split"]
+    columns = ["file", "caption"], ["start", "end", "split", "in_place"]
     for row in read_table(folder / "captions.csv", *columns):
         file = folder / row["file"].replace("\\", "/")
         if not file.is_file():
@@ -102,7 +135,7 @@ def _humanml_entries(folder: Path) -> list[_Entry]:
             lines = read_text(folder / "texts" / f"{name}.txt").splitlines()
             for number, line in enumerate(lines, start=1):
                 text, _, start, end = (line.strip().replace("#nan", "#0") + "###").split("#")[:4]
-                cells = {"caption": text, "start": start or "0", "end": end or "0"}
+                cells = {"caption": text, "start": start or "0", "end": end or "0", "in_place": ""}
                 row = Row(f"texts/{name}.txt, line {number}", number, cells)
                 span = row.number("start"), row.number("end") or None
                 entries.append(_Entry(row, arrays / f"{name}.npy", split, *span))

@@ -16,8 +16,10 @@ from tqdm import tqdm
 from ..atomic import atomic_path
 from ..errors import BadMotionError
 from ..model.devices import has_fast_bf16
+from ..model.folder import upgrade_weights
 
 Figures = dict[str, float]
+VERSION = 2  # of everything in a run's folder of checkpoints
 _CHECKPOINT_SECONDS = 120
 _VALIDATIONS = 12
 _WARM_UP_STEPS = 40
@@ -31,6 +33,7 @@ class Stage(Protocol):
     learning_rate: float
     weight_decay: float
     fewest_steps: int
+    muon: bool
 
     def loss(self, step: int, rng: np.random.Generator) -> Tensor: ...
 
@@ -53,7 +56,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 def _optimisers(stage: Stage) -> list[torch.optim.Optimizer]:
     parameters = [p for p in stage.network.parameters() if p.requires_grad]
     # Muon learns about twice as fast per step, but it works in bf16 inside.
-    muon = has_fast_bf16(parameters[0].device)
+    muon = stage.muon and has_fast_bf16(parameters[0].device)
     wide = [p for p in parameters if p.ndim == 2 and min(p.shape) >= 128]
     rest = [p for p in parameters if p.ndim != 2 or min(p.shape) < 128]
     groups: list[dict[str, Any]] = [
@@ -80,6 +83,15 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return state
 
 
+def _upgrade(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Version 1 also held further codebooks with their counts, and a head for a second loss."""
+    return {
+        name: tensor[:1] if name == "1.counts" else tensor
+        for name, tensor in upgrade_weights(weights).items()
+        if not name.startswith("1.detail.")
+    }
+
+
 class Run:
     """One stage's progress. Each step draws from its own seed, so a resume is exact."""
 
@@ -89,9 +101,11 @@ class Run:
         self.step, self.seconds = 0, 0.0
         if checkpoint.exists():
             state = read_checkpoint(checkpoint)
-            stage.network.load_state_dict(state["network"])
+            is_current = state.get("version") == VERSION
+            weights = state["network"]
+            stage.network.load_state_dict(weights if is_current else _upgrade(weights))
             # Another machine may use other optimisers; then only their momentum is lost.
-            if len(state["optimisers"]) == len(self.optimisers):
+            if is_current and len(state["optimisers"]) == len(self.optimisers):
                 for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
                     optimiser.load_state_dict(saved)
             self.step, self.seconds = state["step"], state["seconds"]
@@ -125,6 +139,7 @@ class Run:
 
     def save(self) -> None:
         state = {
+            "version": VERSION,
             "network": self.stage.network.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
             "step": self.step,

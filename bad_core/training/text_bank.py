@@ -1,4 +1,4 @@
-"""CLIP features of every text that training uses, encoded once and kept beside the checkpoints."""
+"""The features of every text that training uses, encoded once and kept beside the checkpoints."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -16,10 +16,10 @@ from ..model.text import BulkFeatures, TextEncoder, TextFeatures
 
 
 class TextBank:
-    def __init__(self, texts: Collection[str], cache: Path, device: torch.device) -> None:
+    def __init__(self, texts: Collection[str], cache: Path, encoder: TextEncoder) -> None:
         known, parts = _cached(cache)
         if missing := sorted(set(texts) - set(known)):
-            new = _encoded(missing, TextEncoder.load(device))
+            new = _encoded(missing, encoder)
             known += missing
             parts = {
                 name: torch.cat([parts[name], getattr(new, name)]) if parts else getattr(new, name)
@@ -48,7 +48,7 @@ def _cached(cache: Path) -> tuple[list[str], dict[str, Tensor]]:
 def _encoded(texts: list[str], encoder: TextEncoder) -> BulkFeatures:
     fitting = [_fitting(text, encoder) for text in texts]
     if cut := sum(whole != part for whole, part in zip(texts, fitting, strict=True)):
-        tqdm.write(f"{cut} wordings pass CLIP's limit of 77 tokens: their ends are left out.")
+        tqdm.write(f"{cut} wordings pass the limit of 77 tokens: their ends are left out.")
     with tqdm(desc="reading captions", total=100, unit="%") as bar:
 
         def show(share: float) -> None:

@@ -4,22 +4,28 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..model.body_parts import rotation_columns, to_chest_frame
 from ..model.layouts import pelvis_relative, with_positions
-from ..model.tokenizer import Tokenizer
+from ..model.tokenizer import Tokenizer, look_up
 from ..motion import features
 from ..motion.ik import HINGES, limb
-from ..motion.skeleton import FEET
-from .codebook_update import CodebookUpdate
+from ..motion.skeleton import FEET, JOINT
 from .curriculum import Curriculum
 from .frames import Frames
 from .loop import Figures, mixed_precision
 
 _UNQUANTISED_STEPS = 60  # codes placed among an untrained encoder's latents are soon left behind
-_WINDOWS = (24, 40, 64, 64, 96)  # frames; short ones let short clips, such as runs, in
-_TOKEN_ONLY_SHARE = 0.6  # of windows, decoded from the first codebook alone as generation is
-_LOG_VARIANCES = (0.0, -1.5)  # of the token's channels and of the detail's
+_WINDOWS = (24, 32, 40, 48, 64)  # frames; short ones let short clips, such as runs, in
+_UNQUANTISED_SHARE = 0.12  # of windows: edits decode kept frames, and refine, between the codes
+_CODE_MEMORY = 0.98
+_UNUSED_BELOW = 0.04  # of an even share of the batch
 _STILL_FOOT = 0.005  # metres a frame
-_SCENE_SHARE = 0.75  # of windows, from the curriculum; the rest are any stretch of the data
+_EXAMPLE_SHARE = 0.75  # of windows, from the examples; the rest are any stretch of the data
+# Joints whose turns hardly move another joint: nods, shrugs and palms would otherwise be lost.
+_EXPRESSIVE = rotation_columns(
+    [JOINT[n] for n in ("head", "left_collar", "right_collar", "left_wrist", "right_wrist")]
+)
+_EXPRESSIVE_WEIGHTS = torch.tensor([2.0, 1.2, 1.2, 0.4, 0.4]).repeat_interleave(6)
 _ROOTS, _, _TIPS = map(list, zip(*map(limb, HINGES), strict=True))
 
 
@@ -46,6 +52,13 @@ def _strike_loss(positions: Tensor, true_positions: Tensor, slip_length: Tensor)
     return (unusual * (30 * misses + 250 * stretch)).mean() + 500 * lag.mean()
 
 
+def _gesture_loss(rows: Tensor, true_rows: Tensor) -> Tensor:
+    error = (to_chest_frame(rows) - to_chest_frame(true_rows))[..., _EXPRESSIVE]
+    error = error * _EXPRESSIVE_WEIGHTS.to(error.device)
+    change = error.diff(dim=1)
+    return 2 * error.abs().mean() + 4 * change.abs().mean() + 40 * change.square().mean()
+
+
 def reconstruction_loss(rows: Tensor, true_rows: Tensor, true_positions: Tensor) -> Tensor:
     """Weighted so that each term is a few tenths in a trained tokenizer."""
     positions, error = pelvis_relative(rows), rows - true_rows
@@ -56,12 +69,14 @@ def reconstruction_loss(rows: Tensor, true_rows: Tensor, true_positions: Tensor)
     turn, step = error[..., features.TURN], error[..., features.STEP]
     return (
         14 * _length(positions - true_positions).mean()
+        + 5 * _length((positions - true_positions)[:, :, _TIPS[2:]]).mean()
         + 3 * error[..., features.ROTATIONS].abs().mean()
         + 8 * error[..., features.HEIGHT].abs().mean()
         + 20 * slip_length.mean()
         + 10 * _length(slip.diff(dim=1)).mean()
         + 20 * (slip_length[:, :, FEET] * planted).mean()
         + _strike_loss(positions, true_positions, slip_length)
+        + _gesture_loss(rows, true_rows)
         + 15 * _length(step).mean()
         + 5 * turn.abs().mean()
         # Errors that keep their sign add up to a wrong place and heading.
@@ -71,9 +86,18 @@ def reconstruction_loss(rows: Tensor, true_rows: Tensor, true_positions: Tensor)
 
 
 def _lively_window(rows: Tensor, frames: int, rng: np.random.Generator) -> Tensor:
-    """The busier of two cuts, since an action is often a small part of its scene."""
+    """The busier of two cuts, since an action is often a small part of its example."""
     cuts = [rows[start : start + frames] for start in rng.integers(len(rows) - frames + 1, size=2)]
     return max(cuts, key=lambda cut: float(cut.diff(dim=0).square().sum()))
+
+
+def set_statistics(tokenizer: Tokenizer, frames: Frames) -> None:
+    rows = tokenizer.own_frame(with_positions(frames.rows[:: max(1, len(frames.rows) // 100_000)]))
+    # Floors keep columns that hardly move in the data from being blown up.
+    floor = torch.full((rows.shape[1],), 0.08)
+    floor[: features.STEP.stop] = 0.01
+    floor[features.ROTATIONS] = 0.2
+    tokenizer.mean, tokenizer.std = rows.mean(dim=0), rows.std(dim=0).maximum(floor)
 
 
 class TokenizerStage:
@@ -81,23 +105,22 @@ class TokenizerStage:
     learning_rate = 2.5e-3
     weight_decay = 0.03
     fewest_steps = _UNQUANTISED_STEPS + 5
+    muon = True
 
     def __init__(
         self,
         tokenizer: Tokenizer,
         curriculum: Curriculum,
         val: Frames,
-        batch_tokens: int,
-        device: torch.device,
+        batch_slots: int,
     ) -> None:
         self.tokenizer, self.curriculum, self.val = tokenizer, curriculum, val
-        self.train = curriculum.scenes.frames
-        self.batch_tokens, self.device = batch_tokens, device
-        # The token gets half of the channels to itself. Spread over all of them, it would be
-        # spent on detail that the further codebooks carry anyway.
-        self.token_channels = tokenizer.config.code_dim // min(tokenizer.config.levels, 2)
-        self.update = CodebookUpdate(tokenizer.config.levels, tokenizer.config.codes)
-        self.network: nn.Module = nn.ModuleList([tokenizer, self.update]).to(device)
+        self.batch_slots, self.device = batch_slots, tokenizer.codebook.device
+        self.is_new, config = not tokenizer.codebook.any(), tokenizer.config
+        # Zero counts make the first update fill every code from the batch.
+        counts = torch.full((config.parts, config.codes), float(not self.is_new))
+        self.usage = nn.ParameterDict({"counts": nn.Parameter(counts, requires_grad=False)})
+        self.network: nn.Module = nn.ModuleList([tokenizer, self.usage]).to(self.device)
 
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
         rows = self._windows(rng).to(self.device)
@@ -105,63 +128,59 @@ class TokenizerStage:
         with mixed_precision(self.device):
             latents = self.tokenizer.encode(with_positions(rows, positions))
         latents = latents.float()
-        # Holding the latents at a steady size keeps the codebooks' averages up with them.
-        parts = zip(latents.split(self.token_channels, dim=-1), _LOG_VARIANCES, strict=False)
-        penalty = (
-            0.2 * torch.stack([x.square().mean().log() - size for x, size in parts]).square().sum()
-        )
-        if step >= _UNQUANTISED_STEPS:
-            latents, commitment = self._quantised(latents, rng)
-            penalty = penalty + 1.5 * commitment
+        # Holding the latents at a steady size keeps the codebook's averages up with them.
+        by_part = latents.view(-1, self._parts, latents.shape[2] // self._parts)
+        penalty = 0.2 * by_part.square().mean(dim=(0, 2)).log().square().mean()
+        if step >= _UNQUANTISED_STEPS or not self.is_new:
+            tokens = self.tokenizer.quantise(latents.detach())
+            miss = look_up(self.tokenizer.codebook, tokens) - latents
+            self._move_codes(by_part.detach(), tokens.flatten(0, 1))
+            penalty = penalty + 1.5 * miss.square().mean() / by_part.var(dim=0).mean()
+            quantised = torch.from_numpy(rng.random((len(rows), 1, 1)) > _UNQUANTISED_SHARE)
+            latents = latents + miss.detach() * quantised.to(self.device)
         with mixed_precision(self.device):
             decoded = self.tokenizer.decode(latents)
         return reconstruction_loss(decoded, rows, positions) + penalty
 
-    def _quantised(self, latents: Tensor, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Each window through a random number of codebooks, and how far off the tokens are."""
-        count, channels = len(latents), self.token_channels
-        codes = self.update(latents.flatten(0, 1), self.tokenizer.codebooks)
-        self.tokenizer.codebooks[0, :, channels:] = 0
-        sums = codes.cumsum(dim=0).unflatten(1, latents.shape[:2])
-        levels = rng.integers(len(sums), size=count)
-        levels[rng.random(count) < 0.5] = len(sums) - 1
-        levels[rng.random(count) < _TOKEN_ONLY_SHARE] = 0
-        reached = torch.ones_like(latents)
-        reached[torch.from_numpy(levels == 0), :, channels:] = 0
-        quantised = sums[torch.from_numpy(levels), torch.arange(count)]
-        off = (latents - sums[0])[..., :channels].square().mean() / latents[..., :channels].var()
-        return quantised + (latents - latents.detach()) * reached, off
+    @property
+    def _parts(self) -> int:
+        return self.tokenizer.config.parts
+
+    def _move_codes(self, latents: Tensor, tokens: Tensor) -> None:
+        """Running averages of each code's latents. Unused codes move to where the data is."""
+        for codes, counts, own, chosen in zip(
+            self.tokenizer.codebook.chunk(self._parts, dim=1),
+            self.usage["counts"],
+            latents.unbind(1),
+            tokens.T,
+            strict=True,
+        ):
+            even_share = len(own) / len(codes)
+            sums = torch.zeros_like(codes).index_add_(0, chosen, own)
+            sums = torch.lerp(sums, codes * counts[:, None], _CODE_MEMORY)
+            counts.lerp_(chosen.bincount(minlength=len(codes)).float(), 1 - _CODE_MEMORY)
+            unused = counts < _UNUSED_BELOW * even_share
+            fresh = own[torch.randint(len(own), (len(codes),))]
+            codes.copy_(torch.where(unused[:, None], fresh, sums / counts[:, None]))
+            counts.masked_fill_(unused, even_share / 4)
 
     def validate(self) -> Figures:
-        errors: dict[str, list[Tensor]] = {"token_error_cm": [], "full_error_cm": []}
-        used: set[int] = set()
+        errors = []
         for clip in np.flatnonzero(self.val.lengths >= 4):
             rows = self.val.whole(clip)[None, : self.val.lengths[clip] // 4 * 4].to(self.device)
             positions = pelvis_relative(rows)
-            inputs = with_positions(rows, positions)
-            tokens, full = self.tokenizer.quantise(self.tokenizer.encode(inputs))
-            used.update(tokens.flatten().tolist())
-            decoded = self.tokenizer.decode(torch.cat([self.tokenizer.codebooks[0][tokens], full]))
-            distances = _length(pelvis_relative(decoded) - positions).flatten(1)
-            for found, distance in zip(errors.values(), distances, strict=True):
-                found.append(distance)
-        figures = {name: 100 * torch.cat(found).mean().item() for name, found in errors.items()}
-        return {**figures, "codes_used": len(used)}
+            tokens = self.tokenizer.quantise(self.tokenizer.encode(with_positions(rows, positions)))
+            decoded = self.tokenizer.decode(look_up(self.tokenizer.codebook, tokens))
+            errors.append(_length(pelvis_relative(decoded) - positions)[0])
+        error = 100 * torch.cat(errors).mean(dim=0)
+        ankles, wrists = error[_TIPS].view(2, 2).mean(dim=1).tolist()
+        return {"joint_error_cm": error.mean().item(), "wrists_cm": wrists, "ankles_cm": ankles}
 
     def _windows(self, rng: np.random.Generator) -> Tensor:
         frames = int(rng.choice(_WINDOWS))
-        count = max(1, 4 * self.batch_tokens // frames)
-        scenes = [self.curriculum.draw(rng)[1].rows for _ in range(int(count * _SCENE_SHARE))]
-        lively = [_lively_window(rows, frames, rng)[None] for rows in scenes if len(rows) >= frames]
-        return torch.cat([*lively, self._any_windows(count - len(lively), frames, rng)])
-
-    def _any_windows(self, count: int, frames: int, rng: np.random.Generator) -> Tensor:
-        lengths = self.train.lengths
-        # Under-weighting long takes gives the rarer, shorter actions more of the codes.
-        weights = lengths**0.7 * (lengths >= min(frames, lengths.max()))
-        clips = rng.choice(len(lengths), size=(count, 1), p=weights / weights.sum())
-        speeds = np.exp(rng.uniform(-0.25, 0.25, clips.shape)) ** (rng.random(clips.shape) < 0.6)
-        speeds = np.minimum(speeds, lengths[clips] / frames)
-        starts = np.floor(rng.random(clips.shape) * (lengths[clips] - speeds * frames + 1))
-        positions = starts + speeds * np.arange(frames)
-        return self.train.cut(clips, positions, speeds, rng.random(clips.shape) < 0.5)
+        count = max(1, 4 * self.batch_slots // frames)
+        drawn = [self.curriculum.draw(rng)[1].rows for _ in range(int(count * _EXAMPLE_SHARE))]
+        lively = [_lively_window(rows, frames, rng)[None] for rows in drawn if len(rows) >= frames]
+        return torch.cat(
+            [*lively, self.curriculum.frames.random_windows(count - len(lively), frames, rng)]
+        )

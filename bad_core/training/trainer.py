@@ -1,4 +1,4 @@
-"""From a data folder to a model folder: the tokenizer first, then the transformer."""
+"""From data folders to a model folder: the tokenizer, the action classifier, the transformer."""
 
 import hashlib
 import json
@@ -12,38 +12,42 @@ from tqdm import tqdm
 from ..atomic import atomic_path
 from ..errors import BadMotionError
 from ..model.devices import choose_device
+from ..model.folder import Networks, load_folder, save_folder
+from ..model.layouts import RotationLayout
+from ..model.text import TextEncoder
 from ..model.tokenizer import Tokenizer
-from ..motion.features import to_features
-from ..motion.planting import plant_feet
 from ..paths import MODEL_WEIGHTS
 from ..request import checked_seed
 from .batches import Batches
+from .classifier_stage import ClassifierStage, action_kinds
 from .curriculum import Curriculum
-from .dataset import Clip, load_dataset
-from .frames import Frames
-from .loop import Budget, Figures, Run
-from .presets import PRESETS
-from .tokenizer_stage import TokenizerStage
+from .dataset import Clip, Pack, load_dataset
+from .loop import VERSION, Budget, Figures, Run, Stage
+from .preparation import prepare_clip
+from .presets import PRESETS, VERSION_1_PRESETS, Preset
+from .text_bank import TextBank
+from .tokenizer_stage import TokenizerStage, set_statistics
 from .transformer_stage import TransformerStage
 
-CHECKPOINTS = "checkpoints"
-VERSION = 1  # of everything in that folder
+CHECKPOINTS, CREDITS = "checkpoints", "CREDITS.md"
 _SHORTEST_CLIP = 12  # frames
 _STAND_IN_VALIDATION = 16
+_CLASSIFIER_STEPS = 3  # for each action
 
 
 @dataclass(frozen=True)
 class Training:
-    data: Path
+    packs: tuple[Pack, ...]
     output: Path
     tokenizer_budget: Budget
     transformer_budget: Budget
     preset: str = "small"
     seed: int = 0
     device: str = "auto"
-    labels: bool = True  # add model-labelled captions to the data's own
+    labels: bool = True  # add the catalogue's model-labelled captions to the data's own
     hybrid: bool = True  # False trains with plain random masking, for comparison
     held_out: frozenset[str] = frozenset()  # normalised wordings that labelling must not add
+    start_from: Path | None = None  # a model whose tokenizer is kept and whose transformer goes on
 
 
 def train(job: Training) -> Figures:
@@ -54,52 +58,79 @@ def train(job: Training) -> Figures:
         ):
             raise BadMotionError("Give each stage a time or a number of steps above zero.")
     checked_seed(job.seed)
-    preset, device = PRESETS[job.preset], choose_device(job.device)
-    clips, val_clips = _prepared_clips(job.data)
-    _claim_output(job, clips)
-    frames, val_frames = (
-        Frames([to_features(clip.motion) for clip in split]) for split in (clips, val_clips)
-    )
-    curriculum = Curriculum(clips, frames, job.labels, job.held_out)
-    checkpoints = job.output / CHECKPOINTS
+    device, start = choose_device(job.device), job.start_from and load_folder(job.start_from)
+    clips, val_clips = _prepare_clips(job.packs)
+    version, checkpoints = _claim_output(job, clips), job.output / CHECKPOINTS
+    preset: Preset = (VERSION_1_PRESETS if version == 1 else PRESETS)[job.preset]
+    if start:
+        preset = replace(preset, transformer=start.transformer.config, sampling=start.sampling)
+    curriculum = Curriculum(clips, job.labels, job.held_out, job.seed)
+    val = Curriculum(val_clips, catalogue=False)
+
+    def resume(stage: Stage) -> Run:
+        return Run(stage, checkpoints / f"{stage.name}.pt", job.seed)
 
     torch.manual_seed(job.seed)
-    tokenizer = Tokenizer(preset.tokenizer)
-    tokenizer.mean, tokenizer.std = frames.statistics()
-    first = TokenizerStage(tokenizer, curriculum, val_frames, preset.tokenizer_batch, device)
-    run = Run(first, checkpoints / "tokenizer.pt", job.seed)
+    tokenizer = start.tokenizer.requires_grad_() if start else Tokenizer(preset.tokenizer)
+    if not start:
+        set_statistics(tokenizer, curriculum.frames)
+    run = resume(
+        TokenizerStage(tokenizer.to(device), curriculum, val.frames, preset.tokenizer_batch)
+    )
     # Once the transformer has learnt its tokens, the tokenizer must stay as it is.
-    if not (checkpoints / "transformer.pt").exists():
+    if not (start or (checkpoints / "transformer.pt").exists()):
         run.train(job.tokenizer_budget, lambda figures: _report(run, figures))
     figures = run.validate()
 
-    batches = Batches(curriculum, preset.transformer_batch, job.seed)
-    val = Curriculum(val_clips, val_frames, labels=False)
-    config = replace(preset.transformer, hybrid=job.hybrid)
+    encoder = TextEncoder.load(device, preset.transformer.text_encoder)
+    texts = {"", *curriculum.texts(), *val.texts()}
+    bank = TextBank(texts, checkpoints / "text.safetensors", encoder)
+    actions, classifier = action_kinds(curriculum.actions) if version > 1 else {}, None
+    if actions:
+        torch.manual_seed(job.seed)
+        reading = ClassifierStage(curriculum.labels, [*actions], bank)
+        resume(reading).train(Budget(steps=_CLASSIFIER_STEPS * len(actions)), lambda _: None)
+        classifier = reading.classifier.eval()
+
     torch.manual_seed(job.seed)
-    second = TransformerStage(config, tokenizer, batches, val, checkpoints / "text.safetensors")
-    run = Run(second, checkpoints / "transformer.pt", job.seed)
+    config = replace(preset.transformer, hybrid=job.hybrid, actions=len(actions))
+    batches = Batches(curriculum, preset.transformer_batch, job.seed)
+    stage = TransformerStage(config, tokenizer, classifier, batches, val, bank)
+    if start:
+        stage.start_from(start, [*actions])
+    run = resume(stage)
+
+    def export() -> None:
+        transformer, length = stage.exported()
+        networks = tokenizer, transformer, RotationLayout(), preset.sampling, length, classifier
+        save_folder(job.output, Networks(job.output.name, *networks, actions))
 
     def on_validation(figures: Figures) -> None:
         _report(run, figures)
-        second.export(job.output, preset.sampling)
+        export()
 
+    _write_credits(job)
     run.train(job.transformer_budget, on_validation)
-    second.export(job.output, preset.sampling)
+    export()
     return figures | run.validate()
 
 
-def _prepared_clips(folder: Path) -> tuple[list[Clip], list[Clip]]:
+def _prepare_clips(packs: tuple[Pack, ...]) -> tuple[list[Clip], list[Clip]]:
     """The train and val clips, with their feet planted. The test split is never read."""
-    clips = [c for c in load_dataset(folder, ("train", "val")) if len(c.motion) >= _SHORTEST_CLIP]
-    clips = [replace(c, motion=plant_feet(c.motion)) for c in tqdm(clips, desc="planting feet")]
+    clips = [
+        replace(clip, motion=prepare_clip(clip.motion, clip.in_place), weight=pack.weight)
+        for pack in packs
+        for clip in tqdm(load_dataset(pack.folder, ("train", "val")), desc=pack.folder.name)
+        if len(clip.motion) >= _SHORTEST_CLIP
+    ]
     train_clips = [clip for clip in clips if clip.split == "train"]
     val_clips = [clip for clip in clips if clip.split == "val"]
     captioned = [clip for clip in train_clips if clip.captions]
     if not captioned:
         raise BadMotionError(
-            f"{folder} has no captioned clip of {_SHORTEST_CLIP} frames or more in the train "
-            "split. Add captions, or put `train` in the split column."
+            f"{', '.join(str(pack.folder) for pack in packs)} has no captioned clip of "
+            f"{_SHORTEST_CLIP} frames or more in the train split. Add captions, or put `train` in "
+            "the split column."
         )
     if not any(clip.captions for clip in val_clips):
         tqdm.write("No captioned val clips: the validation figures are taken on training clips.")
@@ -107,22 +138,29 @@ def _prepared_clips(folder: Path) -> tuple[list[Clip], list[Clip]]:
     return train_clips, val_clips
 
 
-def _claim_output(job: Training, clips: list[Clip]) -> None:
-    """Refuse a folder that holds another model, or the checkpoints of another run."""
+def _claim_output(job: Training, clips: list[Clip]) -> int:
+    """The version of the run in the folder. One with another model or another run is refused."""
     listing = json.dumps([(c.name, len(c.motion), [*map(astuple, c.captions)]) for c in clips])
-    identity = {
-        "version": VERSION,
+    first = {
+        "version": 1,
         "clips": hashlib.sha256(listing.encode()).hexdigest(),
         "preset": job.preset,
         "seed": job.seed,
         "labels": job.labels,
         "masking": "hybrid" if job.hybrid else "plain",
     }
+    identity = first | {
+        "version": VERSION,
+        "weights": [pack.weight for pack in job.packs],
+        "continues a model": job.start_from is not None,
+    }
     record, text = job.output / CHECKPOINTS / "run.json", json.dumps(identity, indent=2)
     if record.exists():
+        if record.read_bytes() == json.dumps(first, indent=2).encode():
+            return 1
         if record.read_bytes() != text.encode():
             raise BadMotionError(
-                f"{job.output} holds a run with other data or settings, or from another version "
+                f"{job.output} holds a run with other data or settings, or from a newer version "
                 f"(see {record}). Give the same ones to resume it, or choose another folder."
             )
     elif (job.output / MODEL_WEIGHTS).exists():
@@ -130,6 +168,13 @@ def _claim_output(job: Training, clips: list[Clip]) -> None:
     else:
         with atomic_path(record) as scratch:
             scratch.write_bytes(text.encode())
+    return VERSION
+
+
+def _write_credits(job: Training) -> None:
+    if credits := [f"- **{p.folder.name}:** {p.credit}\n" for p in job.packs if p.credit]:
+        with atomic_path(job.output / CREDITS) as scratch:
+            scratch.write_bytes("".join(["# The data of this model\n\n", *credits]).encode())
 
 
 def _report(run: Run, figures: Figures) -> None:

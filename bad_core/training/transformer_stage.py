@@ -2,36 +2,34 @@
 
 import copy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..model import corruption, hints
-from ..model.codebook import squared_distances
-from ..model.config import Sampling, TransformerConfig
-from ..model.folder import length_estimator, save_folder
+from ..model import hints
+from ..model.actions import ActionClassifier
+from ..model.body_parts import BODY_PARTS
+from ..model.config import TransformerConfig
+from ..model.folder import Networks, length_estimator
 from ..model.layouts import pelvis_relative, with_positions
-from ..model.masks import motion_slots
-from ..model.tokenizer import Tokenizer
-from ..model.transformer import Transformer
+from ..model.masks import attention_mask, corrupt, motion_slots
+from ..model.tokenizer import Tokenizer, look_up
+from ..model.transformer import PartHead, Transformer
 from .batches import Batch, Batches, batch_of
 from .curriculum import Curriculum
 from .loop import Figures, mixed_precision
 from .text_bank import TextBank
 
-_MAX_REPLACED = 0.12  # of a clip's tokens; the paper's 0.4 suits far more training
-_SOFTNESS = 0.1  # of the mean squared distance to the nearest code
-_VISIBLE_WEIGHT = 0.15
-_DETAIL_WEIGHT = 2.0
-_NEAR_CODES = 8
-_VALIDATION_SCENES = 384
+_MAX_REPLACED = 0.06  # of a clip's tokens; the paper's 0.4 suits far more training
+_SOFTNESS = 0.2  # of the squared distance to the nearest code
+_NEAR_CODES = 4
+_VALIDATION_EXAMPLES = 384
 
 
 class Standardise(nn.Module):
-    """Centres and scales CLIP features, most of which is a large part that all texts share."""
+    """Centres and scales text features, much of which is a part that all texts share."""
 
     mean: Tensor
     std: Tensor
@@ -50,147 +48,160 @@ class Standardise(nn.Module):
         bias -= layer.weight @ self.mean
 
 
-class Heads(nn.Module):
-    """`detail` guesses each slot's unquantised latent: a second lesson, never exported."""
-
-    def __init__(self, config: TransformerConfig) -> None:
-        super().__init__()
-        self.detail = nn.Linear(config.width, config.code_dim)
-        self.length = length_estimator(config)
+def _start_heads(transformer: Transformer) -> None:
+    """Codes that lie near each other start with like weights, so that what one learns, all do."""
+    heads = [head for head in transformer.modules() if isinstance(head, PartHead)]
+    for head, codes in zip(heads, transformer.codebook.chunk(max(len(heads), 1), 1), strict=False):
+        waves = 0.5 * torch.randn(codes.shape[1], head.out.in_features)
+        head.out.weight.data = 0.06 * (codes @ waves + 7 * torch.rand(waves.shape[1])).cos()
 
 
 class TransformerStage:
     name = "transformer"
     learning_rate = 2.5e-3
-    weight_decay = 0.08
+    weight_decay = 0.05
     fewest_steps = 1
+    muon = True
 
     def __init__(
         self,
         config: TransformerConfig,
         tokenizer: Tokenizer,
+        classifier: ActionClassifier | None,
         batches: Batches,
         val: Curriculum,
-        text_cache: Path,
+        bank: TextBank,
     ) -> None:
         self.config, self.tokenizer, self.batches = config, tokenizer.eval(), batches
-        self.device = tokenizer.codebooks.device
+        self.classifier, self.bank, self.device = classifier, bank, tokenizer.codebook.device
         own_texts = sorted(batches.curriculum.texts())
-        self.bank = TextBank({"", *own_texts, *val.texts()}, text_cache, self.device)
-        sample = self.bank[own_texts[:: max(1, len(own_texts) // 1000)]]
+        sample = bank[own_texts[:: max(1, len(own_texts) // 1000)]]
         real_words = motion_slots(sample.counts, sample.words.shape[1])
         self.sentences = Standardise(sample.sentence)
         self.words = Standardise(sample.words[:, 1:][real_words[:, 1:]])
-        self.transformer, self.heads = Transformer(config), Heads(config)
-        self.code_size = tokenizer.codebooks[0].square().mean().sqrt().item()
-        self.transformer.codebook.copy_(tokenizer.codebooks[0] / self.code_size)
-        for head in (self.heads.detail, self.heads.length):
-            nn.init.zeros_(head.weight)
-        parts = [self.transformer, self.heads, self.sentences, self.words]
+        self.transformer, self.length = Transformer(config), length_estimator(config)
+        codebook = tokenizer.codebook
+        self.transformer.codebook.copy_(codebook / codebook.square().mean().sqrt())
+        _start_heads(self.transformer)
+        nn.init.zeros_(self.length.weight)
+        heads = nn.ModuleDict({"length": self.length})
+        parts = [self.transformer, heads, self.sentences, self.words]
         self.network: nn.Module = nn.ModuleList(parts).to(self.device)
 
         rng = np.random.default_rng(0)
-        lessons = [val.captioned[i] for i in rng.permutation(len(val.captioned))]
-        drawn = [(x.texts[0], val.scenes.draw(x, rng)) for x in lessons[:_VALIDATION_SCENES]]
+        labels = [val.captions[i] for i in rng.permutation(len(val.captions))]
+        drawn = [(x.text, val.augmenter.alone(x.main, rng)) for x in labels[:_VALIDATION_EXAMPLES]]
         drawn.sort(key=lambda one: len(one[1].rows))
         self.val_batches = [batch_of(drawn[i : i + 48], rng) for i in range(0, len(drawn), 48)]
 
+    @torch.no_grad()
+    def start_from(self, model: Networks, names: list[str]) -> None:
+        """Go on from a finished model. Its actions keep their vectors, wherever they now stand."""
+        weights = model.transformer.state_dict() | {"codebook": self.transformer.codebook}
+        if names:
+            learnt, numbers = weights.pop("action_in", None), [*model.actions]
+            own = self.transformer.action_in.unflatten(0, (2, -1))
+            for number, name in enumerate(names):
+                if learnt is not None and name in model.actions:
+                    own[:, number] = learnt.unflatten(0, (2, -1))[:, numbers.index(name)]
+        self.transformer.load_state_dict(weights, strict=False)
+        if isinstance(model.length_estimator, nn.Linear):
+            self.length.load_state_dict(model.length_estimator.state_dict())
+        for standardise in (self.sentences, self.words):  # those weights take raw features
+            standardise.mean.zero_()
+            standardise.std.fill_(1)
+
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
-        return torch.stack([self._loss(batch) for batch in self.batches[step]]).mean()
+        losses = []
+        for batch in self.batches[step]:
+            surprise, sentence = self._surprise(batch, training=True)
+            usual = batch.usual_lengths.to(self.device)
+            length = F.cross_entropy(self.length(sentence), usual, reduction="none")
+            losses.append(surprise.mean() + 0.1 * (length * (usual > 0)).mean())
+        return torch.stack(losses).mean()
 
     def validate(self) -> Figures:
         """Nats a hidden token: from the text alone, from nothing, and with half of them known."""
-        totals = torch.zeros(3, 2, device=self.device)
+        names = "loss_from_text", "loss_without_text", "loss_half_known"
+        found: dict[str, list[Tensor]] = {name: [] for name in names}
         for batch in self.val_batches:
             everything = motion_slots(batch.lengths, batch.hidden.shape[1])
-            half = torch.rand(everything.shape, generator=torch.Generator().manual_seed(0)) < 0.5
+            half = everything & (2 * batch.ranks >= batch.lengths[:, None] - 1)
             no_travel, no_pose = batch.travel_given & False, batch.pose_given & False
             bare = replace(batch, hidden=everything, travel_given=no_travel, pose_given=no_pose)
-            cases = (
-                bare,
-                replace(bare, texts=[""] * len(half)),
-                replace(bare, hidden=half & everything),
-            )
-            for total, case in zip(totals, cases, strict=True):
-                torch.manual_seed(0)
-                rows, _, latents = self._predict(case, max_replaced=0)
-                hidden = case.hidden.to(self.device)
-                tokens = self.tokenizer.quantise(latents[hidden] * self.code_size)[0]
-                total[0] += F.cross_entropy(
-                    self.transformer.head(rows[hidden]), tokens, reduction="sum"
-                )
-                total[1] += len(tokens)
-        names = "loss_from_text", "loss_without_text", "loss_half_known"
-        return dict(zip(names, (totals[:, 0] / totals[:, 1]).tolist(), strict=True))
+            cases = bare, replace(bare, texts=[""] * len(half)), replace(bare, hidden=half)
+            for name, case in zip(names, cases, strict=True):
+                found[name].append(self._surprise(case, training=False)[0])
+        return {name: torch.cat(own).mean().item() for name, own in found.items()}
 
     @torch.no_grad()
-    def export(self, folder: Path, sampling: Sampling) -> None:
-        transformer, length = copy.deepcopy(self.transformer), copy.deepcopy(self.heads.length)
+    def exported(self) -> tuple[Transformer, nn.Linear]:
+        """The transformer and the length estimator, made to take raw text features."""
+        transformer, length = copy.deepcopy(self.transformer), copy.deepcopy(self.length)
         self.words.fold_into(transformer.word_in, transformer.word_in.bias)
         for layer in (transformer.sentence_in, length):
             self.sentences.fold_into(layer, layer.bias)
         if transformer.sentence_to_slots is not None:
             self.sentences.fold_into(transformer.sentence_to_slots, transformer.code_in.bias)
-        save_folder(folder, self.tokenizer, transformer, length, sampling)
+        return transformer, length
 
-    def _predict(self, batch: Batch, max_replaced: float) -> tuple[Tensor, Tensor, Tensor]:
-        """The transformer's rows for the corrupted batch, the ids it saw, and the true latents."""
-        features = batch.rows.to(self.device)
+    def _surprise(self, batch: Batch, training: bool) -> tuple[Tensor, Tensor]:
+        """The cross-entropy of each hidden token, and the sentence features."""
+        config, features = self.config, batch.rows.to(self.device)
+        sentence, words, counts = self.bank[batch.texts]
         with torch.no_grad():
             positions = pelvis_relative(features)
             with mixed_precision(self.device):
                 latents = self.tokenizer.encode(with_positions(features, positions))
-            latents = latents.float() / self.code_size
-            tokens = squared_distances(latents, self.transformer.codebook).min(dim=-1).indices
-            packed = self._hints(batch, features, positions) if self.config.hint_dim else None
-        draws = corruption.draw(
-            self.config,
-            batch.lengths,
-            torch.default_generator,
-            hidden=batch.hidden,
-            max_replaced=max_replaced,
+            distances, near = self.tokenizer.distances(latents.float().flatten(0, 1)).topk(
+                _NEAR_CODES, largest=False
+            )
+            tokens = near[..., 0].T.unflatten(0, latents.shape[:2])
+            packed = self._hints(batch, features, positions) if config.hint_dim else None
+            odds = self.classifier.odds(words, counts) if self.classifier else None
+        hidden = batch.hidden[..., None].repeat(1, 1, config.parts)
+        if config.parts > 1:
+            hidden[batch.legs_known, :, : [*BODY_PARTS].index("trunk")] = False
+        ids = corrupt(
+            config, tokens.cpu(), batch.lengths, hidden, batch.ranks, _MAX_REPLACED * training
+        ).to(self.device)
+        sentence, words = (
+            self.sentences(sentence.to(self.device)),
+            self.words(words.to(self.device)),
         )
-        corrupted = corruption.corrupt(self.config, tokens.cpu(), batch.lengths, draws)
-        ids, allowed = corrupted.ids.to(self.device), corrupted.allowed.to(self.device)
-        sentence, words, counts = (part.to(self.device) for part in self.bank[batch.texts])
+        chosen = batch.hidden.flatten().nonzero()[:, 0].to(self.device)
+        codes = look_up(self.transformer.codebook, tokens.flatten(0, 1)[chosen])
+        # Neighbouring codes are nearly the same motion. Sharing the target among them teaches
+        # that, which a small data set could not do code by code.
+        distances, near = distances[:, chosen].clamp(min=1e-6), near[:, chosen]
+        softness = _SOFTNESS if training else 1e-3
+        shares = (-distances / (softness * distances[..., :1])).softmax(dim=2)
+        surprises, size = [], config.code_dim // config.parts
         with mixed_precision(self.device):
-            context = self.transformer.read(self.sentences(sentence), self.words(words), counts)
-            rows = self.transformer(ids, allowed, context, packed)
-        return rows.float(), ids, latents
+            context = self.transformer.read(sentence, words, counts, odds)
+            rows = self.transformer(ids, attention_mask(config, ids), context, packed)
+            rows = rows.flatten(0, 1).index_select(0, chosen)[None]
+            for part in range(config.parts):
+                logits = self.transformer.logits(rows, part, codes[:, : part * size])
+                surprises.append(
+                    -(logits.log_softmax(1).gather(1, near[part]) * shares[part]).sum(1)
+                )
+        return torch.stack(surprises, 1)[hidden.to(self.device).flatten(0, 1)[chosen]], sentence
 
     def _hints(self, batch: Batch, features: Tensor, positions: Tensor) -> Tensor:
         travel, pose = hints.hints_of_rows(features, positions)
+        # Across a gap, all that an edit knows is the even pace that would get there.
+        gap = (batch.unknown & batch.is_gap[:, None])[..., None].to(self.device)
+        even = (travel * gap).sum(dim=1, keepdim=True) / gap.sum(dim=1, keepdim=True).clamp(min=1)
+        smoothed = torch.rand(len(gap), 1, 1, device=self.device) < 0.7
         # Users' paths and poses are never quite what a body would do.
-        travel = travel + 0.04 * torch.randn_like(travel)
+        travel = torch.where(gap & smoothed, even, travel) + 0.04 * torch.randn_like(travel)
         pose = pose + 0.012 * torch.randn_like(pose)
-        return hints.pack(
-            travel.masked_fill(~batch.travel_given.to(self.device), torch.nan),
-            pose.masked_fill(~batch.pose_given.to(self.device)[..., None], torch.nan),
+        travel_given, pose_given = (
+            (given & batch.unknown[..., None]).to(self.device)
+            for given in (batch.travel_given, batch.pose_given)
         )
-
-    def _loss(self, batch: Batch) -> Tensor:
-        rows, ids, latents = self._predict(batch, _MAX_REPLACED)
-        codebook = self.transformer.codebook
-        motion = motion_slots(batch.lengths, ids.shape[1]).to(self.device)
-        rows, ids, latents = rows[motion], ids[motion], latents[motion]
-        hidden = ids >= self.config.mask_id
-
-        # Neighbouring codes are nearly the same motion. Sharing the target among them teaches
-        # that, which a small data set could not do code by code.
-        distances, near = squared_distances(latents, codebook).topk(_NEAR_CODES, largest=False)
-        shares = (-distances / (_SOFTNESS * distances[:, 0].mean())).softmax(dim=1)
-        with mixed_precision(self.device):
-            logits = self.transformer.head(rows)
-        surprise = -(logits.float().log_softmax(dim=1).gather(1, near) * shares).sum(dim=1)
-        weights = torch.where(hidden, 1, _VISIBLE_WEIGHT)
-
-        shown = codebook[ids.clamp(max=len(codebook) - 1)] * ~hidden[:, None]
-        # A replaced token says nothing about its slot's latent.
-        honest = hidden | (ids == near[:, 0])
-        detail = F.mse_loss((shown + self.heads.detail(rows))[honest], latents[honest])
-
-        sentence = self.sentences(self.bank[batch.texts].sentence.to(self.device))
-        usual = batch.usual_lengths.to(self.device)
-        length = F.cross_entropy(self.heads.length(sentence), usual, reduction="none")
-        restoring: Tensor = (surprise * weights).sum() / weights.sum()
-        return restoring + _DETAIL_WEIGHT * detail + 0.1 * (length * (usual > 0)).mean()
+        return hints.pack(
+            travel.masked_fill(~travel_given, torch.nan),
+            pose.masked_fill(~pose_given[..., None], torch.nan),
+        )

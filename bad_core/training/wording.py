@@ -24,6 +24,20 @@ _SUBJECTS = (
     *("the man", "a woman", "the woman", "the character", "a character", "the figure", "somebody"),
     *("a girl", "a boy", "he", "she", "a guy", "the hero", "person", "a kid", "an athlete"),
 )
+# Who and where say nothing about the motion, which the classifier has to learn.
+_ROLES = (
+    "(the|the|a|our|my) (guard|soldier|knight|player|npc|enemy|villager|detective|captain|waiter|"
+    "teacher|doctor|witness|stranger|boss|student|father|mother|clerk|bandit|protagonist|avatar|"
+    "tourist|farmer|cop|pilot|actor|customer|neighbour|merchant|shopkeeper|suspect|manager|lead)"
+)
+_SETTINGS = (
+    "{} (in|near|outside|by|at) the (kitchen|courtyard|office|hallway|tavern|station|gate|park|"
+    "lobby|warehouse|market|bridge|castle|alley|forest|window|arena|bar|street|dungeon|camp)",
+    "{} (for a moment|right there|at the end of the scene|in the background|all of a sudden|"
+    "in front of everyone|on cue|without a word|as the scene opens|in the rain|at night)",
+    "(animation|clip|shot|anim|wide shot|scene 4|game animation|mocap|cutscene)(:| -|,) {}",
+    "(suddenly|finally|now|meanwhile|later|at last)(,|) {}",
+)
 _SUBJECT = re.compile(
     r"((a|an|the|this) )?(stick ?)?(person|man|woman|figure|guy|sim|toon|human|individual|subject"
     r"|character|someone|somebody|he|she)( is| who is| who)? (?=\w+(s|ing|ly)\b)"
@@ -53,13 +67,17 @@ _SYNONYMS = [
 
 
 def plain(text: str) -> str:
-    """Lower case, as CLIP reads it, with one spelling of counterclockwise."""
+    """Lower case, as the encoders read it, with one spelling of counterclockwise."""
     return _ANTICLOCKWISE.sub("counterclockwise", text.lower()).replace("clock wise", "clockwise")
 
 
 def swap_sides(text: str) -> str:
     """The caption of the mirror image."""
     return _SIDE.sub(lambda found: _OPPOSITES.get(found[1], found[0]), plain(text))
+
+
+def has_side(text: str) -> bool:
+    return swap_sides(text) != plain(text)
 
 
 def phrase(patterns: Sequence[str], rng: Random) -> str:
@@ -71,10 +89,9 @@ def phrase(patterns: Sequence[str], rng: Random) -> str:
 
 
 def verb_phrase(patterns: Sequence[str], rng: Random) -> str:
-    """Like `phrase`, from the patterns that can take a subject."""
-    while "*" not in (text := phrase(patterns, rng)):
-        pass
-    return text
+    """Like `phrase`, from the patterns that open with a verb, if there are any."""
+    verbs = [pattern for pattern in patterns if re.match(r"\(*\w+\*", pattern)]
+    return phrase(verbs or patterns, rng)
 
 
 def _third_person(verb: str) -> str:
@@ -93,16 +110,21 @@ def _participle(verb: str) -> str:
     return re.sub(r"(?<![eo])e$", "", verb) + "ing"
 
 
-def sentence(text: str, rng: Random, subject: str = "") -> str:
+def sentence(text: str, rng: Random) -> str:
     """A command, a sentence or a label, as users write them, from a phrase with its marks."""
-    form = rng.uniform(0.42, 0.94) if subject else rng.random()
-    if form < 0.42 or "*" not in text:
-        return text.replace("*", "").replace("~", rng.choice(("your", "your", "the")))
-    subject = subject or rng.choice(_SUBJECTS)
+    text = " ".join(_inflect(text, rng).split())
+    return phrase(_SETTINGS, rng).format(text.rstrip(".")) if rng.random() < 0.12 else text
+
+
+def _inflect(text: str, rng: Random) -> str:
+    form = rng.random()
+    if form < 0.3 or "*" not in text:
+        return text.replace("*", "").replace("~", rng.choice(("your", "his", "the")))
+    subject = rng.choice(_SUBJECTS) if rng.random() < 0.55 else phrase([_ROLES], rng)
     owner = "her" if re.search(r"woman|girl|she|lady", subject) else rng.choice(("his", "their"))
-    inflect = _third_person if form < 0.84 or form > 0.98 else _participle
+    inflect = _third_person if form < 0.72 or form > 0.88 else _participle
     text = _VERB.sub(lambda found: inflect(found[1]), text).replace("~", owner)
-    if form > 0.94:
+    if form > 0.8:
         return text
     return f"{subject} {'is ' * (inflect is _participle)}{text}{rng.choice(('', '', '.'))}"
 

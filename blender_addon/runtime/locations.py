@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from bad_core.libraries.builds import CPU, CUDA, Build
-from bad_core.paths import TEXT_ENCODER_FILE, cache_dir
+from bad_core.paths import TEXT_ENCODER_FILES, cache_dir
 
 ADDON = __name__.rsplit(".", 2)[0]
 BUNDLE = Path(__file__).parents[1] / "bundle"
@@ -40,7 +40,7 @@ def pip_wheel() -> Path | None:
 def worker_environment(folder: Path | None) -> dict[str, str]:
     environment = {}
     if BUNDLE.is_dir():
-        environment["BAD_MOTION_TEXT_ENCODER"] = str(BUNDLE / TEXT_ENCODER_FILE)
+        environment["BAD_MOTION_TEXT_ENCODER"] = str(BUNDLE / TEXT_ENCODER_FILES["clip"])
         environment["BAD_MOTION_CACHE"] = str(user_folder())
     if folder and not (os.access(folder, os.W_OK) or (folder / "torch/__pycache__").is_dir()):
         # A zip built under another Python has no bytecode, and here none can be added.

@@ -8,7 +8,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from bad_core.errors import BadMotionError
-from bad_core.paths import TEXT_ENCODER_FILE, cache_dir
+from bad_core.paths import TEXT_ENCODER_FILES, cache_dir
 
 from ..contents import NOT_IN_BLENDER
 from ..environment import ROOT
@@ -45,7 +45,7 @@ def run_tests(windows: Windows, folder: Path, options: list[str]) -> int:
         f"[pytest]\npythonpath = tests\ntestpaths = {' '.join(_TESTS)}"
     )
     environment = {
-        "BAD_MOTION_TEXT_ENCODER": windows_path(bundle / TEXT_ENCODER_FILE),
+        "BAD_MOTION_TEXT_ENCODER": windows_path(bundle / TEXT_ENCODER_FILES["clip"]),
         "BAD_MOTION_CACHE": windows_path(folder / "cache"),
         "BAD_MOTION_PYTHON": "",
         "BAD_SHARED": windows_path(Path(os.environ.get("BAD_SHARED", ROOT.parent / "shared"))),

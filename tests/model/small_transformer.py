@@ -5,12 +5,13 @@ from dataclasses import replace
 import torch
 
 from bad_core.model.config import TransformerConfig
-from bad_core.model.sampling import Prompt, Request
+from bad_core.model.sampling import ClipInput, Prompt
 from bad_core.model.transformer import Transformer
 
 CONFIG = TransformerConfig(
     codes=48,
     code_dim=8,
+    parts=2,
     width=64,
     heads=2,
     blocks=2,
@@ -40,4 +41,4 @@ def prompt_of(words):
 
 
 def request_of(length=20, seed=0, words=6, **fields):
-    return Request(prompt_of(words), length, seed, **{"unprompted": prompt_of(2), **fields})
+    return ClipInput(prompt_of(words), length, seed, **{"unprompted": prompt_of(2), **fields})

@@ -12,7 +12,7 @@ from bad_core.model.sampling import sample
 
 
 def test_the_baseline_samples_the_same_tokens_at_full_cost():
-    transformer, slots = small_transformer(), []
+    transformer, slots = small_transformer(parts=1), []
     requests = [request_of(12, unprompted=None)]
     expected = sample(transformer, requests, Sampling())[0]
     transformer.head.register_forward_pre_hook(lambda _, rows: slots.append(rows[0].shape[1]))

@@ -7,10 +7,10 @@ from released_files import write_released
 from bad_core.errors import BadMotionError
 from bad_core.model import motion_model
 from bad_core.model.devices import CPU, choose_device
-from bad_core.model.motion_model import MotionModel, TokenRequest, load_parts
+from bad_core.model.motion_model import MotionModel, Window, load_networks
 from bad_core.model.transformer import Transformer
 
-WALK = [TokenRequest("a person walks", 12, seed=0)]
+WALK = [Window("a person walks", 12, seed=0)]
 
 
 def pretend(monkeypatch, cuda, mps, fault=None):
@@ -58,9 +58,9 @@ def test_a_model_too_large_for_the_gpu_loads_on_the_cpu(tmp_path, monkeypatch, c
         return transformer
 
     monkeypatch.setattr(Transformer, "to", to)
-    model = MotionModel(load_parts(write_released(tmp_path)), torch.device("meta"))
+    model = MotionModel(load_networks(write_released(tmp_path)), torch.device("meta"))
     assert model.device == CPU and "out of memory" in caplog.text
-    assert model.decode(model.latents(model.sample(WALK)[0])).joints.shape == (48, 22, 3)
+    assert model.decode(model.sample(WALK)[0]).joints.shape == (48, 22, 3)
 
 
 def test_running_out_of_memory_while_sampling_carries_on_on_the_cpu(tmp_path, monkeypatch, caplog):
@@ -75,8 +75,8 @@ def test_running_out_of_memory_while_sampling_carries_on_on_the_cpu(tmp_path, mo
         return sample(*arguments)
 
     monkeypatch.setattr(motion_model, "sample", failing)
-    monkeypatch.setattr(motion_model.TextEncoder, "load", lambda _: on_cpu.text)
-    model = MotionModel(load_parts(path), torch.device("meta"))
+    monkeypatch.setattr(motion_model.TextEncoder, "load", lambda *_: on_cpu.text)
+    model = MotionModel(load_networks(path), torch.device("meta"))
     with pytest.raises(RuntimeError, match="our own"):
         model.sample(WALK)
     assert torch.equal(model.sample(WALK)[0], expected)

@@ -33,7 +33,7 @@ engines = pytest.mark.parametrize(
 
 def first_logits(transformer):
     seen = []
-    with transformer.head.register_forward_hook(lambda *call: seen.append(call[2])):
+    with transformer.part_heads[0].out.register_forward_hook(lambda *call: seen.append(call[2])):
         sample(transformer, [request_of(hints=torch.ones(20, 3))], Sampling(guidance=2, passes=1))
     return seen[0].cpu()
 
@@ -54,7 +54,7 @@ def test_a_clip_is_the_same_alone_and_in_any_batch(device, name, tolerance, samp
     requests = [
         request_of(49, seed=1, words=12),
         request_of(7, unprompted=None),
-        request_of(20, known=torch.arange(20) % 3 - 1, hints=torch.ones(20, 3)),
+        request_of(20, known=torch.arange(40).view(20, 2) % 3 - 1, hints=torch.ones(20, 3)),
         request_of(49, seed=2, words=12),
     ]
     alone = [sample(transformer, [request], sampling)[0].tolist() for request in requests]
@@ -87,10 +87,10 @@ def test_the_bundled_model_gives_a_seed_the_same_clip_in_any_company(generator):
 def test_sampling_reads_nothing_back_from_the_device():
     """`meta` tensors have no values, so any step that would wait for a GPU fails on them."""
     transformer = precision.speed_up(small_transformer().to("meta"), "bfloat16")
-    request = request_of(known=torch.arange(20) % 3 - 1, hints=torch.ones(20, 3))
+    request = request_of(known=torch.arange(40).view(20, 2) % 3 - 1, hints=torch.ones(20, 3))
     sampling = Sampling(guidance=3, top_p=0.9, top_k=9, confidence_noise=2, passes=2)
     tokens = sample_clip(transformer, request, sampling, Chance(0), lambda _: None)
-    assert tokens.is_meta and tokens.shape == (20,)
+    assert tokens.is_meta and tokens.shape == (20, 2)
 
 
 @pytest.mark.parametrize(

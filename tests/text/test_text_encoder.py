@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save_file
 
 from bad_core import BadMotionError
-from bad_core.model.text import TextEncoder, export
+from bad_core.model.text import TextEncoder, files
 
 PROMPTS = [
     "A person walks forward, then   sits down.",
@@ -46,7 +46,7 @@ def test_it_agrees_with_open_clip(encoder, tmp_path):
 
 
 def test_a_prompts_features_do_not_depend_on_the_batch(encoder):
-    batch = TextEncoder(encoder._tower, encoder.device).encode(PROMPTS)
+    batch = TextEncoder(encoder._tower).encode(PROMPTS)
     for row, prompt in enumerate(PROMPTS):
         with torch.autocast("cpu"):
             alone = encoder.encode([prompt])
@@ -98,5 +98,19 @@ def test_a_failed_download_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("BAD_MOTION_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(BadMotionError, match=r"No route\. Go online"):
-        export.exported_tower()
+        files.encoder_file("minilm")
     assert not list(tmp_path.iterdir())
+
+
+def test_minilm_gives_the_similarities_that_its_makers_publish():
+    """The example of sentence-transformers' quickstart."""
+    texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]
+    sentences = TextEncoder.load(name="minilm").encode(texts).sentence
+    similar = torch.cosine_similarity(sentences[[0, 0, 1]], sentences[[1, 2, 2]])
+    assert similar.tolist() == pytest.approx([0.6660, 0.1046, 0.1411], abs=0.003)
+
+
+def test_minilm_reads_a_clip_name_as_words():
+    encoder = TextEncoder.load(name="minilm")
+    spellings = ["sword attack 01", "Sword_Attack_01", "SwordAttack01", "sw\u00f6rd  attack 01"]
+    assert len({tuple(encoder.tokenize(text)) for text in spellings}) == 1

@@ -1,4 +1,4 @@
-"""Prompts to features, with the frozen text half of OpenAI's CLIP ViT-B/32."""
+"""Prompts to features, with a frozen text encoder: MiniLM or CLIP."""
 
 from .encoder import BulkFeatures, TextEncoder, TextFeatures
 

@@ -11,19 +11,21 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..devices import has_fast_bf16
-from .export import exported_tower
-from .tower import WIDTH, Tower
-from .vocabulary import CONTEXT
+from .clip import ClipTower
+from .files import encoder_file
+from .minilm import MiniLMTower
+from .tower import CONTEXT, Tower
 
+TOWERS: dict[str, type[Tower]] = {"clip": ClipTower, "minilm": MiniLMTower}
 _CACHED_PROMPTS = 128
 _BULK_TOKENS = 1024
 
 
 class TextFeatures(NamedTuple):
     sentence: Tensor
-    """(batch, 512)"""
+    """(batch, width)"""
     words: Tensor
-    """(batch, tokens, 512)"""
+    """(batch, tokens, width)"""
     counts: Tensor
     """(batch,) each prompt's tokens, the start and the end included."""
 
@@ -47,18 +49,18 @@ class BulkFeatures(NamedTuple):
 
 
 class TextEncoder:
-    def __init__(self, tower: Tower, device: torch.device) -> None:
-        self.device = device
+    def __init__(self, tower: Tower) -> None:
+        self.device = tower.device
         self._tower = tower
         self._features = lru_cache(_CACHED_PROMPTS)(self._encode_alone)
 
     @classmethod
-    def load(cls, device: str | torch.device = "cpu") -> TextEncoder:
-        """Load the exported tower. On a machine's first use this downloads CLIP."""
-        return cls(Tower.load(exported_tower(), torch.device(device)), torch.device(device))
+    def load(cls, device: str | torch.device = "cpu", name: str = "clip") -> TextEncoder:
+        """On a machine's first use this downloads the encoder."""
+        return cls(TOWERS[name](encoder_file(name), torch.device(device)))
 
     def tokenize(self, prompt: str) -> list[int]:
-        return self._tower.vocabulary.tokenize(prompt)
+        return self._tower.tokenize(prompt)
 
     def encode(self, prompts: Sequence[str], padded: bool = False) -> TextFeatures:
         """Float32 features. Words are zero past each count, up to the longest prompt.
@@ -78,8 +80,8 @@ class TextEncoder:
         ids = [self.tokenize(caption) for caption in captions]
         counts = torch.tensor([len(row) for row in ids], dtype=torch.int64)
         starts = counts.cumsum(0) - counts
-        sentence = torch.empty(len(ids), WIDTH, dtype=torch.half)
-        words = torch.empty(int(counts.sum()), WIDTH, dtype=torch.half)
+        sentence = torch.empty(len(ids), self._tower.width, dtype=torch.half)
+        words = torch.empty(int(counts.sum()), self._tower.width, dtype=torch.half)
         fast = has_fast_bf16(self.device)
         tower = self._tower.with_products_in(torch.bfloat16) if fast else self._tower
         done = 0
@@ -87,7 +89,7 @@ class TextEncoder:
             for rows in (counts == length).nonzero()[:, 0].split(_BULK_TOKENS // length):
                 batch = tower.words(torch.tensor([ids[row] for row in rows.tolist()]))
                 words[starts[rows, None] + torch.arange(length)] = batch.half().cpu()
-                sentence[rows] = tower.sentence(batch[:, -1]).half().cpu()
+                sentence[rows] = tower.sentence(batch).half().cpu()
                 done += len(rows) * length
                 if progress:
                     progress(done / len(words))
@@ -97,5 +99,5 @@ class TextEncoder:
         # A product's rounding depends on its shape and on autocast, and a seed's clip must not.
         padding = (0,) * (CONTEXT - len(ids)) if padded else ()
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-            words = self._tower.words(torch.tensor([ids + padding]))[0]
-            return self._tower.sentence(words[len(ids) - 1]), words
+            words = self._tower.words(torch.tensor([ids + padding]))
+            return self._tower.sentence(words[:, : len(ids)])[0], words[0]

@@ -3,26 +3,29 @@
 import numpy as np
 
 from ..constraints import PINNABLE
+from ..model.body_parts import BODY_PARTS
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT, JOINT_COUNT
 
-_LEGS = [0, *(i for name, i in JOINT.items() if name.endswith(("hip", "knee", "ankle", "foot")))]
+_LEGS = BODY_PARTS["hips"] + BODY_PARTS["legs"]
 _UPPER_BODY = [joint for joint in range(JOINT_COUNT) if joint not in _LEGS]
 _PINNED = [JOINT[name] for name in PINNABLE]
 
 
-def hidden_tokens(length: int, told: tuple[int, int] | None, rng: np.random.Generator) -> Array:
-    """(length,) true where hidden. `told` is a range of frames to hide, with the rest known."""
+def draw_unknown(
+    length: int, told: tuple[int, int] | None, prompted: bool, rng: np.random.Generator
+) -> Array:
+    """(length,) true where a slot is to be sampled. `told` is a range of frames that all are."""
     slots, shape = np.arange(length), rng.random()
+    if not prompted and length > 6 and rng.random() < 0.45:
+        shape = 0.8  # an in-between
     first, last = np.sort(rng.integers(1, max(length, 2), size=2))
     if told is not None:
         unknown = (slots >= told[0] // 4) & (slots < -(-told[1] // 4))
-    elif shape < 0.72:
+    elif shape < 0.78 or length < 4:
         unknown = slots >= 0
-    elif shape < 0.75:
-        return slots < 0  # a finished clip
-    elif shape < 0.87:
-        gap = min(int(rng.integers(3, 20)), length - 2)
+    elif shape < 0.86:
+        gap = min(int(rng.integers(3, 16)), length - 2)
         first = rng.integers(1, length - gap)
         unknown = (slots >= first) & (slots < first + gap)
     elif shape < 0.92:
@@ -33,16 +36,25 @@ def hidden_tokens(length: int, told: tuple[int, int] | None, rng: np.random.Gene
         unknown = (slots < first) | (slots >= last)
     else:
         unknown = ~np.isin(slots, rng.integers(length, size=rng.integers(1, 5)))
-    # Sampling fills the unknown part in over several passes, on a cosine schedule.
-    share = 1.0 if rng.random() < 0.12 else np.cos(rng.random() * np.pi / 2 * 0.93)
-    count = max(1, round(share * unknown.sum()))
-    return np.isin(slots, rng.permutation(np.flatnonzero(unknown))[:count])
+    return unknown if unknown.any() else slots >= 0
 
 
-def given_hints(length: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def draw_hidden(unknown: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The slots that sampling has yet to reach on some pass, and every slot's rank.
+
+    As in OAAS, they are the unknown slots of the highest ranks.
+    """
+    share = 1.0 if rng.random() < 0.1 else np.cos(rng.random() * np.pi / 2 * 0.93)
+    ranks, count = rng.permutation(len(unknown)), max(1, round(share * unknown.sum()))
+    return unknown & (ranks >= np.sort(ranks[unknown])[-count]), ranks
+
+
+def draw_hints(length: int, is_gap: bool, rng: np.random.Generator) -> tuple[Array, Array]:
     """True where given: travel (length, 3) and pose (length, 22)."""
     travel, pose = np.zeros((length, 3), bool), np.zeros((length, JOINT_COUNT), bool)
-    if rng.random() < 0.7:
+    if is_gap and rng.random() < 0.6:
+        return ~travel, pose
+    if rng.random() < 0.73:
         return travel, pose
     first, last = np.sort(rng.integers(length + 1, size=2))
     some = slice(first, last + 1)
@@ -54,6 +66,8 @@ def given_hints(length: int, rng: np.random.Generator) -> tuple[Array, Array]:
         pose[rng.integers(length, size=rng.integers(1, 5))] = True
     elif shape < 0.4:
         pose[some, rng.choice(_PINNED)] = True
-    elif shape < 0.55:
-        pose[:, _LEGS if shape < 0.5 else _UPPER_BODY] = True
+    elif shape < 0.48:
+        pose[:, _LEGS if shape < 0.45 else _UPPER_BODY] = True
+    elif shape < 0.58:
+        pose[some, 0] = True  # the height of a seat or of a stair
     return travel, pose

@@ -5,11 +5,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
-from ...errors import BadMotionError
-
 START, END = 49406, 49407
-CONTEXT = 77
-_LONGEST_TOKEN = 32
 
 _WORD = re.compile(r"'(?:s|t|re|ve|m|ll|d)|[^\W_]+|(?:[^\s\w]|_)+")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
@@ -29,16 +25,8 @@ class Vocabulary:
         self._merged_ids = {pair: 512 + rank for rank, pair in enumerate(merges.split("\n"))}
 
     def tokenize(self, prompt: str) -> list[int]:
-        """The prompt's ids, from START to END. A prompt that CLIP would cut is an error."""
-        text = unicodedata.normalize("NFC", html.unescape(" ".join(prompt.split())))
-        if len(text) <= CONTEXT * _LONGEST_TOKEN:
-            ids = [START, *(i for word in _words(text) for i in self._word_ids(word)), END]
-            if len(ids) <= CONTEXT:
-                return ids
-        raise BadMotionError(
-            f'The prompt "{text[:40]}..." is too long: CLIP reads {CONTEXT} tokens, about '
-            "60 words. Shorten it, or split it into a sequence of prompts."
-        )
+        text = unicodedata.normalize("NFC", html.unescape(prompt))
+        return [START, *(i for word in _words(text) for i in self._word_ids(word)), END]
 
     def _word_ids(self, word: str) -> list[int]:
         pieces = [_BYTES[byte] for byte in word.encode(errors="replace")]

@@ -26,7 +26,6 @@ class Event:
     end: int
     before: int
     after: int
-    lasting: bool = True  # any part of it shows the same thing
 
 
 def _mostly(mask: Array, sigma: float = 3) -> Array:
@@ -43,7 +42,7 @@ def _once(name: str, start: int, end: int, calm: Array, ending: Array | None = N
     start, end = max(start, 0), min(end, len(calm))
     lead = np.append(calm[:start][::-1][:_CONTEXT], False).argmin()
     tail = np.append((calm if ending is None else ending)[end:][:_CONTEXT], False).argmin()
-    return Event(name, start, end, start - int(lead), end + int(tail), lasting=False)
+    return Event(name, start, end, start - int(lead), end + int(tail))
 
 
 def _running(m: Measures) -> Array:
@@ -62,7 +61,8 @@ def _travel(m: Measures) -> Iterator[Event]:
     running, stepping = _running(m), _stepping(m)
     straight, ahead = abs(m.turning) < 0.3, abs(m.leftward) < 0.35 * abs(m.forward)
     walking = stepping & ~running & ahead & (m.forward > 0.3)
-    for start, end in runs(walking & straight, 30):
+    hanging = _mostly((m.hand("left")[:, 1] < -0.36) & (m.hand("right")[:, 1] < -0.36), 6)
+    for start, end in runs(walking & straight & hanging & (m.lean < 0.2), 30):
         speed = m.forward[start:end].mean()
         name = "walk_slow" if speed < 0.75 else "walk_fast" if speed > 1.4 else "walk"
         yield Event(name, start, end, start, end)

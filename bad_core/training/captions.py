@@ -1,4 +1,4 @@
-"""Lessons from a data set's own captions: checked against the motion, reworded and balanced."""
+"""Labels from a data set's own captions: checked against the motion, reworded and balanced."""
 
 import re
 from collections import Counter
@@ -7,20 +7,20 @@ from random import Random
 
 import numpy as np
 
+from .augment import Cue
+from .catalogue import Action, Span
 from .dataset import Caption, Clip
-from .lessons import Action, Lesson, Span
+from .labels import Label
 from .measures import Measures
 from .wording import plain, reworded, swap_sides
 
-_REWORDINGS = 2
 _SHORTEST = 12  # frames
-_WHOLE_UP_TO = 240  # frames; a caption on more than this is taken to hold throughout
 _TURN = re.compile(r"\b(?:turn|veer|curv|spin|pivot)\w* (?:\w+ ){0,3}?(left|right)\b")
 _CIRCLE = re.compile(r"\b(counterclockwise|clockwise)\b")
 _BACKWARD = re.compile(r"\b(walk|step|run|jog|mov)\w* backwards?\b")
 
 
-def checked(caption: Caption, measures: Measures) -> str | None:
+def check_caption(caption: Caption, measures: Measures) -> str | None:
     """The text, with sides swapped if the clip clearly turns the other way; None if it is wrong."""
     text, frames = plain(caption.text), slice(caption.start, caption.end)
     if _BACKWARD.search(text) and measures.forward[frames].min() > -0.1:
@@ -35,27 +35,31 @@ def checked(caption: Caption, measures: Measures) -> str | None:
     return swap_sides(text) if other_way > 0.6 and other_way > 2.5 * as_written else text
 
 
-def captioned_lessons(
-    clips: Sequence[Clip], measures: Sequence[Measures] | None = None
-) -> list[Lesson]:
-    """A lesson for each caption and its mirror image. With `measures`, checked and reworded."""
+def caption_labels(clips: Sequence[Clip], checked: bool) -> list[Label]:
+    """A label for each caption and its mirror image. If `checked`, half of them are reworded."""
     found = []
     for index, clip in enumerate(clips):
+        measures = Measures.of(clip.motion) if checked and clip.captions else None
         for caption in clip.captions:
-            text = checked(caption, measures[index]) if measures else plain(caption.text)
+            text = check_caption(caption, measures) if measures else plain(caption.text)
             if text and caption.end - caption.start >= _SHORTEST:
-                found.append((text, Span(index, False, *[caption.start, caption.end] * 2)))
+                found.append(
+                    (
+                        text,
+                        Span(index, False, caption.start, caption.end, caption.start, caption.end),
+                    )
+                )
     uses = Counter(text for text, _ in found)
     stems = [{word[:4] for word in re.findall(r"\w+", text)} for text, _ in found]
     stem_uses = Counter(stem for own in stems for stem in own)
-    lessons = []
+    labels = []
     for (text, span), own in zip(found, stems, strict=True):
         rng = Random(text)
-        texts = (text, *(reworded(text, rng) for _ in range(_REWORDINGS if measures else 0)))
         # A caption made of common words only, such as most about walking, is drawn less often.
         rarest = min((stem_uses[stem] for stem in own), default=1) / len(found)
         weight = uses[text] ** -0.5 * min(1.0, (0.02 / rarest) ** 0.25)
-        action = Action("whole" if span.end - span.start <= _WHOLE_UP_TO else "sampled", (span,))
-        lesson = Lesson((text, *texts), (action,), weight)
-        lessons += [lesson, lesson.flipped()]
-    return lessons
+        cue = Cue(Action("caption", (span,)), mirrored=False)
+        words = reworded(text, rng) if checked and rng.random() < 0.5 else text
+        label = Label(words, weight * clips[span.clip].weight, cue)
+        labels += [label, label.mirror_image()]
+    return labels

@@ -1,0 +1,63 @@
+"""Reading a prompt as the actions that the model has learnt, and telling when it is none of them.
+
+The transformer has too little data to learn English as well as motion. This small network learns
+the wordings, in seconds, and hands the transformer its odds beside the text's own features.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .masks import motion_slots
+
+ROLES = 3  # the main action, one that follows it, and one that goes on beside it
+_WIDTH = 96
+_SHARPNESS = 2.0  # a blend of two actions looks like neither
+
+
+class Reading(NamedTuple):
+    logits: Tensor
+    """[B, ROLES, actions]"""
+    unmirrored: Tensor
+    """[B, ROLES, actions]: the log odds that it is done on the side that its clips show."""
+    present: Tensor
+    """[B, ROLES - 1]: the log odds that the prompt has a second, and a simultaneous, action."""
+
+
+class ActionClassifier(nn.Module):
+    def __init__(self, text_dim: int, actions: int) -> None:
+        super().__init__()
+        self.word_in = nn.Linear(text_dim, _WIDTH)
+        self.context = nn.Linear(3 * _WIDTH, _WIDTH)
+        self.attention = nn.Linear(_WIDTH, 2 * ROLES)
+        self.present = nn.Linear(_WIDTH, ROLES - 1)
+        self.side = nn.Linear(_WIDTH, 1)
+        self.prototypes = nn.Parameter(torch.zeros(actions, text_dim))
+        self.centre = nn.Parameter(torch.zeros(text_dim))
+        self.log_scale = nn.Parameter(torch.tensor(3.0))
+        self.handedness = nn.Parameter(torch.zeros(actions))
+        self.side_gain = nn.Parameter(torch.ones(actions))
+
+    def forward(self, words: Tensor, counts: Tensor) -> Reading:
+        real = motion_slots(counts, words.shape[1])[..., None]
+        own = self.word_in(words).relu() * real
+        # What has come before a word and what is yet to come say which clause it is in.
+        before, after = own.cummax(1).values, own.flip(1).cummax(1).values.flip(1)
+        hidden = self.context(torch.cat([own, before, after], 2)).relu() * real
+        scores = self.attention(hidden).masked_fill(~real, -torch.inf)
+        on_action, on_side = scores.softmax(1).mT.chunk(2, dim=1)
+        said = functional.normalize(on_action @ words - self.centre, dim=2)
+        return Reading(
+            self.log_scale.exp() * said @ functional.normalize(self.prototypes, dim=1).T,
+            on_side @ self.side(own) * self.side_gain + self.handedness,
+            self.present(hidden.amax(1)),
+        )
+
+    def odds(self, words: Tensor, counts: Tensor) -> Tensor:
+        """[B, ROLES, 2 * actions]: each action's share, then the same signed by its side."""
+        reading = self.forward(words, counts)
+        used = functional.pad(reading.present > 0, (1, 0), value=True) & (counts > 2)[:, None]
+        shares = (_SHARPNESS * reading.logits).softmax(2) * used[..., None]
+        return torch.cat([shares, shares * (reading.unmirrored / 2).tanh()], 2)

@@ -1,0 +1,170 @@
+"""The catalogue: actions, their wordings and the frames that show them. All of it model-labelled.
+
+Only training reads it; a prompt is never matched against it. docs/models.md has the fields.
+"""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...motion.clip import FPS
+from ..auto_labels import find_events
+from ..dataset import Clip
+from ..descriptions import describe_poses
+from ..gestures import perform
+from ..measures import Measures
+from ..wording import plain, swap_sides
+
+Entry = dict[str, Any]
+
+_PERFORMANCES = 14  # of each authored gesture
+_BASE_FRAMES = 200
+# In a caption, these words mean that the clip is no plain walk, turn or jump.
+_UNUSUAL = re.compile(
+    r"salsa|danc|act(s|ing)? (like|out)|\blike an?\b|uneven|slope|obstacle|stair|ladder|climb|wild"
+    r"|arms (out|raised|folded)|balanc|cartoon|carry|suitcase|toes|bent|crouch|leaning|duck|pigeon"
+    r"|exaggerat|swinging shoulders|gestures|basketball|skate|swim|stretch walk|lavish|ball walk"
+    r"|link arms|hold hands|quail|flamingo|push|pull|drag|style|traffic|\blimp|hobble|wounded|hurt"
+    r"|injur|old man|elderly|achy|\bsad|depress|\bmope|tired|happ(y|ily)|joy|elated|jaunt|bouncy"
+    r"|ang(er|r)|stern|frustrat|drunk|stagger|clumsy|stumbl|sneak|creep|stealth|silent|careful"
+    r"|scared|\bshy|zombie|mummy|frankenstein|march|confident|macho|swagger|attitude|cool walk"
+    r"|strong man|muscular|sexy|graceful|stiff|robot|penguin|waddl|chicken|monkey|gorilla|dinosaur"
+)
+
+
+@dataclass(frozen=True)
+class Span:
+    """Frames of a clip. The action lies in `start:end`; `before:after` may be shown with it."""
+
+    clip: int
+    mirrored: bool
+    start: int
+    end: int
+    before: int
+    after: int
+    once: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    """Stretches that show one thing, on one side, and how they may be cut and drawn out.
+
+    One that happens `once` is shown whole, then held. A `held` or `cyclic` one, and a `pose`, is
+    cut anywhere or looped. A `caption` is shown as it was captured.
+    """
+
+    kind: str
+    spans: tuple[Span, ...]
+    name: str = ""
+    patterns: tuple[str, ...] = ()
+    weight: float = 1.0
+    speed: tuple[float, float] = (0.85, 1.18)
+    handed: bool = False  # wordings that name no side mean the side that the spans show
+    curved: bool = False  # otherwise a lasting action's drift in heading is taken out
+    layer: str = ""  # the part of the body that does it alone
+
+
+@cache
+def read_catalogue() -> dict[str, Entry]:
+    """Every entry, by its file's name and its key."""
+    return {
+        f"{file.stem}.{key}": entry
+        for file in sorted(Path(__file__).parent.glob("*.toml"))
+        for key, entry in tomllib.loads(file.read_text(encoding="utf-8")).items()
+    }
+
+
+def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[Clip]]:
+    """The actions that the clips show, and clips of authored gestures, which follow those given."""
+    entries, numbers = read_catalogue(), {clip.catalogue_name: n for n, clip in enumerate(clips)}
+    spans = {key: list(_listed(entry, clips, numbers)) for key, entry in entries.items()}
+    events, poses = _measured(clips)
+    # Chosen clips are cleaner than measured ones, which stand in for them in other data.
+    listed = {entries[key]["name"] for key in entries if spans[key]}
+    for key, entry in entries.items():
+        spans[key] += [] if entry["name"] in listed else _matching(entry, events)
+
+    rng, authored = np.random.default_rng(seed), list[Clip]()
+    idles = [s for s in spans["idles.idle"] or spans["measured.stand"] if s.end - s.start > 40]
+    for key, entry in entries.items():
+        for _ in range(_PERFORMANCES if idles and "gesture" in entry else 0):
+            idle = idles[rng.integers(len(idles))]
+            frames = np.pad(np.arange(idle.start, idle.end), (0, 2 * _BASE_FRAMES), "reflect")
+            base = clips[idle.clip].motion[frames[rng.integers(_BASE_FRAMES) :][:_BASE_FRAMES]]
+            base = base.mirrored() if rng.random() < 0.5 else base
+            motion, start, end = perform(entry["gesture"], base, rng)
+            spans[key].append(Span(len(clips) + len(authored), False, start, end, 0, len(motion)))
+            authored.append(Clip(key, "train", motion, ()))
+
+    # Entries of one name are one action, captured or authored.
+    actions: dict[str, Action] = {}
+    for key, entry in entries.items():
+        action = _action(entry, spans[key])
+        if twin := actions.get(action.name):
+            action = replace(
+                twin if twin.spans else action,
+                spans=twin.spans + action.spans,
+                patterns=twin.patterns + action.patterns,
+                weight=max(twin.weight, action.weight),
+            )
+        actions[action.name] = action
+    return [action for action in [*actions.values(), *poses] if action.spans], authored
+
+
+def _action(entry: Entry, spans: list[Span]) -> Action:
+    speed = entry.get("speed", (0.94, 1.06) if entry.get("timed") else Action.speed)
+    options = {key: entry[key] for key in ("weight", "handed", "curved", "layer") if key in entry}
+    patterns = entry["name"], *entry["say"]
+    own = tuple(replace(span, once=entry["kind"] == "once") for span in spans)
+    return Action(entry["kind"], own, entry["name"], patterns, speed=speed, **options)
+
+
+def _listed(entry: Entry, clips: Sequence[Clip], numbers: dict[str, int]) -> Iterator[Span]:
+    for name, *words in map(str.split, entry.get("clips", ())):
+        if name in numbers:
+            start, end = 0, len(clips[numbers[name]].motion)
+            if words and words[0] != "mirror":
+                first, last = (round(float(second) * FPS) for second in words[0].split("-"))
+                start, end = first, min(last + 1, end)
+            if end - start >= 4:
+                yield Span(numbers[name], "mirror" in words, start, end, start, end)
+
+
+def _measured(clips: Sequence[Clip]) -> tuple[dict[str, list[tuple[Span, str]]], list[Action]]:
+    """Each kind of event's spans with the captions that cover them, and the measured poses.
+
+    Both are looked for on the left, and given as their mirror images: most people are right-handed.
+    """
+    events, poses, patterns = defaultdict(list), defaultdict(list), {}
+    for number, clip in enumerate(clips):
+        for mirrored, motion in ((True, clip.motion), (False, clip.motion.mirrored())):
+            for e in find_events(Measures.of(motion)):
+                middle = (e.start + e.end) / 2
+                said = "\n".join(plain(c.text) for c in clip.captions if c.start <= middle < c.end)
+                span = Span(number, mirrored, e.start, e.end, e.before, e.after)
+                events[e.name].append((span, said))
+            for d in describe_poses(motion):
+                poses[d.key].append(Span(number, mirrored, d.start, d.end, d.start, d.end))
+                patterns[d.key] = d.patterns
+    return events, [
+        Action("pose", tuple(found), key, tuple(map(swap_sides, patterns[key])))
+        for key, found in sorted(poses.items())
+    ]
+
+
+def _matching(entry: Entry, events: dict[str, list[tuple[Span, str]]]) -> list[Span]:
+    return [
+        span
+        for name in entry.get("events", ())
+        for span, said in events[name]
+        if re.search(entry.get("needs", ""), said)
+        and not ("unless" in entry and re.search(entry["unless"], said))
+        and not (entry.get("plain") and _UNUSUAL.search(said))
+    ]
