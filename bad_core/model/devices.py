@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import torch
 
 from ..errors import BadMotionError
+from .device_check import Trial, passes_check
+from .training_trial import TrainingTrial
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 CPU = torch.device("cpu")
@@ -16,26 +18,36 @@ _GPU_WORDS = ("cuda", "cublas", "cudnn", "nvidia", "mps", "metal", "out of memor
 _log = logging.getLogger(__name__)
 
 
-def choose_device(name: str = "auto") -> torch.device:
-    """`auto` is CUDA, then MPS, then the CPU. A GPU that can't be used gives the CPU, and a log."""
+def choose_device(name: str = "auto", trial: Trial | None = None) -> torch.device:
+    """A GPU that can't be used gives the CPU, and a log.
+
+    `auto` takes CUDA or MPS only if it beats the CPU at the `trial`, by default a training step.
+    """
     name = name.strip().lower()
     kind, _, index = name.partition(":")
     if kind not in DEVICES or (index and not (kind == "cuda" and index.isdecimal())):
         raise BadMotionError(f"There is no device {name!r}. Use one of {', '.join(DEVICES)}.")
     if kind == "auto":
-        kind = name = next(filter(_is_present, ("cuda", "mps")), "cpu")
-    if kind == "cpu":
+        name = _find_gpu() or "cpu"
+    if name == "cpu":
         return CPU
-    if not _is_present(kind):
+    if kind != "auto" and not _is_present(kind):
         report_fallback(name, "this torch finds no such device")
         return CPU
     try:
         ones = torch.ones(2, 2, device=name)
         (ones @ ones).cpu()
-    except (RuntimeError, AssertionError) as error:  # torch asserts if it was built without CUDA
+        if kind == "auto" and not passes_check(torch.device(name), trial or TrainingTrial()):
+            return CPU
+    # torch asserts if it was built without CUDA, and MPS refuses float64 with a TypeError.
+    except (RuntimeError, AssertionError, TypeError) as error:
         report_fallback(name, error)
         return CPU
     return torch.device(name)
+
+
+def _find_gpu() -> str | None:
+    return next(filter(_is_present, ("cuda", "mps")), None)
 
 
 def _is_present(gpu: str) -> bool:

@@ -86,8 +86,8 @@ def _on_device(
 class MotionModel:
     """Tensors go in and come out on the CPU, wherever the networks run."""
 
-    def __init__(self, networks: Networks, device: torch.device) -> None:
-        self.networks, self.device = networks, device
+    def __init__(self, networks: Networks, device: torch.device, precision: str = "") -> None:
+        self.networks, self.device, self._named_precision = networks, device, precision
         self.name, self.sampling = networks.name, networks.sampling
         config = networks.transformer.config
         self.max_tokens, self.takes_hints = config.max_tokens, config.hint_dim > 0
@@ -102,7 +102,8 @@ class MotionModel:
         # A GPU gets copies, so that the CPU can take over from it.
         networks = self.networks if self.device == CPU else copy.deepcopy(self.networks)
         # What int8 does to the authors' weights is unmeasured, so it is never chosen for them.
-        self.precision = choose_precision(self.device, allow_int8=self._is_ours)
+        usual = choose_precision(self.device, allow_int8=self._is_ours)
+        self.precision = self._named_precision or usual
         self.tokenizer = speed_up_decoder(networks.tokenizer.to(self.device))
         self.transformer = speed_up(networks.transformer.to(self.device), self.precision)
         self.text = TextEncoder.load(self.device, self.transformer.config.text_encoder)
@@ -121,7 +122,10 @@ class MotionModel:
     def load(
         cls, path: str | os.PathLike[str] | None = None, device: str = "auto"
     ) -> "MotionModel":
-        return cls(load_networks(path), choose_device(device))
+        from .generating_trial import GeneratingTrial  # which is made of this class
+
+        networks = load_networks(path)
+        return cls(networks, choose_device(device, GeneratingTrial(networks)))
 
     @_on_device
     @torch.no_grad()

@@ -5,7 +5,7 @@ import torch
 from released_files import write_released
 
 from bad_core.errors import BadMotionError
-from bad_core.model import motion_model
+from bad_core.model import devices, motion_model
 from bad_core.model.devices import CPU, choose_device
 from bad_core.model.motion_model import MotionModel, Window, load_networks
 from bad_core.model.transformer import Transformer
@@ -13,7 +13,7 @@ from bad_core.model.transformer import Transformer
 WALK = [Window("a person walks", 12, seed=0)]
 
 
-def pretend(monkeypatch, cuda, mps, fault=None):
+def pretend(monkeypatch, cuda, mps, fault=None, passes=True):
     def ones(*shape, device):
         if fault:
             raise fault
@@ -22,6 +22,7 @@ def pretend(monkeypatch, cuda, mps, fault=None):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     monkeypatch.setattr(torch, "ones", ones)
+    monkeypatch.setattr(devices, "passes_check", lambda gpu, trial: passes)
 
 
 @pytest.mark.parametrize(
@@ -31,6 +32,12 @@ def test_auto_takes_cuda_then_mps_then_the_cpu(monkeypatch, caplog, cuda, mps, e
     pretend(monkeypatch, cuda, mps)
     assert choose_device("Auto").type == expected
     assert not caplog.text
+
+
+def test_a_gpu_that_fails_its_check_is_used_only_by_name(monkeypatch):
+    pretend(monkeypatch, False, True, passes=False)
+    assert choose_device("auto") == CPU
+    assert choose_device("mps").type == "mps"
 
 
 def test_an_unusable_driver_gives_the_cpu_and_says_why(monkeypatch, caplog):
