@@ -210,7 +210,8 @@ def _remove_strip(obj: Object, edit: Edit) -> None:
 
 def _is_wanted(action: Action) -> bool:
     """A duplicate of the character may be playing it, or choosing among the same takes."""
-    chosen = any(obj.bad_motion.takes.edited == action for obj in bpy.data.objects)
+    armatures = (obj for obj in bpy.data.objects if obj.type == "ARMATURE")
+    chosen = any(obj.bad_motion.takes.edited == action for obj in armatures)
     return chosen or action.use_fake_user or any(slot.users() for slot in action.slots)
 
 

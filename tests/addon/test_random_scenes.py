@@ -28,6 +28,7 @@ def noise(obj, rng):
 def samples(obj, rng):
     for fcurve in fcurves(obj)[:: int(rng.integers(1, 4))]:
         fcurve.convert_to_samples(1, 61)
+    obj.animation_data.action.update_tag()
 
 
 def muted(obj, rng):
