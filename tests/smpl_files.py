@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bad_core.motion.proportions import SMPL_OFFSETS
-from bad_core.motion.skeleton import ANCESTRY, PARENTS, TIPS
+from bad_core.motion.skeleton import ANCESTRY, PARENTS, SMPL_OFFSETS, TIPS
 
 _CORNERS = np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]) * 0.02
 _FACES = np.array([(0, 1, 2), (0, 3, 1), (0, 2, 3), (1, 3, 2)])

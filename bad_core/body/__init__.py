@@ -22,9 +22,8 @@ from ..formats.arrays import numbers, read_npz, write_npz
 from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.planting import plant_feet
-from ..motion.proportions import offsets_of, with_offsets
 from ..motion.rotations import Array
-from ..motion.skeleton import FEET, JOINT_COUNT, JOINT_NAMES, PARENTS
+from ..motion.skeleton import FEET, JOINT_COUNT, JOINT_NAMES, PARENTS, offsets_of
 from .array_pickle import read_pickled_arrays
 
 _ARRAYS = ("v_template", "f", "weights", "J_regressor", "kintree_table", "shapedirs", "posedirs")
@@ -93,7 +92,7 @@ class Body:
         if np.allclose(motion.offsets, offsets):
             return motion
         heights = self.joints[FEET, 1] - self.vertices[:, 1].min()
-        return plant_feet(with_offsets(motion, offsets), heights=heights)
+        return plant_feet(motion.resized(offsets), heights=heights)
 
     def skin(self, motion: Motion) -> tuple[Array, Array]:
         """Vertices and joints of the fitted clip in every frame, computed by smplx."""

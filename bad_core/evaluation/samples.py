@@ -6,8 +6,8 @@ import numpy as np
 
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
-from ..training.dataset import Clip
 from ..training.augment import MAX_FRAMES
+from ..training.dataset import Clip
 from ..training.wording import normalised
 
 SHORTEST = FPS

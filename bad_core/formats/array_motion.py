@@ -12,9 +12,8 @@ from ..motion import humanml
 from ..motion import rotations as rot
 from ..motion.clip import FPS, Motion
 from ..motion.positions import motion_from_joints
-from ..motion.proportions import SMPL_OFFSETS, offsets_of, with_offsets
 from ..motion.rotations import Array
-from ..motion.skeleton import JOINT_COUNT, PARENTS
+from ..motion.skeleton import JOINT_COUNT, PARENTS, SMPL_OFFSETS, offsets_of
 from ..motion.up_axis import find_up, study_frames
 from . import limits
 from .arrays import npz_names, number, numbers, read_npy, read_npz, write_npz
@@ -89,7 +88,7 @@ def to_amass(motion: Motion, rest_joints: Array | None = None) -> dict[str, Arra
         offsets, pelvis, width = SMPL_OFFSETS, np.array(_SMPL_PELVIS), _SMPL_H_WIDTH
     else:
         offsets, pelvis, width = offsets_of(rest_joints), rest_joints[0], rest_joints.size
-    motion = with_offsets(motion, offsets).rotated(_Y_UP_TO_Z_UP)
+    motion = motion.resized(offsets).rotated(_Y_UP_TO_Z_UP)
     poses = np.zeros((len(motion), width))
     poses[:, : 3 * JOINT_COUNT] = rot.to_rotation_vector(motion.rotations).reshape(len(motion), -1)
     return {

@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from ..atomic import atomic_path
@@ -18,11 +17,13 @@ def save_map(bones: BoneMap, path: str | os.PathLike[str]) -> None:
 
 
 def load_map(path: str | os.PathLike[str]) -> BoneMap:
-    remedy, stored = "Choose a preset that was saved from the Bone Map panel.", None
+    remedy = "Choose a preset that was saved from the Bone Map panel."
     with limits.reading(path):
         limits.check_file_size(Path(path), limits.MAX_BONE_MAP_BYTES)
-        with suppress(ValueError, RecursionError):
+        try:
             stored = json.loads(Path(path).read_bytes())
+        except (ValueError, RecursionError) as error:
+            raise BadMotionError(f"It is not JSON: {error}. {remedy}") from error
         match stored:
             case {"version": int(version)} if version > MAP_VERSION:
                 raise BadMotionError("It is from a newer BAD Motion. Update the add-on.")
@@ -31,4 +32,4 @@ def load_map(path: str | os.PathLike[str]) -> BoneMap:
                     if slot not in LABELS or not isinstance(name, str):
                         raise BadMotionError(f"It has a bad entry, '{slot}'. {remedy}")
                 return {slot: name for slot, name in bones.items() if name}
-        raise BadMotionError(f"It is cut short or is not a bone map. {remedy}")
+        raise BadMotionError(f"It is not a bone map. {remedy}")

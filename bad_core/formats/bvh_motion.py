@@ -9,7 +9,16 @@ from ..errors import BadMotionError
 from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.rotations import Array
-from ..motion.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, OFFSETS, PARENTS, TIPS, leg_length
+from ..motion.skeleton import (
+    JOINT,
+    JOINT_COUNT,
+    JOINT_NAMES,
+    OFFSETS,
+    PARENTS,
+    TIPS,
+    leg_length,
+    to_world,
+)
 from ..motion.spans import runs
 from ..motion.up_axis import AXES, study_frames
 from ..retarget import transforms
@@ -134,7 +143,7 @@ def _read_ours(file: BvhFile, up: str | None) -> Motion | None:
 
 def _study(file: BvhFile, up: str | None) -> Capture:
     still = transforms.compose(np.tile(np.eye(3), (len(file.names), 1, 1)), file.offsets)
-    rest = transforms.chain(file.parents, still)
+    rest = to_world(still, file.parents)
     tails = rest[:, :3, 3] + [joint.end_site or (0, 0, 0) for joint in file.joints]
     rig = Rig(file.names, file.parents, rest, tails, AXES["Y"], AXES["Z"])
     frames = np.arange(_starts_with_added_pose(file), len(file))[study_frames(len(file))]
@@ -165,4 +174,4 @@ def _starts_with_added_pose(file: BvhFile) -> bool:
 
 def _read_world(file: BvhFile, frames: Array) -> Array:
     bvh = file.decode(frames)
-    return transforms.chain(file.parents, transforms.compose(bvh.rotations, bvh.translations))
+    return to_world(transforms.compose(bvh.rotations, bvh.translations), file.parents)

@@ -87,7 +87,7 @@ class Motion:
     @cached_property
     def world_rotations(self) -> Array:
         """(frames, 22, 3, 3)"""
-        return skeleton.world_rotations(self.rotations)
+        return skeleton.to_world(self.rotations)
 
     @cached_property
     def joints(self) -> Array:
@@ -98,6 +98,14 @@ class Motion:
     def heading(self) -> Array:
         """(frames,) where hips and shoulders face, in radians from +Z towards +X, unwrapped."""
         return heading_of(self.joints)
+
+    @property
+    def leg_scale(self) -> float:
+        return skeleton.leg_scale(self.offsets)
+
+    @property
+    def foot_heights(self) -> Array:
+        return skeleton.foot_heights(self.offsets)
 
     def moved(self, turn: float = 0.0, shift: Array | tuple[float, ...] = (0, 0, 0)) -> Motion:
         """Turn about the vertical through the origin, then shift."""
@@ -119,11 +127,16 @@ class Motion:
         rotations = self.rotations[:, OPPOSITE] * np.outer(_FLIP_X, _FLIP_X)
         return Motion(self.root * _FLIP_X, rotations, self.fps, self.offsets[OPPOSITE] * _FLIP_X)
 
+    def resized(self, offsets: Array) -> Motion:
+        """The same rotations on another figure, its path scaled to keep the feet on the floor."""
+        scale = skeleton.pelvis_height(offsets) / skeleton.pelvis_height(self.offsets)
+        return replace(self, root=self.root * scale, offsets=offsets)
+
     def on_standard_skeleton(self) -> Motion:
         """The same rotations on the standard skeleton, with travel scaled by leg length."""
         if np.allclose(self.offsets, skeleton.OFFSETS):
             return self
-        scale = skeleton.leg_length(skeleton.OFFSETS) / skeleton.leg_length(self.offsets)
+        scale = 1 / self.leg_scale
         standard = Motion(self.root * scale, self.rotations, self.fps)
         lowest = [clip.joints[..., 1].min(axis=1) for clip in (self, standard)]
         return standard.moved(shift=(0, float(np.median(scale * lowest[0] - lowest[1])), 0))

@@ -4,7 +4,7 @@ import numpy as np
 
 from .clip import Motion
 from .rotations import Array
-from .skeleton import FEET, FOOT_HEIGHTS, OFFSETS, leg_length
+from .skeleton import FEET
 from .smoothing import gaussian
 from .spans import neighbours, smoothstep, without_short_runs
 
@@ -19,18 +19,6 @@ _SHORTEST_STEP = 0.22
 _SHORTEST_CONTACT = 0.04
 
 
-def leg_scale(motion: Motion) -> float:
-    """The length of the legs as a multiple of our own figure's."""
-    return max(leg_length(motion.offsets) / leg_length(OFFSETS), 1e-6)
-
-
-def standing_heights(motion: Motion) -> Array:
-    """The heights of `skeleton.FEET` when a figure of these proportions stands flat."""
-    heights = np.full(4, FOOT_HEIGHTS[1] * leg_scale(motion))
-    heights[::2] -= motion.offsets[FEET[1::2], 1]
-    return heights
-
-
 def clearances(feet: Array, ankle_rotations: Array, heights: Array) -> Array:
     """(frames, 4) how far each of the feet's joints could sink before it met the floor."""
     above = feet[..., 1] - heights
@@ -42,8 +30,8 @@ def clearances(feet: Array, ankle_rotations: Array, heights: Array) -> Array:
 
 def foot_contacts(motion: Motion, *, heights: Array | None = None) -> Array:
     """(frames, 4) booleans for `skeleton.FEET`, whose standing `heights` may be given."""
-    scale, fps = leg_scale(motion), motion.fps
-    heights = standing_heights(motion) if heights is None else heights
+    scale, fps = motion.leg_scale, motion.fps
+    heights = motion.foot_heights if heights is None else heights
     feet = motion.joints[:, FEET]
     above = clearances(feet, motion.world_rotations[:, FEET[::2]], heights) / scale
     if len(motion) < 3:

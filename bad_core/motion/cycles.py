@@ -49,10 +49,6 @@ def _cycle_move(motion: Motion, closed: bool) -> tuple[float, Array]:
 
 
 def _yaw_between(start: Array, end: Array) -> float:
-    return float(yaw_of(end @ start.T))
-
-
-def yaw_of(matrices: Array) -> Array:
-    """The angle of the turn about the vertical that is nearest to each rotation."""
-    sine = matrices[..., 0, 2] - matrices[..., 2, 0]
-    return np.asarray(np.arctan2(sine, matrices[..., 0, 0] + matrices[..., 2, 2]))
+    """The turn about the vertical that is nearest to the one from `start` to `end`."""
+    turn = end @ start.T
+    return float(np.arctan2(turn[0, 2] - turn[2, 0], turn[0, 0] + turn[2, 2]))

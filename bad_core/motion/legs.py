@@ -11,7 +11,6 @@ import numpy as np
 from . import ik
 from . import rotations as rot
 from .clip import Motion
-from .contacts import leg_scale
 from .rotations import Array
 from .skeleton import FEET
 from .smoothing import gaussian
@@ -77,7 +76,7 @@ def fit_legs(
 
     The ball of a foot that is `down` stays where `ankles` and `feet` put it.
     """
-    legs, fps, scale = Legs.of(motion), motion.fps, leg_scale(motion)
+    legs, fps, scale = Legs.of(motion), motion.fps, motion.leg_scale
     reach = legs.extension_at(legs.bend * _KEPT_BEND)
     to_ball = rot.rotate(feet, motion.offsets[FEET[1::2]])
     way = legs.hips - ankles
@@ -98,7 +97,7 @@ def fit_legs(
     ankles = ankles + to_ball - rot.rotate(heel_rise, to_ball)
 
     short = (rise[:, None] - legs.headroom(ankles, reach)) * bearing
-    rise -= envelope(np.clip(short.max(axis=1), 0, _MOST_SINK * scale), _DIP * fps) * ease
+    rise = rise - envelope(np.clip(short.max(axis=1), 0, _MOST_SINK * scale), _DIP * fps) * ease
 
     # A foot in the air is free to come nearer, so that its knee does not lock.
     way = legs.hips + np.outer(rise, (0, 1, 0))[:, None] - ankles
@@ -117,7 +116,7 @@ def _straightness(legs: Legs) -> Array:
 def _followed(motion: Motion, legs: Legs, ankles: Array, bearing: Array, trailing: Array) -> Array:
     """The smooth rise of the pelvis at which the legs that bear it keep their extension."""
     lifts = ankles[..., 1] - motion.joints[:, FEET[::2], 1]
-    fps, most = motion.fps, _MOST_SINK * leg_scale(motion)
+    fps, most = motion.fps, _MOST_SINK * motion.leg_scale
     extra = np.clip(legs.headroom(ankles, legs.extension) - lifts, -most, most)
     wanted = lifts + extra * _straightness(legs)
     # The straighter knee has the greater say; a rear leg has little, as its heel can rise.

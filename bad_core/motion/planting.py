@@ -10,7 +10,7 @@ import numpy as np
 
 from . import rotations as rot
 from .clip import Motion
-from .contacts import clearances, foot_contacts, leg_scale, standing_heights
+from .contacts import clearances, foot_contacts
 from .cycles import on_cycle
 from .legs import fit_legs, on_feet
 from .rotations import Array
@@ -69,10 +69,10 @@ def plant_feet(
                 weight=None if weight is None else weight[frames],
             ),
         )
-    heights = standing_heights(motion) if heights is None else np.asarray(heights)
+    heights = motion.foot_heights if heights is None else np.asarray(heights)
     contacts = foot_contacts(motion, heights=heights) if contacts is None else contacts
     weight = np.ones(len(motion)) if weight is None else np.asarray(weight, dtype=float)
-    limits = _Limits(weight, weight <= 0, eased(weight, motion.fps), motion.fps, leg_scale(motion))
+    limits = _Limits(weight, weight <= 0, eased(weight, motion.fps), motion.fps, motion.leg_scale)
 
     down = contacts[:, ::2] | contacts[:, 1::2]
     turned = np.stack([_foot_rotations(motion, side, contacts, limits) for side in (0, 1)], axis=1)

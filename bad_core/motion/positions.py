@@ -5,9 +5,8 @@ import numpy as np
 from . import rotations as rot
 from .clip import FPS, Motion
 from .ik import HINGES, limb
-from .proportions import SMPL_OFFSETS
 from .rotations import Array
-from .skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS
+from .skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS, SMPL_OFFSETS
 from .smoothing import gaussian
 from .spans import smoothstep
 
@@ -61,7 +60,7 @@ def _nearest_rest_pose(lengths: Array) -> Array:
     def misfit(rest: Array) -> float:
         return float(np.log((lengths[1:] + 1e-6) / np.linalg.norm(rest[1:], axis=-1)).std())
 
-    return min((OFFSETS, SMPL_OFFSETS), key=misfit)
+    return np.asarray(min((OFFSETS, SMPL_OFFSETS), key=misfit))
 
 
 def _frame(along: Array, side: Array) -> Array:

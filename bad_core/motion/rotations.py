@@ -17,6 +17,11 @@ def unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.maximum(length(vectors), 1e-12)[..., None])
 
 
+def angle(first: Array, second: Array) -> Array:
+    """Between directions, in radians."""
+    return np.asarray(np.arccos(np.clip((unit(first) * unit(second)).sum(axis=-1), -1, 1)))
+
+
 def inverse(matrices: Array) -> Array:
     return np.swapaxes(matrices, -1, -2)
 

@@ -28,5 +28,6 @@ def find_root_motion(pelvis: Array, heading: Array, fps: float, loop: bool) -> t
     """
     path = pelvis * (1, 0, 1)
     if loop:
-        return np.linspace(path[0], path[-1], len(path)), np.linspace(*heading[[0, -1]], len(path))
+        path, heading = (np.linspace(each[0], each[-1], len(each)) for each in (path, heading))
+        return path, heading
     return steadied(path, _PATH_SECONDS * fps), steadied(heading, _HEADING_SECONDS * fps)

@@ -14,7 +14,7 @@ _ENDS = {limb(end)[0]: end for end in HINGES}
 
 def bend_moves(figure: Figure, poses: Poses, moves: Array, top: int) -> Array:
     """An upper arm's or thigh's moves, rolled so that its limb bends about its hinge at rest."""
-    chain = [figure.linked.index(figure.bones[joint]) for joint in limb(_ENDS[top])]
+    chain = [figure.link_of[figure.bones[joint]] for joint in limb(_ENDS[top])]
     upper, lower = np.moveaxis(rot.unit(np.diff(poses.points[:, chain], axis=1)), 1, 0)
     hinge, bend = poses.turns[:, chain[0]] @ _at_rest(figure, top)[0], np.cross(upper, lower)
     # A straight limb has no plane, so the roll fades out with the bend.
@@ -40,9 +40,9 @@ def as_roll(figure: Figure, top: int, rest: Array, rotations: Array) -> Array:
 def bend_angles(figure: Figure, poses: Poses, top: int) -> tuple[Array, float]:
     """How far a limb is bent on each frame, and at rest, in radians."""
     bones = [figure.bones[joint] for joint in limb(_ENDS[top])]
-    joints = poses.points[:, [figure.linked.index(bone) for bone in bones]]
-    segments = rot.unit(np.diff(np.concatenate([joints, figure.points[None, bones]]), axis=1))
-    angles = np.arccos(np.clip(segments.prod(axis=1).sum(-1), -1, 1))
+    joints = poses.points[:, [figure.link_of[bone] for bone in bones]]
+    segments = np.diff(np.concatenate([joints, figure.points[None, bones]]), axis=1)
+    angles = rot.angle(segments[:, 0], segments[:, 1])
     return angles[:-1], float(angles[-1])
 
 

@@ -99,7 +99,7 @@ def _level_feet(figure: Figure, poses: Poses, seconds: float, *, trusted: bool) 
             continue
         up = rot.unit(ups[stance, side].mean(axis=0))
         on_floor = abs(heights[stance, 2 * side : 2 * side + 2].mean(axis=0).min()) < 0.02
-        if _LEAST_TILT < np.arccos(min(up[1], 1)) < _MOST_TILT and not (trusted and on_floor):
+        if _LEAST_TILT < rot.angle(up, AXES["Y"]) < _MOST_TILT and not (trusted and on_floor):
             turn = rot.between(to_rig @ up, to_rig[:, 1])
             rig = turn_bone(rig, figure.bones[LEGS[side, 2]], turn)
     return rig
@@ -122,5 +122,5 @@ def _find_stances(figure: Figure, poses: Poses, seconds: float) -> Array:
 
 def _ups_of_feet(figure: Figure, poses: Poses) -> Array:
     """(frames, 2, 3) which way is up, as each foot sees it."""
-    links = [figure.linked.index(figure.bones[ankle]) for ankle in LEGS[:, 2]]
+    links = [figure.link_of[figure.bones[ankle]] for ankle in LEGS[:, 2]]
     return poses.turns[:, links][:, :, 1]

@@ -5,13 +5,23 @@ are as long as ours. Strides therefore carry over unchanged.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..motion import rotations as rot
 from ..motion.ik import limb
 from ..motion.rotations import Array
-from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT, OFFSETS, PARENTS, leg_length
+from ..motion.skeleton import (
+    FEET,
+    FOOT_HEIGHTS,
+    JOINT,
+    JOINT_COUNT,
+    OFFSETS,
+    PARENTS,
+    foot_heights,
+    leg_length,
+)
 from . import transforms
 from .bone_map import check_map
 from .links import Link, link_bones
@@ -64,12 +74,15 @@ class Figure:
         """The bones of the body, in the order of `links`."""
         return [link.bone for link in self.links]
 
+    @cached_property
+    def link_of(self) -> dict[int, int]:
+        """Bone -> its place in `links`."""
+        return {bone: place for place, bone in enumerate(self.linked)}
+
     @property
     def foot_heights(self) -> Array:
         """The heights of `skeleton.FEET` when the figure stands flat."""
-        heights = np.array(FOOT_HEIGHTS)
-        heights[::2] = heights[1::2] - self.offsets[FEET[1::2], 1]
-        return heights
+        return foot_heights(self.offsets)
 
 
 def _floor(points: Array, bones: dict[int, int]) -> float:

@@ -7,9 +7,8 @@ import numpy as np
 from ..motion import ik
 from ..motion import rotations as rot
 from ..motion.clip import Motion
-from ..motion.contacts import standing_heights
 from ..motion.rotations import Array
-from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, OFFSETS, PARENTS, leg_length
+from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, OFFSETS, PARENTS
 from ..motion.spans import bridged
 from .figure import HIP_CENTRE, LEGS, Figure
 from .posing import SEGMENT_ENDS, SEGMENTS, joints_of, pose
@@ -36,10 +35,10 @@ def on_figure(figure: Figure, motion: Motion, keep_path: bool = False) -> Motion
     world = motion.world_rotations.copy()
     aims = rot.between(OFFSETS[SEGMENT_ENDS], motion.offsets[SEGMENT_ENDS])
     world[:, SEGMENTS] = world[:, SEGMENTS] @ aims
-    scale = leg_length(OFFSETS) / leg_length(motion.offsets)
+    scale = 1 / motion.leg_scale
     hips = motion.root + world[:, 0] @ motion.offsets[LEGS[:, 0]].mean(axis=0)
     root = hips * scale - world[:, 0] @ HIP_CENTRE
-    root[:, 1] += (figure.foot_heights - scale * standing_heights(motion))[::2].mean()
+    root[:, 1] += (figure.foot_heights - scale * motion.foot_heights)[::2].mean()
     if keep_path:
         root[:, ::2] = motion.root[:, ::2]
     return Motion.from_world(root, world, motion.fps, figure.offsets)

@@ -5,35 +5,35 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import BadMotionError
-from ..motion.rotations import Array, unit
+from ..motion.rotations import Array, angle, unit
 from .limbs import Pairs, best_body, limb_pairs
 from .names import hints
 from .rig import NO_BONE, Rig
 from .slots import ARM, LABELS, LEG, SIDES, BoneMap
 
-MOST_BONES = 4000
+_MOST_BONES = 4000
 _STEEPEST_STOOP = np.radians(55)
 
 
 def find_bones(rig: Rig) -> BoneMap:
     """Map a humanoid, or raise an error that names what it lacks."""
-    if len(rig) > MOST_BONES:
-        raise BadMotionError(f"The skeleton has {len(rig)} bones; the limit is {MOST_BONES}.")
+    if len(rig) > _MOST_BONES:
+        raise BadMotionError(f"The skeleton has {len(rig)} bones; the limit is {_MOST_BONES}.")
     if not len(rig):
         raise _not_humanoid("it has no bones")
     arm_pairs, leg_pairs = limb_pairs(rig)
     limbs = best_body(rig, arm_pairs, leg_pairs)
     if limbs is None:
         raise _not_humanoid(f"it has {_lacking(rig, arm_pairs, leg_pairs)}")
-    body = _Body(rig, *limbs)
-    if body.stoop() > _STEEPEST_STOOP:
+    body = _Humanoid(rig, *limbs)
+    if angle(body.shoulders - body.hips, body.hips - body.ankles) > _STEEPEST_STOOP:
         if unit(body.hips - body.ankles) @ rig.up < 0.7:
             raise _not_humanoid("it has no legs")
         raise _not_humanoid(
             "it has no upright spine with arms; its back is level, like a quadruped's or a bird's"
         )
     if body.backwardness() > 0:
-        body = _Body(rig, body.arms[::-1], body.legs[::-1])
+        body = _Humanoid(rig, body.arms[::-1], body.legs[::-1])
 
     found = body.trunk()
     for side, arm, leg in zip(SIDES, body.arms, body.legs, strict=True):
@@ -64,7 +64,7 @@ def _lacking(rig: Rig, arms: Pairs, legs: Pairs) -> str:
 
 
 @dataclass
-class _Body:
+class _Humanoid:
     """A rig with its (2, 3) arm and leg bones known. The first of each is taken as the left."""
 
     rig: Rig
@@ -84,10 +84,6 @@ class _Body:
         self.leg = float(np.linalg.norm(self.hips - self.ankles))
         self.heights = (heads - self.hips) @ self.up
         self.aside = np.abs((heads - self.shoulders) @ unit(hips))
-
-    def stoop(self) -> float:
-        cosine = unit(self.shoulders - self.hips) @ unit(self.hips - self.ankles)
-        return float(np.arccos(np.clip(cosine, -1, 1)))
 
     def backwardness(self) -> float:
         """Above zero if the evidence says that left and right are the other way round."""

@@ -13,7 +13,17 @@ from ..errors import BadMotionError
 from ..motion import rotations as rot
 from ..motion.ik import HINGES, limb
 from ..motion.rotations import Array
-from ..motion.skeleton import ANCESTRY, FEET, FOOT_HEIGHTS, JOINT, OFFSETS, OPPOSITE, PARENTS, TIPS
+from ..motion.skeleton import (
+    ANCESTRY,
+    FEET,
+    FOOT_HEIGHTS,
+    JOINT,
+    OFFSETS,
+    OPPOSITE,
+    PARENTS,
+    TIPS,
+    to_world,
+)
 from . import transforms
 from .figure import LEGS, Figure
 from .limbs import best_body, limb_pairs
@@ -141,7 +151,7 @@ def _take_mean_pose(rig: Rig, world: Array) -> Rig:
     )
     mean = np.where(_find_carriers(rig)[:, None, None], local[0], local.mean(axis=0))
     mean = transforms.compose(transforms.rotation_of(mean), mean[:, :3, 3])
-    rest = transforms.chain(rig.parents, mean)
+    rest = to_world(mean, rig.parents)
     tails = transforms.apply(rest @ transforms.inverse(rig.rest), rig.tails)
     return replace(rig, rest=rest, tails=tails)
 

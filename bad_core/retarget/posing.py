@@ -80,17 +80,18 @@ def meet(figure: Figure, poses: Poses, kept: Poses, marked: Array, fade: float) 
 
 def joints_of(figure: Figure, poses: Poses) -> Array:
     """(frames, 22, 3) where the rig's own joints are. A missing one is at its parent."""
-    place = {bone: place for place, bone in enumerate(figure.linked)}
     joints = np.empty((len(poses.points), JOINT_COUNT, 3))
-    joints[:, 0] = poses.points[:, [place[figure.bones[hip]] for hip in LEGS[:, 0]]].mean(axis=1)
+    joints[:, 0] = poses.points[:, [figure.link_of[figure.bones[hip]] for hip in LEGS[:, 0]]].mean(
+        axis=1
+    )
     joints[:, 0] -= poses.turns[:, 0] @ HIP_CENTRE
     for joint in range(1, JOINT_COUNT):
         if joint in figure.bones:
-            joints[:, joint] = poses.points[:, place[figure.bones[joint]]]
+            joints[:, joint] = poses.points[:, figure.link_of[figure.bones[joint]]]
         else:
             joints[:, joint] = joints[:, PARENTS[joint]]
             if joint in FEET:
-                ankle = place[figure.bones[PARENTS[joint]]]
+                ankle = figure.link_of[figure.bones[PARENTS[joint]]]
                 joints[:, joint] += poses.turns[:, ankle] @ figure.offsets[joint]
     return joints
 
@@ -113,11 +114,10 @@ def motion_of(figure: Figure, poses: Poses, fps: float) -> Motion:
 
 def _witnesses(figure: Figure) -> dict[int, int]:
     """For each joint, the link that has its whole turn: its own, or the last twist bone."""
-    place = {bone: place for place, bone in enumerate(figure.linked)}
-    found = {joint: place[bone] for joint, bone in figure.bones.items()}
+    found = {joint: figure.link_of[bone] for joint, bone in figure.bones.items()}
     for joint, end in zip(SEGMENTS, SEGMENT_ENDS, strict=True):
         if figure.links[found[joint]].untwist:
-            found[joint] = place[figure.links[found[end]].anchor]
+            found[joint] = figure.link_of[figure.links[found[end]].anchor]
     return found
 
 
@@ -135,13 +135,12 @@ def _fill_missing(world: Array, figure: Figure) -> None:
 
 
 def _points(figure: Figure, turns: Array, pelvis: Array) -> Array:
-    place = {bone: place for place, bone in enumerate(figure.linked)}
     points = np.empty(turns.shape[:-1])
     for index, link in enumerate(figure.links):
         if link.anchor == NO_BONE:
             start, turn, rest = pelvis, turns[:, index], figure.pelvis
         else:
-            anchor = place[link.anchor]
+            anchor = figure.link_of[link.anchor]
             start, turn, rest = points[:, anchor], turns[:, anchor], figure.points[link.anchor]
         points[:, index] = start + turn @ (figure.points[link.bone] - rest)
     return points

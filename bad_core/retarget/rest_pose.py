@@ -11,11 +11,11 @@ from ..motion.ik import HINGES, limb
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT, JOINT_COUNT, OFFSETS
 from ..motion.spans import smoothstep
+from ..motion.up_axis import AXES
 from .rig import Rig
 from .slots import SIDES
 from .transforms import signed_angle
 
-_AXES = np.concatenate([np.eye(3), -np.eye(3)])
 _UPRIGHT = np.cos(np.radians(20))
 
 
@@ -27,7 +27,7 @@ def body_axes(rig: Rig, bones: dict[int, int]) -> Array:
 
     up = rot.unit((pair("shoulder") - pair("ankle")).sum(0))
     # No figure stands exactly straight; an axis that is near is what its author meant.
-    likely = np.concatenate([rig.up[None], _AXES])
+    likely = np.array([rig.up, *AXES.values()])
     if (likely @ up).max() > _UPRIGHT:
         up = likely[(likely @ up).argmax()]
     left, right = pair("hip") + pair("shoulder")
@@ -58,7 +58,7 @@ def _limb_turns(joints: Array, end: str, start: Array) -> tuple[Array, Array]:
     # A clear bend shows which way the knee or elbow points; a slight one may be an accident.
     twist = signed_angle(turn @ HINGES[end], np.cross(upper, lower), upper)
     if abs(twist) < np.radians(120):
-        trust = smoothstep(_angle(upper, lower) / np.radians(12) - 1)
+        trust = smoothstep(rot.angle(upper, lower) / np.radians(12) - 1)
         turn = rot.from_rotation_vector(upper * twist * trust) @ turn
     return turn, rot.between(upper, lower) @ turn
 
@@ -82,7 +82,7 @@ def _hand_turn(rig: Rig, hand: int, points: Array, forearm: Array, outward: Arra
     fingers = np.delete(reach, thumb, axis=0)
     along = rot.unit(fingers.mean(0))
     swung = rot.between(forearm @ outward, along) @ forearm
-    turn = rot.slerp(forearm, swung, smoothstep(_angle(forearm @ outward, along) / 0.4 - 1))
+    turn = rot.slerp(forearm, swung, smoothstep(rot.angle(forearm @ outward, along) / 0.4 - 1))
 
     spread = np.cross(along, np.cross(fingers - fingers.mean(0), along))
     across = np.linalg.svd(spread)[2][0]
@@ -94,7 +94,3 @@ def _hand_turn(rig: Rig, hand: int, points: Array, forearm: Array, outward: Arra
     return np.asarray(
         rot.from_rotation_vector(axis * roll * smoothstep(abs(roll) / 0.5 - 1)) @ turn
     )
-
-
-def _angle(first: Array, second: Array) -> Array:
-    return np.asarray(np.arccos(np.clip(first @ second, -1, 1)))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..motion.rotations import Array, unit
+from ..motion.skeleton import find_ancestry
 
 NO_BONE = -1
 
@@ -49,11 +50,7 @@ class Rig:
     @cached_property
     def under(self) -> Array:
         """[a, b] is true where a is b, or hangs from it at any depth."""
-        table = np.eye(len(self), dtype=bool)
-        for bone, parent in enumerate(self.parents):
-            if parent != NO_BONE:
-                table[bone] |= table[parent]
-        return table
+        return find_ancestry(self.parents)
 
     @cached_property
     def tails_aim(self) -> bool:

@@ -1,7 +1,5 @@
 """4x4 transforms, on any leading axes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -36,15 +34,6 @@ def inverse(matrices: Array) -> Array:
     """The inverse of transforms with uniform scale; far quicker than the general one."""
     linear = rot.inverse(matrices[..., :3, :3]) / scale_of(matrices)[..., None, None] ** 2
     return compose(linear, -rot.rotate(linear, matrices[..., :3, 3]))
-
-
-def chain(parents: Sequence[int], local: Array) -> Array:
-    """(..., bones, 4, 4) relative to the parents -> to the world. A root's parent is negative."""
-    world = local.copy()
-    for bone, parent in enumerate(parents):
-        if parent >= 0:
-            world[..., bone, :, :] = world[..., parent, :, :] @ local[..., bone, :, :]
-    return world
 
 
 def blend(start: Array, end: Array, share: ArrayLike) -> Array:

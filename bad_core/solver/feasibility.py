@@ -10,7 +10,6 @@ from ..constraints import Constraint, KeyPose, Path, Pin, Waypoint
 from ..errors import BadMotionError
 from ..motion import skeleton
 from ..motion.clip import Motion
-from ..motion.contacts import leg_scale
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
 from ..request import Request
@@ -50,7 +49,7 @@ def drop_met(request: Request) -> Request:
 
 
 def _is_met(request: Request, source: Motion, constraint: Constraint) -> bool:
-    frames, size = request.frames_of(constraint), leg_scale(source)
+    frames, size = request.frames_of(constraint), source.leg_scale
     if isinstance(constraint, KeyPose) or not 0 <= frames.start < frames.stop <= len(source):
         return False
     kept = source[frames.start : frames.stop]
@@ -72,9 +71,7 @@ def _is_met(request: Request, source: Motion, constraint: Constraint) -> bool:
 def check_possible(request: Request, default_offsets: Array) -> None:
     if request.source is None and not request.constraints:
         return
-    size = skeleton.leg_length(request.offsets(default_offsets)) / skeleton.leg_length(
-        skeleton.OFFSETS
-    )
+    size = skeleton.leg_scale(request.offsets(default_offsets))
     for constraint in request.constraints:
         _check_applies(request, constraint)
     _check_loop(request)

@@ -15,7 +15,6 @@ from ..constraints import KeyPose, Path, Pin, Waypoint
 from ..motion import skeleton
 from ..motion.blending import joined, overwritten
 from ..motion.clip import Motion
-from ..motion.contacts import leg_scale, standing_heights
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT
 from ..request import Block, Request
@@ -206,7 +205,7 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
 
 def _floor_height(kept: Motion) -> float:
     """The height of what the kept frames stand on; the model knows only the floor at zero."""
-    size = leg_scale(kept)
+    size = kept.leg_scale
     lowest = float(kept.joints[..., 1].min()) - skeleton.FOOT_HEIGHTS.min() * size
     return lowest if abs(lowest) > _RAISED_FLOOR * size else 0.0
 
@@ -217,12 +216,12 @@ def _floor_step(base: Motion, kept: Array) -> Array:
     if not len(steps):
         return np.zeros(2)
     feet = base.joints[:, skeleton.FEET]
-    heights = feet[steps, :, 1] - standing_heights(base)
+    heights = feet[steps, :, 1] - base.foot_heights
     slips = (feet[steps + 1] - feet[steps])[np.arange(len(steps)), heights.argmin(axis=1), ::2]
     lowest = heights.min(axis=1)
     slip = np.median(slips[lowest <= np.percentile(lowest, 40)], axis=0)
     travel = (base.root[steps + 1] - base.root[steps]).mean(axis=0)[::2]
-    speed, body_speed = np.linalg.norm([slip, travel], axis=1) * base.fps / leg_scale(base)
+    speed, body_speed = np.linalg.norm([slip, travel], axis=1) * base.fps / base.leg_scale
     return np.asarray(slip * (speed > _TREADMILL and body_speed < speed / 3))
 
 

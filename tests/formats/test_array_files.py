@@ -15,7 +15,7 @@ from bad_core.formats import limits
 from bad_core.formats.array_motion import to_amass
 from bad_core.motion import humanml
 from bad_core.motion import rotations as rot
-from bad_core.motion.proportions import SMPL_OFFSETS, with_offsets
+from bad_core.motion.skeleton import SMPL_OFFSETS
 
 WALK = walk(12)
 
@@ -134,7 +134,7 @@ def test_a_bad_npy_is_refused(tmp_path, array, cause):
     ids=["walking", "lying with the head along Y"],
 )
 def test_amass_arrays_have_z_up_and_come_back(tmp_path, clip):
-    arrays, expected = to_amass(clip), with_offsets(clip, SMPL_OFFSETS)
+    arrays, expected = to_amass(clip), clip.resized(SMPL_OFFSETS)
     up = rot.from_rotation_vector(arrays["poses"][0, :3])[:, 1]
     assert up[2] == pytest.approx(clip.rotations[0, 0, 1, 1])
     np.savez(tmp_path / "amass.npz", **arrays, markers=np.array({}, dtype=object))

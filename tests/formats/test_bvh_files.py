@@ -13,8 +13,7 @@ from bad_core import BadMotionError, Motion
 from bad_core.formats import limits
 from bad_core.formats.bvh import read_bvh, write_bvh
 from bad_core.motion import rotations as rot
-from bad_core.motion.proportions import SMPL_OFFSETS
-from bad_core.motion.skeleton import FEET, JOINT, JOINT_NAMES
+from bad_core.motion.skeleton import FEET, JOINT, JOINT_NAMES, SMPL_OFFSETS
 
 ARM = """HIERARCHY
 ROOT Upper Arm

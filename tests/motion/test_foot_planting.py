@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bad_core.motion import ik
 from bad_core.motion import rotations as rot
-from bad_core.motion.cleanup import clean
-from bad_core.motion.collisions import trunk_overlap
+from bad_core.motion.cleanup import clean, trunk_overlap
 from bad_core.motion.contacts import foot_contacts
 from bad_core.motion.planting import plant_feet
 from bad_core.motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, OFFSETS, TIPS

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from bad_core import BadMotionError
 from bad_core.motion import features, skeleton
 from bad_core.motion import rotations as rot
-from bad_core.motion.proportions import SMPL_OFFSETS, with_offsets
+from bad_core.motion.skeleton import SMPL_OFFSETS
 from bad_core.motion.smoothing import cubic_samples, gaussian
 
 clips = st.builds(flailing, st.integers(0, 999), st.integers(1, 24))
@@ -62,7 +62,7 @@ def test_resampling_takes_the_short_way_through_full_spins():
 
 
 def test_the_standard_skeleton_keeps_the_feet_on_the_floor():
-    standard = with_offsets(t_pose(), SMPL_OFFSETS * 0.6).on_standard_skeleton()
+    standard = t_pose().resized(SMPL_OFFSETS * 0.6).on_standard_skeleton()
     assert_allclose(standard.joints, t_pose().joints, atol=0.02)
 
 

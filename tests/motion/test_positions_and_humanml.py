@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose
 from bad_core.motion import humanml, ik
 from bad_core.motion import rotations as rot
 from bad_core.motion.positions import motion_from_joints
-from bad_core.motion.proportions import SMPL_OFFSETS
-from bad_core.motion.skeleton import OFFSETS
+from bad_core.motion.skeleton import OFFSETS, SMPL_OFFSETS
 
 
 @pytest.fixture

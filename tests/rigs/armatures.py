@@ -7,7 +7,6 @@ from mathutils import Matrix
 
 from bad_core.motion import rotations as rot
 from bad_core.motion.contacts import foot_contacts
-from bad_core.motion.cycles import yaw_of
 from bad_core.motion.skeleton import FEET, JOINT, JOINT_NAMES, PARENTS
 
 ENDS = [
@@ -59,7 +58,8 @@ def direction_errors(points, motion):
     """Each limb segment's mean error in degrees, after the one turn that lines the clips up."""
     starts = [PARENTS[end] for end in ENDS]
     ours, theirs = (rot.unit(each[:, ENDS] - each[:, starts]) for each in (motion.joints, points))
-    ours = ours @ rot.yaw(yaw_of(np.einsum("fei,fej->ij", theirs, ours))).T
+    turn = np.einsum("fei,fej->ij", theirs, ours)
+    ours = ours @ rot.yaw(np.arctan2(turn[0, 2] - turn[2, 0], turn[0, 0] + turn[2, 2])).T
     return np.degrees(np.arccos(np.clip((ours * theirs).sum(-1), -1, 1))).mean(0)
 
 

@@ -19,8 +19,7 @@ from mathutils import Matrix
 
 from bad_core import BadMotionError
 from bad_core.motion import rotations as rot
-from bad_core.motion.proportions import SMPL_OFFSETS, with_offsets
-from bad_core.motion.skeleton import FEET, JOINT
+from bad_core.motion.skeleton import FEET, JOINT, SMPL_OFFSETS
 from bad_core.retarget.transforms import rotation_of, twist_angle
 from blender_addon import rig
 
@@ -265,7 +264,7 @@ def test_a_motion_on_other_offsets_keeps_its_directions():
     obj, truth = add_armature(Recipe())
     offsets = SMPL_OFFSETS * 2
     offsets[JOINT["left_knee"], 0] = 0.1
-    motion = with_offsets(WALK, offsets)
+    motion = WALK.resized(offsets)
     rig.animate(obj, motion, 1, plant_feet=False)
     points = joints(obj, truth, FRAMES)
     assert direction_errors(points, motion).max() < 0.1

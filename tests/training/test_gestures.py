@@ -8,7 +8,7 @@ import pytest
 from built_clips import angles_between, walk
 
 from bad_core.motion import rotations as rot
-from bad_core.motion.collisions import trunk_overlap
+from bad_core.motion.cleanup import trunk_overlap
 from bad_core.motion.skeleton import JOINT
 from bad_core.training import gestures
 
