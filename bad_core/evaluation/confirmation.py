@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion.blending import joined
+from ..motion.blending import concatenate
 from ..motion.clip import Motion
 from ..training.dataset import Clip
 from ..training.wording import normalised, swap_sides
@@ -89,4 +89,4 @@ def confirm_checks(clips: list[Clip]) -> dict[str, Confirmation]:
 
 def end_to_end(first: Motion, second: Motion) -> Motion:
     x, _, z = first.root[-1]
-    return joined([first, second.placed(x, z, float(first.heading[-1]))])
+    return concatenate([first, second.placed(x, z, float(first.heading[-1]))])

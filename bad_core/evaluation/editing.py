@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from ..generator import Generator
-from ..motion.blending import sharpness
+from ..motion.blending import measure_seam
 from ..motion.clip import FPS
 from ..motion.skeleton import JOINT
 from ..training.dataset import Clip
@@ -89,7 +89,7 @@ def long_sequences(generator: Generator, split: str, seed: int, seconds: float =
         whole_time / len(story) / (quarter_time / len(quarter))
     )
     figures |= measure.seam_figures(
-        "sequence joins", [sharpness(story, [edge - 1, edge]) for edge in edges[1:-1]]
+        "sequence joins", [measure_seam(story, [edge - 1, edge]) for edge in edges[1:-1]]
     )
     figures["one long walk: 10-second pieces that keep walking, %"] = 100 * walking / len(pieces)
     for label, clip in (("sequence", story), ("one long walk", walk)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..generator import Generator
-from ..motion.blending import sharpness
+from ..motion.blending import measure_seam
 from ..motion.clip import FPS, Motion
 from ..request import chosen_joints
 from ..training.dataset import Clip
@@ -34,8 +34,8 @@ def plain_gaps(generator: Generator, clips: Sequence[Clip], count: int, seed: in
         skates = [foot_skate(clip[start - 1 : end + 1]) for clip in (*tries, real)]
         rows.append([*errors, *skates, 100 * measure.is_kept(filled, real, start, end), seconds])
         for edge in (start, end):
-            seams.append(sharpness(filled, [edge - 1, edge]))
-            real_seams.append(sharpness(real, [edge - 1, edge]))
+            seams.append(measure_seam(filled, [edge - 1, edge]))
+            real_seams.append(measure_seam(real, [edge - 1, edge]))
     if not rows:
         return {}
     error, plain_error, skate, plain_skate, real_skate, kept, seconds = np.mean(rows, axis=0)
@@ -64,7 +64,7 @@ def open_ends(generator: Generator, clips: Sequence[Clip], count: int, seed: int
         made = generator.outpaint(real, first, last, stretch.prompt, seed + number)
         kept.append(measure.is_kept(made[first:last], real[first:last], 0, 0))
         edges = [edge for edge in (first, last) if 0 < edge < len(real)]
-        seams += [sharpness(made, [edge - 1, edge]) for edge in edges]
+        seams += [measure_seam(made, [edge - 1, edge]) for edge in edges]
     if not kept:
         return {}
     return {
@@ -89,7 +89,7 @@ def prompts_in_walks(
             made = generator.inpaint(walk, start, end, prompt, seed + number, joints=joints)
             free = generator.generate(prompt, _ACTION / FPS, seed + number)
             row += [check.passes(made[start:end]), check.passes(free)]
-            seams += [sharpness(made, [edge - 1, edge]) for edge in (start, end)]
+            seams += [measure_seam(made, [edge - 1, edge]) for edge in (start, end)]
         same_legs = np.array_equal(made.rotations[:, legs], walk.rotations[:, legs])
         rows.append([*row, same_legs and np.array_equal(made.root, walk.root)])
     if not rows:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..constraints import Constraint, KeyPose, Pin, Waypoint
 from ..motion import rotations as rot
-from ..motion.blending import joined, overwritten, sharpness
+from ..motion.blending import concatenate, measure_seam, overwrite
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
@@ -51,7 +51,7 @@ def timed(call: Callable[..., Motion], *args: object, **keywords: object) -> tup
 def loop_ratio(loop: Motion) -> float:
     """`sharpness` where a loop starts again."""
     again = loop.placed(loop.root[-1, 0], loop.root[-1, 2], loop.heading[-1])
-    return sharpness(joined([loop[:-1], again]), [len(loop) - 1])
+    return measure_seam(concatenate([loop[:-1], again]), [len(loop) - 1])
 
 
 def seam_figures(label: str, ratios: Sequence[float]) -> Figures:
@@ -84,7 +84,7 @@ def interpolated(motion: Motion, start: int, end: int) -> Motion:
     share = (np.arange(start, end)[:, None] - start + 1) / (end - start + 1)
     root = motion.root[start - 1] * (1 - share) + motion.root[end] * share
     rotations = rot.slerp(motion.rotations[start - 1], motion.rotations[end], share)
-    return overwritten(motion, start, replace(motion, root=root, rotations=rotations))
+    return overwrite(motion, start, replace(motion, root=root, rotations=rotations))
 
 
 def joint_error(motion: Motion, truth: Motion) -> float:

@@ -9,7 +9,7 @@ from . import rotations as rot
 from .clip import FPS, Motion
 from .rotations import Array
 from .skeleton import JOINT_COUNT
-from .spans import bridged
+from .spans import fill_gaps
 
 _SPEED_CARRY = 0.4  # seconds for which a difference in speed lasts; any longer and it overshoots
 _AROUND = 1.5  # seconds
@@ -17,7 +17,7 @@ _SEAM_REACH = 0.3  # seconds
 _SEAM_WEIGHT, _SEAM_STIFFNESS = 10.0, 0.25
 
 
-def curve_through(
+def interpolate_keys(
     frames: Array, values: Array, count: int, ease: float, clock: Array | None = None
 ) -> Array:
     """A smooth (count, n) curve through `values` at the rising `frames`, held beyond the ends.
@@ -57,7 +57,7 @@ def _tangent(distance: Array, span: Array) -> Array:
     return np.asarray(distance * left**2)[:, None]
 
 
-def meeting(motion: Motion, poses: Motion, marked: Array, seconds: float) -> Motion:
+def blend_into_poses(motion: Motion, poses: Motion, marked: Array, seconds: float) -> Motion:
     """`motion` with `poses` on the `marked` frames, eased into over that many seconds a side."""
     misses = np.zeros((len(motion), 1 + JOINT_COUNT, 3))
     misses[marked, 0] = poses.root[marked] - motion.root[marked]
@@ -65,14 +65,14 @@ def meeting(motion: Motion, poses: Motion, marked: Array, seconds: float) -> Mot
         rot.inverse(motion.rotations[marked]) @ poses.rotations[marked]
     )
     fade, carry = seconds * motion.fps, _SPEED_CARRY * motion.fps
-    eased = bridged(misses.reshape(len(motion), -1), marked, fade, carry).reshape(misses.shape)
+    eased = fill_gaps(misses.reshape(len(motion), -1), marked, fade, carry).reshape(misses.shape)
     root = motion.root + eased[:, 0]
     rotations = motion.rotations @ rot.from_rotation_vector(eased[:, 1:])
     root[marked], rotations[marked] = poses.root[marked], poses.rotations[marked]
     return replace(motion, root=root, rotations=rotations)
 
 
-def sharpness(motion: Motion, seam: Sequence[int]) -> float:
+def measure_seam(motion: Motion, seam: Sequence[int]) -> float:
     """The highest joint acceleration on the seam's frames, over the 95th percentile around them."""
     acceleration = np.linalg.norm(np.diff(motion.joints, 2, axis=0), axis=-1).mean(axis=1)
     away = np.abs(np.arange(1, len(motion) - 1)[:, None] - seam).min(axis=1)
@@ -81,7 +81,7 @@ def sharpness(motion: Motion, seam: Sequence[int]) -> float:
     return float(acceleration[away == 0].max(initial=0) / max(usual, 1e-9))
 
 
-def without_jolt(motion: Motion, seam: int, fixed: Array) -> Motion:
+def smooth_seam(motion: Motion, seam: int, fixed: Array) -> Motion:
     """`motion` with the acceleration between frames `seam - 1` and `seam` shared out around them.
 
     `fixed` frames stay as they are.
@@ -107,7 +107,7 @@ def without_jolt(motion: Motion, seam: int, fixed: Array) -> Motion:
     return replace(motion, root=root, rotations=rotations)
 
 
-def joined(clips: Sequence[Motion]) -> Motion:
+def concatenate(clips: Sequence[Motion]) -> Motion:
     """Clips of one rate and skeleton end to end, just as they are."""
     return replace(
         clips[0],
@@ -116,7 +116,7 @@ def joined(clips: Sequence[Motion]) -> Motion:
     )
 
 
-def overwritten(motion: Motion, start: int, clip: Motion) -> Motion:
+def overwrite(motion: Motion, start: int, clip: Motion) -> Motion:
     """`motion` with `clip` in place of its frames from `start` on."""
     root, rotations = motion.root.copy(), motion.rotations.copy()
     frames = slice(start, start + len(clip))
@@ -124,7 +124,7 @@ def overwritten(motion: Motion, start: int, clip: Motion) -> Motion:
     return replace(motion, root=root, rotations=rotations)
 
 
-def next_pose(motion: Motion) -> Motion:
+def extrapolate_pose(motion: Motion) -> Motion:
     """The frame that would follow if every joint kept its speed."""
     before, last = motion[np.array([max(len(motion) - 2, 0)])], motion[-1:]
     rotations = last.rotations @ rot.inverse(before.rotations) @ last.rotations

@@ -12,9 +12,9 @@ from .planting import plant_feet
 from .rotations import Array
 from .skeleton import FEET, JOINT, JOINT_NAMES, TIPS
 from .smoothing import gaussian
-from .spans import envelope, soft_limited
+from .spans import envelope, soft_clamp
 
-_BUZZ_SECONDS = 0.035
+_JITTER_SECONDS = 0.035
 _DRIFT_SECONDS = 0.25
 _DRIFT_SPEED = 0.05  # metres a second; much faster than this is travel
 
@@ -49,15 +49,15 @@ _CENTRES, _RADII = np.array(list(_TRUNK.values())).swapaxes(0, 1)
 
 def clean(motion: Motion) -> Motion:
     """The clip with no buzz, planted feet, nothing under the floor and no hand in the body."""
-    motion = body_above_floor(without_buzz(motion))
+    motion = _raise_body(_remove_jitter(motion))
     contacts = foot_contacts(motion)
-    motion = plant_feet(without_drift(motion, contacts), contacts)
-    motion = hands_out_of_body(motion)
+    motion = plant_feet(_remove_drift(motion, contacts), contacts)
+    motion = _push_hands_out(motion)
     # Both of those may have lowered a knee or an elbow.
-    return hands_above_floor(body_above_floor(motion))
+    return _raise_hands(_raise_body(motion))
 
 
-def without_drift(motion: Motion, contacts: Array) -> Motion:
+def _remove_drift(motion: Motion, contacts: Array) -> Motion:
     """Stop a figure from creeping over the floor while it stands on both feet."""
     if len(motion) < 2:
         return motion
@@ -66,30 +66,30 @@ def without_drift(motion: Motion, contacts: Array) -> Motion:
     steps = np.diff(motion.joints[:, FEET], axis=0) * (1, 0, 1)
     shares = held * standing[:, None] / np.maximum(held.sum(axis=1, keepdims=True), 1)
     creep = gaussian((steps * shares[..., None]).sum(axis=1), _DRIFT_SECONDS * motion.fps)
-    creep = soft_limited(creep, _DRIFT_SPEED * motion.leg_scale / motion.fps)
+    creep = soft_clamp(creep, _DRIFT_SPEED * motion.leg_scale / motion.fps)
     root = motion.root.copy()
     root[1:] -= np.cumsum(creep, axis=0)
     return replace(motion, root=root)
 
 
-def without_buzz(motion: Motion) -> Motion:
+def _remove_jitter(motion: Motion) -> Motion:
     """Take out what shakes faster than a body moves, and leave strikes and landings sharp."""
     if len(motion) < 3:
         return motion
     values = np.hstack([motion.root, rot.to_6d(motion.world_rotations).reshape(len(motion), -1)])
-    sigma = _BUZZ_SECONDS * motion.fps
+    sigma = _JITTER_SECONDS * motion.fps
     margin = int(8 * sigma) + 1
     # Mirrored through the end points, the clip keeps its first and last pose and speed.
     padded = np.pad(values, ((margin, margin), (0, 0)), mode="reflect", reflect_type="odd")
     # Filtering twice leaves only the fastest part of what one blur would remove.
-    buzz = padded - gaussian(padded, sigma)
-    buzz -= gaussian(buzz, sigma)
-    values -= buzz[margin:-margin]
+    jitter = padded - gaussian(padded, sigma)
+    jitter -= gaussian(jitter, sigma)
+    values -= jitter[margin:-margin]
     world = rot.from_6d(values[:, 3:].reshape(len(motion), -1, 6))
     return Motion.from_world(values[:, :3], world, motion.fps, motion.offsets)
 
 
-def body_above_floor(motion: Motion) -> Motion:
+def _raise_body(motion: Motion) -> Motion:
     """Raise the whole figure where its trunk, head, knees or elbows are in the floor."""
     scale, head = motion.leg_scale, JOINT["head"]
     depths = _RESTING_THICKNESS * scale - motion.joints[:, _RESTING, 1]
@@ -101,7 +101,7 @@ def body_above_floor(motion: Motion) -> Motion:
     return replace(motion, root=motion.root + np.outer(lift, (0, 1, 0)))
 
 
-def hands_above_floor(motion: Motion) -> Motion:
+def _raise_hands(motion: Motion) -> Motion:
     """Raise wrists out of the floor, and bend them so that the hands lie on it."""
     scale = motion.leg_scale
     for name in _WRISTS:
@@ -124,7 +124,7 @@ def hands_above_floor(motion: Motion) -> Motion:
     return motion
 
 
-def hands_out_of_body(motion: Motion) -> Motion:
+def _push_hands_out(motion: Motion) -> Motion:
     """Ease each arm outwards where its forearm or hand is inside the trunk or the head."""
     for name in _WRISTS:
         # Pushed out of one part, a hand may touch the next.

@@ -15,7 +15,7 @@ from . import rotations as rot
 from . import skeleton
 from .rotations import Array
 from .skeleton import JOINT, JOINT_COUNT, OPPOSITE
-from .smoothing import cubic_samples
+from .smoothing import sample_cubic
 
 FPS = 20
 _FLIP_X = np.array([-1.0, 1.0, 1.0])
@@ -144,8 +144,8 @@ class Motion:
     def sampled(self, positions: Array, fps: float) -> Motion:
         """The poses at fractional frame positions, as a clip at `fps`. The ends are held."""
         quaternions = rot.continuous(rot.to_quaternion(self.rotations))
-        rotations = rot.from_quaternion(cubic_samples(quaternions, positions))
-        return Motion(cubic_samples(self.root, positions), rotations, fps, self.offsets)
+        rotations = rot.from_quaternion(sample_cubic(quaternions, positions))
+        return Motion(sample_cubic(self.root, positions), rotations, fps, self.offsets)
 
     def resampled(self, fps: float, frames: int | None = None) -> Motion:
         """The same motion at another rate; by default with every frame that fits its span."""

@@ -6,7 +6,7 @@ from .clip import Motion
 from .rotations import Array
 from .skeleton import FEET
 from .smoothing import gaussian
-from .spans import neighbours, smoothstep, without_short_runs
+from .spans import drop_short_runs, neighbours, smoothstep
 
 # For our own figure, in metres and seconds; lengths and speeds scale with the legs.
 _NEAR_FLOOR = 0.05
@@ -62,7 +62,7 @@ def foot_contacts(motion: Motion, *, heights: Array | None = None) -> Array:
     brief = after - before - 1 < _SHORTEST_STEP * fps
     slip_before, slip_after = neighbours(~slipping)
     held |= brief & (slip_before == before) & (slip_after == after)
-    held = without_short_runs(held, _SHORTEST_CONTACT * fps)
+    held = drop_short_runs(held, _SHORTEST_CONTACT * fps)
 
     contacts = np.zeros((len(motion), 4), dtype=bool)
     contacts[1:] |= held

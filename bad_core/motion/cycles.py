@@ -12,7 +12,7 @@ from .rotations import Array
 _MARGIN_SECONDS = 2
 
 
-def on_cycle(motion: Motion, change: Callable[[Motion, Array], Motion]) -> Motion:
+def filter_cycle(motion: Motion, change: Callable[[Motion, Array], Motion]) -> Motion:
     """Apply `change(clip, source_frames)` to the clip played over and over, and keep one cycle.
 
     The first frame follows the last, unless the last repeats its pose.

@@ -7,15 +7,17 @@ from .clip import Motion
 from .rotations import Array
 
 
-def turned(vectors: Array, angles: Array | float) -> Array:
+def rotate_on_ground(vectors: Array, angles: Array | float) -> Array:
     """(..., 2) ground vectors turned about the vertical."""
     return rot.rotate(rot.yaw(angles)[..., ::2, ::2], vectors)
 
 
-def seen_from(body: Motion, points: Array) -> Array:
+def to_heading_frame(body: Motion, points: Array) -> Array:
     """(frames, n, 3) points with x and z from the pelvis, in the heading frame."""
     seen = points.copy()
-    seen[..., ::2] = turned(points[..., ::2] - body.root[:, None, ::2], -body.heading[:, None])
+    seen[..., ::2] = rotate_on_ground(
+        points[..., ::2] - body.root[:, None, ::2], -body.heading[:, None]
+    )
     return seen
 
 
@@ -24,5 +26,5 @@ def bearing(vectors: Array) -> Array:
     return np.asarray(np.arctan2(vectors[..., 0], vectors[..., 1]))
 
 
-def wrapped(angles: Array) -> Array:
+def wrap_angle(angles: Array) -> Array:
     return np.asarray((angles + np.pi) % (2 * np.pi) - np.pi)

@@ -34,7 +34,7 @@ _HEADING_SIGMA = 20
 _CONTACT_STEP_SQUARED = 0.002
 
 
-def canonical(joints: Array, bone_lengths: Array = BONE_LENGTHS) -> Array:
+def canonicalise(joints: Array, bone_lengths: Array = BONE_LENGTHS) -> Array:
     """(frames, 22, 3) positions resized, set on the floor, and starting at the origin facing +Z."""
     joints = np.asarray(joints, dtype=float)
     bones = joints[:, 1:] - joints[:, PARENTS[1:]]
@@ -55,7 +55,7 @@ def to_features(
     """
     if len(joints) < 2:
         raise BadMotionError("HumanML3D's features need at least two frames.")
-    joints = canonical(joints, bone_lengths)
+    joints = canonicalise(joints, bone_lengths)
     angles = _angles_to_heading_frame(joints)
     to_heading_frame = rot.yaw(angles)
     turns = np.diff(angles if flip_at_half_turn else np.unwrap(angles))

@@ -14,7 +14,7 @@ from .clip import Motion
 from .rotations import Array
 from .skeleton import FEET
 from .smoothing import gaussian
-from .spans import bridged, distance_to, envelope, smoothstep
+from .spans import distance_to, envelope, fill_gaps, smoothstep
 
 ANKLES = ("left_ankle", "right_ankle")
 
@@ -59,7 +59,7 @@ class Legs:
         return np.asarray(np.sqrt(np.maximum(extension**2 - spread, 0)) - way[..., 1])
 
 
-def on_feet(motion: Motion, rise: Array, ankles: Array, feet: Array) -> Array:
+def solve_legs(motion: Motion, rise: Array, ankles: Array, feet: Array) -> Array:
     """Local rotations that keep the ankles at `ankles`, turned as `feet`, as the pelvis rises."""
     joints, local = motion.joints + np.outer(rise, (0, 1, 0))[:, None], motion.rotations.copy()
     for side, ankle in enumerate(ANKLES):
@@ -85,7 +85,7 @@ def fit_legs(
     ahead = (way * rot.unit(to_ball * (1, 0, 1))).sum(axis=-1)
     trailing = smoothstep(ahead / (0.15 * scale) - 0.6)
 
-    rise = _followed(motion, legs, ankles, bearing, trailing) * ease
+    rise = _follow_legs(motion, legs, ankles, bearing, trailing) * ease
     # A heel that is already lifting goes on at once; a flat foot waits until the knee would pop.
     kept = reach + (legs.extension - reach) * smoothstep(-feet[..., 1, 2] / 0.1)
     short = np.maximum(rise[:, None] - legs.headroom(ankles, kept), 0) * bearing
@@ -113,7 +113,9 @@ def _straightness(legs: Legs) -> Array:
     return 1 - smoothstep(legs.bend / 0.5 - 1)
 
 
-def _followed(motion: Motion, legs: Legs, ankles: Array, bearing: Array, trailing: Array) -> Array:
+def _follow_legs(
+    motion: Motion, legs: Legs, ankles: Array, bearing: Array, trailing: Array
+) -> Array:
     """The smooth rise of the pelvis at which the legs that bear it keep their extension."""
     lifts = ankles[..., 1] - motion.joints[:, FEET[::2], 1]
     fps, most = motion.fps, _MOST_SINK * motion.leg_scale
@@ -128,4 +130,6 @@ def _followed(motion: Motion, legs: Legs, ankles: Array, bearing: Array, trailin
         s[:, 0] / np.maximum(s[:, 1], 1e-9) for s in (sums, gaussian(sums, 0.16 * fps))
     )
     shared = (close + (steady - close) * bent) * bearing.max(axis=1)
-    return gaussian(bridged(shared[:, None], bearing.any(axis=1), _FADE * fps)[:, 0], _FOLLOW * fps)
+    return gaussian(
+        fill_gaps(shared[:, None], bearing.any(axis=1), _FADE * fps)[:, 0], _FOLLOW * fps
+    )

@@ -11,11 +11,11 @@ import numpy as np
 from . import rotations as rot
 from .clip import Motion
 from .contacts import clearances, foot_contacts
-from .cycles import on_cycle
-from .legs import fit_legs, on_feet
+from .cycles import filter_cycle
+from .legs import fit_legs, solve_legs
 from .rotations import Array
 from .skeleton import FEET, TIPS
-from .spans import bridged, distance_to, envelope, neighbours, smoothstep, soft_limited
+from .spans import distance_to, envelope, fill_gaps, neighbours, smoothstep, soft_clamp
 
 # For our own figure, in metres, seconds and radians; lengths scale with the legs.
 _MOST_SLIP = 0.15  # a foot that goes further than this is meant to slide
@@ -60,7 +60,7 @@ def plant_feet(
     first frame follows the last, or equals it in pose.
     """
     if loop:
-        return on_cycle(
+        return filter_cycle(
             motion,
             lambda clip, frames: plant_feet(
                 clip,
@@ -72,7 +72,9 @@ def plant_feet(
     heights = motion.foot_heights if heights is None else np.asarray(heights)
     contacts = foot_contacts(motion, heights=heights) if contacts is None else contacts
     weight = np.ones(len(motion)) if weight is None else np.asarray(weight, dtype=float)
-    limits = _Limits(weight, weight <= 0, eased(weight, motion.fps), motion.fps, motion.leg_scale)
+    limits = _Limits(
+        weight, weight <= 0, ease_weights(weight, motion.fps), motion.fps, motion.leg_scale
+    )
 
     down = contacts[:, ::2] | contacts[:, 1::2]
     turned = np.stack([_foot_rotations(motion, side, contacts, limits) for side in (0, 1)], axis=1)
@@ -91,14 +93,14 @@ def plant_feet(
         shifts[:, side, 1] = lift + _step(lowest + lift, shifts[:, side], down[:, side], limits)
 
     rise, ankles, turned = fit_legs(motion, feet[:, ::2] + shifts, turned, down, limits.ease)
-    local = on_feet(motion, rise, ankles, turned)
+    local = solve_legs(motion, rise, ankles, turned)
     balls_above = above[:, 1::2] + shifts[..., 1]
-    local[:, FEET[1::2]] = _bent_toes(local[:, FEET[1::2]], turned, balls_above, limits)
+    local[:, FEET[1::2]] = _bend_toes(local[:, FEET[1::2]], turned, balls_above, limits)
     local[limits.fixed] = motion.rotations[limits.fixed]
     return replace(motion, root=motion.root + np.outer(rise, (0, 1, 0)), rotations=local)
 
 
-def eased(weight: Array, fps: float) -> Array:
+def ease_weights(weight: Array, fps: float) -> Array:
     """Per-frame weights lowered smoothly towards the frames where they are zero."""
     return np.asarray(np.minimum(weight, smoothstep(distance_to(weight <= 0) / (_EASE * fps))))
 
@@ -118,14 +120,16 @@ def _foot_rotations(motion: Motion, side: int, contacts: Array, limits: _Limits)
     for _ in range(2):
         steps = rot.to_rotation_vector(world[1:] @ rot.inverse(world[:-1]))
         steps -= across * ((steps * across).sum(axis=1) * rolling)[:, None]
-        world = rot.from_rotation_vector(_undone(steps, flat, _MOST_TWIST, limits, even)) @ world
+        world = (
+            rot.from_rotation_vector(_cancel_steps(steps, flat, _MOST_TWIST, limits, even)) @ world
+        )
     flat &= ~(np.append(rolling, False) | np.append(False, rolling))
 
     up = world[:, :, 1]
     tilt = np.arccos(np.clip(up[:, 1], -1, 1))
     share = 1 - smoothstep(1.25 * tilt / _LEVEL_WITHIN - 0.25)
     turns = rot.unit(up[:, ::-1] * (-1, 0, 1)) * (tilt * share)[:, None]
-    turns = bridged(turns, flat, _FADE * limits.fps) * limits.ease[:, None]
+    turns = fill_gaps(turns, flat, _FADE * limits.fps) * limits.ease[:, None]
     return np.asarray(rot.from_rotation_vector(turns) @ world)
 
 
@@ -140,10 +144,10 @@ def _unslip(foot: Array, above: Array, contacts: Array, say: Array, limits: _Lim
     ball_is_lower = (above[1:] + above[:-1]) @ (1, -1) > 0
     on_ball = np.where(held[:, 0] == held[:, 1], ball_is_lower, held[:, 1])
     slips = np.where(on_ball[:, None], steps[:, 1], steps[:, 0])
-    return _undone(slips, contacts.any(axis=1), _MOST_SLIP * limits.scale, limits, say)
+    return _cancel_steps(slips, contacts.any(axis=1), _MOST_SLIP * limits.scale, limits, say)
 
 
-def _undone(steps: Array, held: Array, most: float, limits: _Limits, say: Array) -> Array:
+def _cancel_steps(steps: Array, held: Array, most: float, limits: _Limits, say: Array) -> Array:
     """The least correction that cancels `steps` within each held run, frames weighed by `say`."""
     counted = held[1:] & held[:-1]
     weight = np.maximum(limits.weight[1:], limits.weight[:-1]) * counted
@@ -160,8 +164,8 @@ def _undone(steps: Array, held: Array, most: float, limits: _Limits, say: Array)
         tight = np.where(room[firsts] < room[lasts], firsts, lasts)[run]
         anchor += (total[tight] - anchor) * (1 - room[tight, None])
         anchor = _fixed_anchor(total, run, limits.fixed, anchor)
-    correction = soft_limited(total - anchor, most)
-    return bridged(correction, held | limits.fixed, _FADE * limits.fps, _CARRY * limits.fps)
+    correction = soft_clamp(total - anchor, most)
+    return fill_gaps(correction, held | limits.fixed, _FADE * limits.fps, _CARRY * limits.fps)
 
 
 def _fixed_anchor(total: Array, run: Array, fixed: Array, free_anchor: Array) -> Array:
@@ -181,7 +185,7 @@ def _settle(above: Array, down: Array, limits: _Limits) -> Array:
     higher = np.append(moving & (above[:-1] > above[1:]), False)
     higher[1:] |= moving & (above[1:] > above[:-1])
     down = down & ~(higher & (above > 0) & _at_edge(down, limits))
-    lift = bridged(-above[:, None], down, _FADE * limits.fps)[:, 0]
+    lift = fill_gaps(-above[:, None], down, _FADE * limits.fps)[:, 0]
     # A foot passes over the floor in a step, also where a long one would brush it.
     before, after = neighbours(down)
     gap = _STEP_CLEARANCE * limits.scale * (~down & (after - before < _LONGEST_STEP * limits.fps))
@@ -205,7 +209,7 @@ def _step(above: Array, shift: Array, down: Array, limits: _Limits) -> Array:
     return np.asarray(lift * limits.ease)
 
 
-def _bent_toes(toes: Array, feet: Array, balls_above: Array, limits: _Limits) -> Array:
+def _bend_toes(toes: Array, feet: Array, balls_above: Array, limits: _Limits) -> Array:
     """Local rotations of the toes, bent up where they would dig in as the heel rises."""
     world = feet @ toes
     pitch = np.arctan2(-world[..., 1, 2], world[..., 1, 1])

@@ -70,7 +70,7 @@ def _frame(along: Array, side: Array) -> Array:
     return rot.from_6d(np.concatenate([along + 1e-9 * _Y, side + 1e-7 * (_X + _Z)], axis=-1))
 
 
-def _aimed(rest: Array, along: Array, side: Array) -> Array:
+def _aim(rest: Array, along: Array, side: Array) -> Array:
     """The rotation that points a bone `along`, with its left as near to `side` as it can be."""
     return np.asarray(_frame(along, side) @ _frame(rest, _X).T)
 
@@ -88,9 +88,9 @@ def _solve_trunk(world: Array, offsets: Array, joints: Array) -> Array:
             world[:, joint] = _best_fit(rest, spokes, hubs[joint])
         elif joint in _TWIST_SHARES:
             side = hips + _TWIST_SHARES[joint] * (chest - hips)
-            world[:, joint] = _aimed(rest[0], spokes[:, 0], side)
+            world[:, joint] = _aim(rest[0], spokes[:, 0], side)
         else:
-            world[:, joint] = _swung(world[:, _CHEST], rest[0], spokes[:, 0])
+            world[:, joint] = _swing(world[:, _CHEST], rest[0], spokes[:, 0])
         placed[:, children] = placed[:, joint, None] + rest @ rot.inverse(world[:, joint])
     world[:, JOINT["head"]] = world[:, JOINT["neck"]]
     return placed
@@ -118,7 +118,7 @@ def _hub_frame(spokes: Array, rise: tuple[float, float, float]) -> Array:
     return _frame(spokes[..., 0, :] - spokes[..., 1, :], np.asarray(rise) @ spokes)
 
 
-def _swung(parent: Array, rest: Array, along: Array) -> Array:
+def _swing(parent: Array, rest: Array, along: Array) -> Array:
     """The parent's rotation, turned the shortest way until the bone points `along`."""
     return np.asarray(rot.between(parent @ rest + 1e-9 * _Y, along + 1e-9 * _Y) @ parent)
 
@@ -128,12 +128,12 @@ def _solve_limb(world: Array, offsets: Array, joints: Array, end: str, fps: floa
     upper = rot.unit(joints[:, middle] - joints[:, first])
     lower = rot.unit(joints[:, last] - joints[:, first] - upper * np.linalg.norm(offsets[middle]))
     mid_range = np.array(_MID_RANGE[end])
-    untwisted = _swung(world[:, PARENTS[first]], mid_range, upper)
+    untwisted = _swing(world[:, PARENTS[first]], mid_range, upper)
     untwisted = untwisted @ rot.between(offsets[middle], mid_range)
 
     twist = _twist(untwisted @ HINGES[end], upper, lower, fps)
     world[:, first] = rot.from_rotation_vector(upper * twist[:, None]) @ untwisted
-    world[:, middle] = world[:, last] = _swung(world[:, first], offsets[last], lower)
+    world[:, middle] = world[:, last] = _swing(world[:, first], offsets[last], lower)
 
 
 def _twist(hinge: Array, upper: Array, lower: Array, fps: float) -> Array:
@@ -153,9 +153,9 @@ def _solve_foot(world: Array, offsets: Array, joints: Array, side: str) -> None:
     """A foot rolls with its shin, except near the floor, where its sole lies level."""
     ankle, ball = JOINT[f"{side}_ankle"], JOINT[f"{side}_foot"]
     along = rot.unit(joints[:, ball] - joints[:, ankle])
-    carried = _swung(world[:, ankle], offsets[ball], along)[:, :, 0]
+    carried = _swing(world[:, ankle], offsets[ball], along)[:, :, 0]
     level = np.cross(_Y, along)
     agreement = smoothstep(2 * (level * carried).sum(axis=-1) - 0.5)
     low = 1 - smoothstep(joints[:, ball, 1] / 0.15 - 0.4)
     left = carried + (low * agreement)[:, None] * (rot.unit(level) - carried)
-    world[:, ankle] = world[:, ball] = _aimed(offsets[ball], along, left)
+    world[:, ankle] = world[:, ball] = _aim(offsets[ball], along, left)

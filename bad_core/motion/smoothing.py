@@ -14,7 +14,7 @@ def gaussian(values: Array, sigma: float) -> Array:
     return np.asarray(np.einsum("...w,w->...", windows, weights / weights.sum()))
 
 
-def steadied(path: Array, sigma: float, *, loop: bool = False) -> Array:
+def smooth_path(path: Array, sigma: float, *, loop: bool = False) -> Array:
     """A blur that steady travel passes unchanged, even at the ends. A loop ends as it starts."""
     if len(path) < 3:
         return path
@@ -28,7 +28,7 @@ def steadied(path: Array, sigma: float, *, loop: bool = False) -> Array:
     return np.asarray(travel + gaussian(padded, sigma)[margin:-margin])
 
 
-def cubic_samples(values: Array, positions: Array) -> Array:
+def sample_cubic(values: Array, positions: Array) -> Array:
     """Catmull-Rom values at fractional frame positions, held beyond the ends."""
     if len(values) == 1:
         return np.repeat(values, len(positions), axis=0)

@@ -32,13 +32,13 @@ def distance_to(marked: Array) -> Array:
     return np.asarray(np.minimum(frames - before, after - frames))
 
 
-def without_short_runs(marked: Array, shortest: float) -> Array:
+def drop_short_runs(marked: Array, shortest: float) -> Array:
     """Unmark runs of fewer frames than `shortest`, but not those cut off by the clip's ends."""
     before, after = neighbours(~marked)
     return np.asarray(marked & (after - before - 1 >= shortest))
 
 
-def bridged(values: Array, known: Array, fade: float, carry: float = 0) -> Array:
+def fill_gaps(values: Array, known: Array, fade: float, carry: float = 0) -> Array:
     """Fill the unknown rows of (frames, n) values by easing from one known run to the next.
 
     In a gap longer than `fade` frames they ease to zero. A run's slope lasts for `carry` frames.
@@ -67,7 +67,7 @@ def envelope(values: Array, radius: float) -> Array:
     return np.convolve(peaks, window / window.sum(), mode="valid")
 
 
-def soft_limited(vectors: Array, limit: float) -> Array:
+def soft_clamp(vectors: Array, limit: float) -> Array:
     """(frames, n) vectors unchanged up to a length of `limit`, and never twice as long."""
     length = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), limit)
     return np.asarray(vectors * limit * (1 + np.tanh(length / limit - 1)) / length)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .clip import Motion
 from .rotations import Array
-from .smoothing import steadied
+from .smoothing import smooth_path
 
 _IN_PLACE_SECONDS = 0.5
 _PATH_SECONDS = 0.25
@@ -16,7 +16,7 @@ _HEADING_SECONDS = 0.3
 def remove_travel(motion: Motion, *, loop: bool) -> Motion:
     """The clip in place. The hips keep their bob, sway and surge."""
     root = motion.root.copy()
-    root[:, ::2] -= steadied(root[:, ::2], _IN_PLACE_SECONDS * motion.fps, loop=loop)
+    root[:, ::2] -= smooth_path(root[:, ::2], _IN_PLACE_SECONDS * motion.fps, loop=loop)
     return replace(motion, root=root)
 
 
@@ -30,4 +30,4 @@ def find_root_motion(pelvis: Array, heading: Array, fps: float, loop: bool) -> t
     if loop:
         path, heading = (np.linspace(each[0], each[-1], len(each)) for each in (path, heading))
         return path, heading
-    return steadied(path, _PATH_SECONDS * fps), steadied(heading, _HEADING_SECONDS * fps)
+    return smooth_path(path, _PATH_SECONDS * fps), smooth_path(heading, _HEADING_SECONDS * fps)

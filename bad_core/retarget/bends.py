@@ -25,7 +25,7 @@ def bend_moves(figure: Figure, poses: Poses, moves: Array, top: int) -> Array:
     return np.asarray(rolled @ moves[:, chain[0]])
 
 
-def as_roll(figure: Figure, top: int, rest: Array, rotations: Array) -> Array:
+def convert_to_roll(figure: Figure, top: int, rest: Array, rotations: Array) -> Array:
     """Turns about Y alone that choose the same plane, for a control whose parent aims the limb.
 
     `rest` is the control's frame in the rig, and `rotations` are its own.

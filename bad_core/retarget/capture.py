@@ -13,9 +13,9 @@ from ..motion.skeleton import FEET, FOOT_HEIGHTS
 from ..motion.up_axis import AXES, find_up
 from . import transforms
 from .figure import LEGS, Figure
-from .fitting import on_figure
+from .fitting import fit_to_figure
 from .neutral_pose import find_figure, rests_in_motion, stand_up, stands_straight, turn_bone
-from .posing import Poses, joints_of, meet, motion_of, pose
+from .posing import Poses, blend_into_kept, joints_of, motion_of, pose
 from .rig import Rig
 from .slots import BoneMap
 
@@ -68,13 +68,15 @@ class Capture:
     def pose_bones(self, motion: Motion, kept: Array, world: Array, plant: bool) -> Array:
         """(frames, links, 4, 4) bones that play the motion, and meet `world` on the kept frames."""
         figure = self.figure
-        own = on_figure(figure, motion, keep_path=True)
+        own = fit_to_figure(figure, motion, keep_path=True)
         if plant:
             contacts = foot_contacts(motion)
             own = plant_feet(own, contacts, heights=figure.foot_heights, weight=1.0 - kept)
         poses = pose(figure, own)
         if kept.any():
-            poses = meet(figure, poses, self.poses(world[kept]), kept, _SEAM_SECONDS * motion.fps)
+            poses = blend_into_kept(
+                figure, poses, self.poses(world[kept]), kept, _SEAM_SECONDS * motion.fps
+            )
         rest = np.linalg.inv(figure.to_rig) @ figure.rig.rest[figure.linked]
         return np.asarray(np.linalg.inv(self.to_motion) @ poses.moves(figure) @ rest)
 

@@ -9,7 +9,7 @@ from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, OFFSETS, PARENTS
-from ..motion.spans import bridged
+from ..motion.spans import fill_gaps
 from .figure import HIP_CENTRE, LEGS, Figure
 from .posing import SEGMENT_ENDS, SEGMENTS, joints_of, pose
 
@@ -19,7 +19,7 @@ _MOST_LEAN = 0.1  # metres at the shoulder, each time
 
 
 @dataclass(frozen=True, eq=False)
-class Hold:
+class PinTargets:
     """A hand or foot that must be at (frames, 3) `targets` on the `held` frames."""
 
     joint: str
@@ -27,7 +27,7 @@ class Hold:
     targets: Array
 
 
-def on_figure(figure: Figure, motion: Motion, keep_path: bool = False) -> Motion:
+def fit_to_figure(figure: Figure, motion: Motion, keep_path: bool = False) -> Motion:
     """The same limb directions on the figure's offsets.
 
     A motion made for longer or shorter legs than ours is scaled, unless its path must be kept.
@@ -44,32 +44,34 @@ def on_figure(figure: Figure, motion: Motion, keep_path: bool = False) -> Motion
     return Motion.from_world(root, world, motion.fps, figure.offsets)
 
 
-def hold(figure: Figure, motion: Motion, holds: list[Hold]) -> Motion:
+def solve_pins(figure: Figure, motion: Motion, holds: list[PinTargets]) -> Motion:
     """Take hands and feet to their targets, leaning where an arm is too short."""
     for _ in range(_LEANS):
         for each in holds:
             if each.joint.endswith("wrist"):
-                motion = _leaned(figure, motion, each)
+                motion = _lean(figure, motion, each)
     for each in holds:
         end = PARENTS[JOINT[each.joint]] if JOINT[each.joint] in FEET[1::2] else JOINT[each.joint]
-        shifts = bridged(misses(figure, motion, each), each.held, _PIN_EASE_SECONDS * motion.fps)
+        shifts = fill_gaps(
+            measure_misses(figure, motion, each), each.held, _PIN_EASE_SECONDS * motion.fps
+        )
         motion = ik.reach(motion, JOINT_NAMES[end], motion.joints[:, end] + shifts)
     return motion
 
 
-def misses(figure: Figure, motion: Motion, each: Hold) -> Array:
+def measure_misses(figure: Figure, motion: Motion, each: PinTargets) -> Array:
     """(frames, 3) the way from the rig's joint to its target; zero where it is not held."""
     joints = joints_of(figure, pose(figure, motion))
     return np.asarray((each.targets - joints[:, JOINT[each.joint]]) * each.held[:, None])
 
 
-def _leaned(figure: Figure, motion: Motion, each: Hold) -> Motion:
+def _lean(figure: Figure, motion: Motion, each: PinTargets) -> Motion:
     joints = joints_of(figure, pose(figure, motion))
     shoulder, elbow, wrist = (joints[:, joint] for joint in ik.limb(each.joint))
     way = each.targets - shoulder
     short = np.linalg.norm(way, axis=-1) - ik.easy_reach(shoulder, elbow, wrist)
     shifts = rot.unit(way) * np.clip(1.3 * short, 0, _MOST_LEAN)[:, None]
-    shifts = bridged(shifts, each.held, _PIN_EASE_SECONDS * motion.fps)
+    shifts = fill_gaps(shifts, each.held, _PIN_EASE_SECONDS * motion.fps)
     waist = JOINT["spine1"]
     trunk = shoulder - joints[:, waist]
     pelvis, rotations = motion.rotations[:, 0], motion.rotations.copy()

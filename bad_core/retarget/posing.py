@@ -9,7 +9,7 @@ from ..motion.clip import Motion
 from ..motion.ik import HINGES, limb
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT, OFFSETS, PARENTS
-from ..motion.spans import bridged
+from ..motion.spans import fill_gaps
 from . import transforms
 from .figure import HIP_CENTRE, LEGS, Figure
 from .rig import NO_BONE
@@ -64,13 +64,13 @@ def pose(figure: Figure, motion: Motion) -> Poses:
     return Poses(turns, _points(figure, turns, motion.root))
 
 
-def meet(figure: Figure, poses: Poses, kept: Poses, marked: Array, fade: float) -> Poses:
+def blend_into_kept(figure: Figure, poses: Poses, kept: Poses, marked: Array, fade: float) -> Poses:
     """`poses` with the `kept` ones on the `marked` frames, eased in over `fade` frames a side."""
 
     def eased(misses: Array) -> Array:
         spread = np.zeros((len(marked), misses[0].size))
         spread[marked] = misses.reshape(len(misses), -1)
-        return bridged(spread, marked, fade).reshape(len(marked), *misses.shape[1:])
+        return fill_gaps(spread, marked, fade).reshape(len(marked), *misses.shape[1:])
 
     misses = rot.to_rotation_vector(rot.inverse(poses.turns[marked]) @ kept.turns)
     turns = poses.turns @ rot.from_rotation_vector(eased(misses))
@@ -99,7 +99,7 @@ def joints_of(figure: Figure, poses: Poses) -> Array:
 def motion_of(figure: Figure, poses: Poses, fps: float) -> Motion:
     """The poses as a motion on our own skeleton: the inverse of fitting and posing."""
     world = np.empty((len(poses.turns), JOINT_COUNT, 3, 3))
-    for joint, place in _witnesses(figure).items():
+    for joint, place in _find_whole_turns(figure).items():
         world[:, joint] = poses.turns[:, place] @ figure.rest_turns[joint]
     _fill_missing(world, figure)
 
@@ -112,7 +112,7 @@ def motion_of(figure: Figure, poses: Poses, fps: float) -> Motion:
     return Motion.from_world(root, world, fps)
 
 
-def _witnesses(figure: Figure) -> dict[int, int]:
+def _find_whole_turns(figure: Figure) -> dict[int, int]:
     """For each joint, the link that has its whole turn: its own, or the last twist bone."""
     found = {joint: figure.link_of[bone] for joint, bone in figure.bones.items()}
     for joint, end in zip(SEGMENTS, SEGMENT_ENDS, strict=True):

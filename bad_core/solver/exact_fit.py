@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..motion.blending import meeting, sharpness, without_jolt
+from ..motion.blending import blend_into_poses, measure_seam, smooth_seam
 from ..motion.clip import Motion
 from ..motion.contacts import foot_contacts
 from ..motion.planting import plant_feet
@@ -33,7 +33,7 @@ def fit_exactly(motion: Motion, timeline: Timeline, planned: Timeline) -> Motion
         contacts |= foot_contacts(motion)
     motion = _restore_kept(motion, timeline)
     if timeline.posed.any():
-        motion = meeting(motion, timeline.base, timeline.posed, _BLEND)
+        motion = blend_into_poses(motion, timeline.base, timeline.posed, _BLEND)
         motion = smooth_seams(motion, timeline, _SHARP / 2)
         contacts &= motion.joints[:, FEET, 1] < heights + _LIFTED
         beside = distance_to(timeline.posed) <= _BESIDE * motion.fps
@@ -66,7 +66,7 @@ def smooth_seams(motion: Motion, timeline: Timeline, tolerated: float = _SHARP) 
         first = max(seam - round(CONTEXT_SECONDS * motion.fps) - 1, 0)
         frames, at = slice(first, seam + round(CONTEXT_SECONDS * motion.fps) + 1), seam - first
         near = replace(motion, root=root[frames], rotations=rotations[frames])
-        if sharpness(near, [at - 1, at]) > tolerated:
-            near = without_jolt(near, at, fixed[frames])
+        if measure_seam(near, [at - 1, at]) > tolerated:
+            near = smooth_seam(near, at, fixed[frames])
             root[frames], rotations[frames] = near.root, near.rotations
     return _restore_kept(replace(motion, root=root, rotations=rotations), timeline)

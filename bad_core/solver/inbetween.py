@@ -7,9 +7,9 @@ still on both sides. Steps, turns and changes of posture are left to the model.
 import numpy as np
 
 from ..motion import rotations as rot
-from ..motion.blending import curve_through
+from ..motion.blending import interpolate_keys
 from ..motion.clip import Motion
-from ..motion.ground import seen_from, wrapped
+from ..motion.ground import to_heading_frame, wrap_angle
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT, JOINT_COUNT
 from ..motion.spans import smoothstep
@@ -37,12 +37,12 @@ def blend_toward_spline(motion: Motion, timeline: Timeline) -> Motion:
     poses = timeline.base[known]
     quaternions = rot.continuous(rot.to_quaternion(_facing_ahead(poses)))
     values = np.hstack([poses.root[:, 1:2], quaternions.reshape(len(known), -1)])
-    spline = curve_through(known, values, len(motion), _CARRY * motion.fps)
+    spline = interpolate_keys(known, values, len(motion), _CARRY * motion.fps)
     plain = rot.from_quaternion(spline[:, 1:].reshape(-1, JOINT_COUNT, 4))
     planned = np.insert(route.ground, 1, spline[:, 0], axis=1)
 
     way, turn, height, joints = _model_shares(timeline)
-    astray = np.unwrap(wrapped(route.heading - motion.heading))
+    astray = np.unwrap(wrap_angle(route.heading - motion.heading))
     if abs(astray[-1] - astray[0]) > np.pi:  # The model goes round the other way.
         turn = 1.0
     facing = rot.yaw(motion.heading + astray * (1 - turn))[:, None]
@@ -61,7 +61,7 @@ def _model_shares(timeline: Timeline) -> tuple[float, float, float, Array]:
     start, end, nearby = timeline.start, timeline.end, round(_NEARBY * timeline.fps)
     frames = np.flatnonzero(timeline.posed)
     poses = timeline.base[frames[(frames >= start - 1 - nearby) & (frames <= end + nearby)]]
-    ranges = np.linalg.norm(np.ptp(seen_from(poses, poses.joints), axis=0), axis=-1)
+    ranges = np.linalg.norm(np.ptp(to_heading_frame(poses, poses.joints), axis=0), axis=-1)
     lively = smoothstep(ranges / _LIVELY)
     stepping = smoothstep(
         np.linalg.norm(np.ptp(poses.joints[:, FEET], axis=0), axis=-1).max() / _STEP - 0.5

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from ..model.hints import FRAMES_PER_TOKEN
 from ..model.motion_model import MotionModel
 from ..motion.clip import FPS
-from ..motion.ground import turned
+from ..motion.ground import rotate_on_ground
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, JOINT_COUNT
 from ..request import Progress
@@ -56,7 +56,7 @@ class Candidate:
         heading = np.where(is_set, timeline.heading[ties], route.heading[ties])
         ground = np.where(np.isnan(timeline.ground), route.ground, timeline.ground)[ties]
         self._tie_times = _tensor(times(ties))
-        self._legs = _tensor(turned(np.diff(ground, axis=0), -heading[:-1]))
+        self._legs = _tensor(rotate_on_ground(np.diff(ground, axis=0), -heading[:-1]))
         self._turns = _tensor(np.stack([np.sin(np.diff(heading)), np.cos(np.diff(heading))], 1))
         self._turn_weights = _tensor((is_set | route.going[ties])[1:])
         first, last = times(np.array([timeline.start, timeline.end]))

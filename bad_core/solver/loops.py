@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..constraints import KeyPose
-from ..motion.blending import joined, next_pose
+from ..motion.blending import concatenate, extrapolate_pose
 from ..motion.clip import FPS, Motion
-from ..motion.ground import bearing, seen_from, turned, wrapped
+from ..motion.ground import bearing, rotate_on_ground, to_heading_frame, wrap_angle
 from ..motion.rotations import Array
 from ..request import Request
 from .timeline import CONTEXT_SECONDS, Timeline
@@ -55,7 +55,7 @@ def cut_cycle(motion: Motion, request: Request) -> Motion:
     mismatch = np.linalg.norm(state[starts] - state[ends], axis=-1).mean(axis=-1)
     moved = np.cumsum(np.linalg.norm(np.gradient(state, axis=0), axis=-1).mean(axis=-1))
     stretch = np.abs(np.log(periods / wanted))
-    turn = np.abs(wrapped(motion.heading[ends] - motion.heading[starts]))
+    turn = np.abs(wrap_angle(motion.heading[ends] - motion.heading[starts]))
     costs = (
         (mismatch + 0.1 * stretch + 0.03 * turn + 0.03)
         * periods
@@ -71,7 +71,7 @@ def cut_cycle(motion: Motion, request: Request) -> Motion:
 def _state(motion: Motion) -> Array:
     """(frames, points, 3) the pose, and where each joint is going, as the body sees them."""
     ahead = motion.joints + 0.15 * motion.fps * np.gradient(motion.joints, axis=0)
-    return seen_from(motion, np.concatenate([motion.joints, ahead], axis=1))
+    return to_heading_frame(motion, np.concatenate([motion.joints, ahead], axis=1))
 
 
 def add_cycle_marks(timeline: Timeline, motion: Motion) -> Timeline:
@@ -95,7 +95,7 @@ def closing_timeline(timeline: Timeline, motion: Motion) -> Timeline:
     first = max(start - round(CONTEXT_SECONDS * fps), 0)
     again = motion[: min(round(CONTEXT_SECONDS * fps), start)]
     again = again.placed(motion.root[last, 0], motion.root[last, 2], motion.heading[last])
-    base = joined([motion[first:last], again])
+    base = concatenate([motion[first:last], again])
 
     def lay(values: Array, after: float) -> Array:
         padding = np.full((len(again), *values.shape[1:]), after, dtype=values.dtype)
@@ -126,15 +126,15 @@ def continue_tail(motion: Motion, closer: Timeline) -> Motion | None:
     if np.linalg.norm(ends[0] - ends[1], axis=-1).mean() > _NEARLY_CLOSED:
         return None
     tail = motion[len(motion) - 1 - closer.end :]
-    beyond = joined([tail, next_pose(tail)])
+    beyond = concatenate([tail, extrapolate_pose(tail)])
     return beyond[np.arange(len(closer)).clip(max=len(beyond) - 1)]
 
 
 def align_to_axes(motion: Motion) -> Motion:
     """A loop turned to face +Z on the whole, or to travel along an axis if it nearly does."""
     turn = -float(motion.heading[:-1].mean())
-    travel = turned(motion.root[-1, ::2] - motion.root[0, ::2], turn)
-    askew = float(wrapped(4 * bearing(travel))) / 4
+    travel = rotate_on_ground(motion.root[-1, ::2] - motion.root[0, ::2], turn)
+    askew = float(wrap_angle(4 * bearing(travel))) / 4
     if np.linalg.norm(travel) > _STANDING * motion.seconds and abs(askew) < _ASKEW:
         turn -= askew
     return motion.moved(turn if np.ptp(motion.heading) < np.pi / 2 else 0)

@@ -8,10 +8,10 @@ from ..motion import ik
 from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.contacts import foot_contacts
-from ..motion.ground import bearing, turned
+from ..motion.ground import bearing, rotate_on_ground
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, PARENTS
-from ..motion.spans import bridged, distance_to, neighbours, smoothstep
+from ..motion.spans import distance_to, fill_gaps, neighbours, smoothstep
 from .route import WORTH_FACING
 from .timeline import Timeline
 
@@ -53,9 +53,14 @@ def _stand(
     drafted = draft.root[[previous, frame], ::2]
     origin = drafted[0] if previous == frame else ground[previous]
     turn = np.nan_to_num(heading[previous] - draft.heading[previous])
-    place, facing = origin + turned(drafted[1] - drafted[0], turn), draft.heading[frame] + turn
+    place, facing = (
+        origin + rotate_on_ground(drafted[1] - drafted[0], turn),
+        draft.heading[frame] + turn,
+    )
     limbs = {name: draft.joints[frame, JOINT[name], ::2] - drafted[1] for name in pins}
-    misses = [pins[name][::2] - place - turned(limb, turn) for name, limb in limbs.items()]
+    misses = [
+        pins[name][::2] - place - rotate_on_ground(limb, turn) for name, limb in limbs.items()
+    ]
     if np.linalg.norm(misses, axis=1).max() < _COMFORT / 2:
         return place, facing
 
@@ -65,9 +70,11 @@ def _stand(
         way = np.mean(list(pins.values()), axis=0)[::2] - origin
         if np.linalg.norm(way) > 1.5 * WORTH_FACING:
             leg = draft[previous : frame + 1]
-            ahead = turned(np.diff(leg.root[:, ::2], axis=0), -leg.heading[1:])[:, 1].sum()
+            ahead = rotate_on_ground(np.diff(leg.root[:, ::2], axis=0), -leg.heading[1:])[
+                :, 1
+            ].sum()
             facing = float(bearing(-way if ahead < -WORTH_FACING else way))
-    spots = [pin[::2] - turned(_comfortable(name), facing) for name, pin in pins.items()]
+    spots = [pin[::2] - rotate_on_ground(_comfortable(name), facing) for name, pin in pins.items()]
     away = place - np.mean(spots, axis=0)
     distance = np.linalg.norm(away)
     if distance > _COMFORT:
@@ -103,7 +110,7 @@ def _ease(values: Array, timeline: Timeline) -> Array:
     """Corrections that are NaN where nothing is pinned, faded out there and zero on set poses."""
     known = ~np.isnan(values[:, 0]) | timeline.posed
     values = np.where(timeline.posed[:, None], 0, np.nan_to_num(values))
-    return bridged(values, known, _FADE * timeline.fps, _FADE / 2 * timeline.fps)
+    return fill_gaps(values, known, _FADE * timeline.fps, _FADE / 2 * timeline.fps)
 
 
 def _shortfall(motion: Motion, name: str, pin: Array) -> Array:

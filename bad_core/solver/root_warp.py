@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..motion import rotations as rot
-from ..motion.blending import curve_through
+from ..motion.blending import interpolate_keys
 from ..motion.clip import Motion
-from ..motion.ground import bearing, turned, wrapped
+from ..motion.ground import bearing, rotate_on_ground, wrap_angle
 from ..motion.rotations import Array
 from ..motion.smoothing import gaussian
 from ..motion.spans import distance_to, smoothstep
@@ -35,8 +35,8 @@ def warp_root(motion: Motion, timeline: Timeline) -> Motion:
     turn = _curve(turns, ease, clock)
     steps = np.diff(motion.root[:, ::2], axis=0, prepend=motion.root[:1, ::2])
     turn = _aim(turn, turns, steps, ground, marks, ease, clock)
-    track = np.cumsum(turned(steps, turn), axis=0)
-    track += curve_through(marks, ground[marks] - track[marks], len(motion), ease, clock)
+    track = np.cumsum(rotate_on_ground(steps, turn), axis=0)
+    track += interpolate_keys(marks, ground[marks] - track[marks], len(motion), ease, clock)
 
     root, rotations = motion.root.copy(), motion.rotations.copy()
     root[:, ::2] = track
@@ -48,7 +48,7 @@ def _heading_misses(motion: Motion, ground: Array, heading: Array, marks: Array)
     """The turn that each frame with a set heading needs, and NaN elsewhere."""
     turns = heading - motion.heading
     given = ~np.isnan(turns)
-    turns[given] = np.unwrap(wrapped(turns[given]))
+    turns[given] = np.unwrap(wrap_angle(turns[given]))
     if not given.any():
         ends = marks[[0, min(1, len(marks) - 1)]]
         wanted, made = (np.diff(v[ends], axis=0)[0] for v in (ground, motion.root[:, ::2]))
@@ -59,7 +59,7 @@ def _heading_misses(motion: Motion, ground: Array, heading: Array, marks: Array)
 
 def _curve(turns: Array, ease: float, clock: Array) -> Array:
     frames = np.flatnonzero(~np.isnan(turns))
-    return curve_through(frames, turns[frames, None], len(turns), ease, clock)[:, 0]
+    return interpolate_keys(frames, turns[frames, None], len(turns), ease, clock)[:, 0]
 
 
 def _aim(
@@ -71,10 +71,12 @@ def _aim(
     wanted = ground[last] - ground[first]
     middles = np.round(first + np.outer((0.35, 0.65), last - first)).astype(int)
     for _ in range(2 if len(legs) else 0):
-        track = np.cumsum(turned(steps, turn), axis=0)
+        track = np.cumsum(rotate_on_ground(steps, turn), axis=0)
         made = track[last] - track[first]
         shorter = np.minimum(np.linalg.norm(wanted, axis=1), np.linalg.norm(made, axis=1))
-        miss = wrapped(bearing(wanted) - bearing(made)) * smoothstep(shorter / WORTH_FACING - 0.5)
+        miss = wrap_angle(bearing(wanted) - bearing(made)) * smoothstep(
+            shorter / WORTH_FACING - 0.5
+        )
         aimed = turns.copy()
         aimed[middles] = turn[middles] + miss
         turn = _curve(aimed, ease, clock)
@@ -85,11 +87,11 @@ def _with_paths(motion: Motion, timeline: Timeline) -> tuple[Array, Array]:
     """The marks, and one for each frame of a path: at the clip's own pace, with its own sway."""
     route, fps = plan_route(timeline, motion), motion.fps
     steady = gaussian(motion.heading, 0.25 * fps)
-    sideways = turned(np.gradient(motion.root[:, ::2], axis=0), -steady)[:, 0]
+    sideways = rotate_on_ground(np.gradient(motion.root[:, ::2], axis=0), -steady)[:, 0]
     sway = np.cumsum(sideways - gaussian(sideways, 0.4 * fps))
     sway = _MOST_SWAY * np.tanh((sway - gaussian(sway, 0.4 * fps)) / _MOST_SWAY)
     sway *= smoothstep(distance_to(~np.isnan(timeline.ground[:, 0])) / (_EASE * fps))
-    swaying = route.ground + turned(np.outer(sway, (1, 0)), route.heading)
+    swaying = route.ground + rotate_on_ground(np.outer(sway, (1, 0)), route.heading)
     facing = np.where(route.going, route.heading + motion.heading - steady, timeline.heading)
 
     followed = timeline.on_path

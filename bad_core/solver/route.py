@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..motion.blending import curve_through
+from ..motion.blending import interpolate_keys
 from ..motion.clip import Motion
-from ..motion.ground import bearing, turned
+from ..motion.ground import bearing, rotate_on_ground
 from ..motion.rotations import Array
 from ..motion.smoothing import gaussian
 from ..motion.spans import distance_to, smoothstep
@@ -55,11 +55,11 @@ def plan_route(timeline: Timeline, draft: Motion | None) -> Route:
         timings.append((track, marks[legs], along))
 
     clock = _clock(timeline, marks, lengths, draft)
-    curve = curve_through(marks, ground[marks], len(timeline), _CORNER * timeline.fps, clock)
+    curve = interpolate_keys(marks, ground[marks], len(timeline), _CORNER * timeline.fps, clock)
     for track, frames, along in timings:
         on_path = track.at(np.interp(clock, clock[frames], along))
         # Waypoints and key poses may stand a little off the line.
-        aside = curve_through(frames, ground[frames] - on_path[frames], len(timeline), 0)
+        aside = interpolate_keys(frames, ground[frames] - on_path[frames], len(timeline), 0)
         curve[track.start : track.end] = (on_path + aside)[track.start : track.end]
     return Route(curve, *_headings(timeline, curve, marks, lengths, draft))
 
@@ -110,11 +110,13 @@ def _headings(
     fps, fixed = timeline.fps, ~np.isnan(timeline.heading)
     velocity = velocity_of(curve, fps)
     # How the body moves in its own frame, where that is known: it may be backing or sidestepping.
-    known = np.where(fixed[:, None], turned(velocity, -np.nan_to_num(timeline.heading)), 0)
+    known = np.where(
+        fixed[:, None], rotate_on_ground(velocity, -np.nan_to_num(timeline.heading)), 0
+    )
     known[timeline.start : timeline.end] = 0
     drafted = np.zeros_like(known)
     if draft is not None:
-        drafted = turned(velocity_of(draft.root[:, ::2], fps), -draft.heading)
+        drafted = rotate_on_ground(velocity_of(draft.root[:, ::2], fps), -draft.heading)
 
     facing, going = bearing(velocity), np.zeros(len(timeline), dtype=bool)
     for (first, last), length in zip(pairwise(marks), lengths, strict=True):
@@ -140,6 +142,6 @@ def _headings(
     if not len(frames):
         return np.zeros(len(timeline)), going
     angles = np.unwrap(np.where(fixed, timeline.heading, facing)[frames])
-    heading = curve_through(frames, angles[:, None], len(timeline), _SWING * fps)[:, 0]
+    heading = interpolate_keys(frames, angles[:, None], len(timeline), _SWING * fps)[:, 0]
     exact = 1 - smoothstep(distance_to(fixed) / (_TURN * fps))
     return exact * heading + (1 - exact) * gaussian(heading, _STRIDE / 2 * fps), going

@@ -9,7 +9,7 @@ from ..model.choosing import temperature_of
 from ..model.config import Sampling
 from ..model.motion_model import MotionModel
 from ..motion import cleanup
-from ..motion.blending import overwritten
+from ..motion.blending import overwrite
 from ..motion.clip import Motion
 from ..motion.planting import plant_feet
 from ..motion.travel import remove_travel
@@ -87,7 +87,7 @@ def _close_loop(model: MotionModel, timeline: Timeline, clip: Motion, progress: 
     else:
         tail = fit_exactly(own_tail, closer, closer)
     tail = tail[closer.start : closer.end + 1]
-    clip = overwritten(clip, len(clip) - len(tail), tail)
+    clip = overwrite(clip, len(clip) - len(tail), tail)
     if request.constraints:
         return clip
     return loops.align_to_axes(plant_feet(clip, loop=True) if request.clean else clip)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..constraints import KeyPose, Path, Pin, Waypoint
 from ..motion import skeleton
-from ..motion.blending import joined, overwritten
+from ..motion.blending import concatenate, overwrite
 from ..motion.clip import Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT
@@ -234,8 +234,8 @@ def result_of(request: Request, timeline: Timeline, solved: Motion) -> Motion:
     if source is None:
         return made
     if request.end > len(source):
-        return joined([source, made])
+        return concatenate([source, made])
     old = source[request.start : request.end]
     rotations = np.where(request.chosen[:, None, None], made.rotations, old.rotations)
     made = replace(made, root=root if request.chosen[0] else old.root, rotations=rotations)
-    return overwritten(source, request.start, made)
+    return overwrite(source, request.start, made)

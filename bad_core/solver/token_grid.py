@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ..model.hints import FRAMES_PER_TOKEN, Hints
 from ..model.motion_model import MotionModel
-from ..motion.blending import joined, next_pose
+from ..motion.blending import concatenate, extrapolate_pose
 from ..motion.clip import FPS, Motion
-from ..motion.ground import seen_from, turned
+from ..motion.ground import rotate_on_ground, to_heading_frame
 from ..motion.rotations import Array
 from ..motion.skeleton import ANCESTRY, JOINT, JOINT_COUNT
 from .route import Route, velocity_of
@@ -53,7 +53,9 @@ class TokenGrid:
         if np.array_equal(positions, np.arange(len(timeline))):
             motion = decoded[: len(timeline)]
         else:
-            motion = joined([decoded, next_pose(decoded)]).sampled(positions, timeline.fps)
+            motion = concatenate([decoded, extrapolate_pose(decoded)]).sampled(
+                positions, timeline.fps
+            )
         offsets = timeline.base.offsets if timeline.plan.search_steps else decoded.offsets
         return Motion(motion.root, motion.rotations, timeline.fps, offsets)
 
@@ -109,10 +111,12 @@ def wanted_poses(timeline: Timeline, stance: Motion, offsets: Array) -> Array:
     shown = given.any(axis=1)
     if shown.any():
         poses = replace(timeline.base[shown], offsets=offsets)
-        wanted[shown] = np.where(given[shown, :, None], seen_from(poses, poses.joints), np.nan)
+        wanted[shown] = np.where(
+            given[shown, :, None], to_heading_frame(poses, poses.joints), np.nan
+        )
     for name, pin in timeline.pins.items():
         held = ~np.isnan(pin[:, 0])
-        wanted[held, JOINT[name]] = seen_from(stance, pin[:, None])[held, 0]
+        wanted[held, JOINT[name]] = to_heading_frame(stance, pin[:, None])[held, 0]
     return wanted
 
 
@@ -124,7 +128,7 @@ def hints_for(grid: TokenGrid, timeline: Timeline, route: Route, wanted: Array) 
         between, rate = slice(marks[0], marks[-1] + 1), grid.step * FPS / timeline.fps
         heading = route.heading[between]
         travel[between, 0] = rate * velocity_of(heading, timeline.fps)
-        travel[between, 1:] = rate * turned(
+        travel[between, 1:] = rate * rotate_on_ground(
             velocity_of(route.ground[between], timeline.fps), -heading
         )
     slots = grid.slot(np.arange(len(timeline)))

@@ -15,7 +15,7 @@ from ..motion.clip import Motion
 from ..motion.legs import Legs
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
-from ..motion.spans import runs, without_short_runs
+from ..motion.spans import drop_short_runs, runs
 from .measures import Measures, rate
 
 _SHORTEST = 12
@@ -40,7 +40,7 @@ def describe_poses(motion: Motion) -> list[Description]:
     body = Measures.of(motion)
     found = _hands(motion, body) | _head(motion, body) | _trunk(motion, body) | _legs(motion, body)
     holding = np.column_stack(list(found.values()))
-    holding = ~without_short_runs(~holding, _LONGEST_LAPSE + 1)
+    holding = ~drop_short_runs(~holding, _LONGEST_LAPSE + 1)
     return [
         Description(key, start, end, wordings()[key])
         for key, frames in zip(found, holding.T, strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.contacts import clearances, foot_contacts
-from ..motion.legs import Legs, on_feet
+from ..motion.legs import Legs, solve_legs
 from ..motion.planting import plant_feet
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT
@@ -126,7 +126,7 @@ def _straightened(motion: Motion) -> Motion:
     wanted = np.maximum(legs.bend - sag, np.minimum(legs.bend, _STRAIGHT) * 0.7)
     rise = _least_nearby(legs.headroom(ankles, legs.extension_at(wanted)).min(axis=1), 0.05 * fps)
     rise = np.maximum(rise, 0)
-    local = on_feet(motion, rise, ankles, motion.world_rotations[:, FEET[::2]])
+    local = solve_legs(motion, rise, ankles, motion.world_rotations[:, FEET[::2]])
     return replace(motion, root=motion.root + np.outer(rise, (0, 1, 0)), rotations=local)
 
 

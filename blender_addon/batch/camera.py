@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 from mathutils import Matrix
 
 from bad_core.motion.rotations import Array, unit
-from bad_core.motion.smoothing import steadied
+from bad_core.motion.smoothing import smooth_path
 
 from .. import rig
 from ..keys import Curve, write_curves
@@ -41,7 +41,7 @@ def camera_path(outlines: Array, axes: Array, aspect: float, fps: float, *, loop
     centres = (outlines.min(axis=1) + outlines.max(axis=1)) / 2
     # Level like a dolly, so that jumps and crouches show as such.
     centres[:, 2] = (outlines[..., 2].min() + outlines[..., 2].max()) / 2
-    targets = steadied(centres, _LAG_SECONDS * fps, loop=loop)
+    targets = smooth_path(centres, _LAG_SECONDS * fps, loop=loop)
     seen = (outlines - targets[:, None]) @ axes
     return np.asarray(targets + (seen @ _edges(aspect).T).max() * axes[:, 2])
 

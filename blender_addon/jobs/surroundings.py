@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from bad_core import Motion
 from bad_core.errors import BadMotionError
-from bad_core.motion.blending import joined
+from bad_core.motion.blending import concatenate
 from bad_core.motion.clip import FPS
 
 from .. import rig
@@ -91,7 +91,7 @@ def read_window(
     parts = [past[np.minimum(np.arange(frames), len(past) - 1)]]
     if window.joins[1]:
         parts.append((yield from _read(obj, window.last + 1, window.closing, placement, fps)))
-    return replace(joined(parts), fps=fps)
+    return replace(concatenate(parts), fps=fps)
 
 
 def _read(obj: Object, start: int, end: int, placement: rig.Placement, fps: float) -> Steps[Motion]:
@@ -101,5 +101,5 @@ def _read(obj: Object, start: int, end: int, placement: rig.Placement, fps: floa
     for chunk in np.array_split(frames, ceil(len(frames) / _FRAMES_A_STEP)):
         parts.append(rig.read_motion(obj, chunk, placement))
         yield None
-    motion = joined(parts)
+    motion = concatenate(parts)
     return motion.sampled(np.linspace(0, len(frames) - 1, end - start + 1), fps)

@@ -11,7 +11,7 @@ from bad_core.constraints import Pin
 from bad_core.motion.clip import Motion
 from bad_core.motion.rotations import Array
 from bad_core.retarget import transforms
-from bad_core.retarget.bends import as_roll, bend_angles, bend_moves
+from bad_core.retarget.bends import bend_angles, bend_moves, convert_to_roll
 from bad_core.retarget.figure import LEGS
 from bad_core.retarget.posing import Poses
 
@@ -126,7 +126,9 @@ def compute_keys(
             continue
         location, rotation = solver.basis(bone.name)
         if control.follow is Follow.ROLL:
-            rotation = as_roll(figure, control.joint, binding.rest(obj, bone.name), rotation)
+            rotation = convert_to_roll(
+                figure, control.joint, binding.rest(obj, bone.name), rotation
+            )
             bends = bend_angles(figure, performance.poses, control.joint)
             curves.add_scale(bone, ik_scale(bone, *bends))
         else:

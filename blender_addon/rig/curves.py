@@ -7,7 +7,7 @@ from bpy.types import FCurve, Object, PoseBone
 
 from bad_core.motion import rotations as rot
 from bad_core.motion.rotations import Array
-from bad_core.motion.spans import bridged
+from bad_core.motion.spans import fill_gaps
 from bad_core.retarget import transforms
 from bad_core.retarget.channels import rotation_values
 
@@ -88,7 +88,7 @@ class CurveSet:
         for frame in timing.keep:
             at = frame - timing.frames[0]
             misses[at] = self._scale(bone, frame) - sizes[at]
-        scales = sizes[:, None] + bridged(misses, timing.kept, timing.fade)
+        scales = sizes[:, None] + fill_gaps(misses, timing.kept, timing.fade)
         self._add_channels(bone, "scale", scales, self._scale(bone, timing.start))
 
     def _scale(self, bone: PoseBone, frame: int) -> Array:
@@ -126,7 +126,7 @@ class CurveSet:
         locations, rotations = self._parts(place, bases)
         misses[marked, :3] = locations - location[marked]
         misses[marked, 3:] = rot.to_rotation_vector(rot.inverse(rotation[marked]) @ rotations)
-        misses = bridged(misses, timing.kept, timing.fade)
+        misses = fill_gaps(misses, timing.kept, timing.fade)
         return location + misses[:, :3], rotation @ rot.from_rotation_vector(misses[:, 3:])
 
     def _add_channels(

@@ -9,7 +9,7 @@ import numpy as np
 from bad_core.motion import skeleton
 from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import JOINT, JOINT_NAMES, OPPOSITE, PARENTS
-from bad_core.motion.smoothing import cubic_samples
+from bad_core.motion.smoothing import sample_cubic
 
 from ..figure import add_armature, add_skin
 from ..materials import plain_material
@@ -148,7 +148,7 @@ def _both_sides() -> Iterator[_Part]:
 def _loft(part: _Part) -> tuple[Array, list[list[int]]]:
     """Vertices in metres from the joint, and faces that look outwards."""
     given = np.array(part.rings, dtype=float) / 100
-    rings = cubic_samples(given, np.linspace(0, len(given) - 1, 2 * len(given) - 1))
+    rings = sample_cubic(given, np.linspace(0, len(given) - 1, 2 * len(given) - 1))
     # A smaller ring and a point beyond each end round it off.
     ends = rings[[0, -1]]
     bulge = np.outer(0.22 * ends[:, 3:].min(axis=1) * (-1, 1), np.eye(5)[part.axis])

@@ -14,7 +14,7 @@ from bad_core.motion.rotations import Array
 from bad_core.motion.travel import find_root_motion
 from bad_core.retarget import fitting, transforms
 from bad_core.retarget.figure import Figure
-from bad_core.retarget.posing import Poses, joints_of, meet, pose
+from bad_core.retarget.posing import Poses, blend_into_kept, joints_of, pose
 
 from .placement import SQUARE_ON, Placement
 from .timing import Timing
@@ -47,7 +47,7 @@ def perform(
 ) -> Performance:
     """With `place`, the motion is first moved to start over the origin, facing +Z."""
     source = _on_scene_frames(motion, timing)
-    own = fitting.on_figure(figure, source, keep_path=not place)
+    own = fitting.fit_to_figure(figure, source, keep_path=not place)
     own = _started(
         figure, own, placement.square, place, timing.positions[0] == 0 and not timing.edges
     )
@@ -63,16 +63,16 @@ def perform(
             loop=timing.loop,
         )
     holds = [_hold(pin, timing) for pin in pins]
-    own = fitting.hold(figure, own, holds)
+    own = fitting.solve_pins(figure, own, holds)
     warnings = [
         f"This character's limbs are too short to reach {pin}."
         for pin, hold in zip(pins, holds, strict=True)
-        if np.linalg.norm(fitting.misses(figure, own, hold), axis=-1).max() > _PIN_TOLERANCE
+        if np.linalg.norm(fitting.measure_misses(figure, own, hold), axis=-1).max() > _PIN_TOLERANCE
     ]
 
     poses = pose(figure, own)
     if kept is not None:
-        poses = meet(figure, poses, kept, timing.kept, timing.fade)
+        poses = blend_into_kept(figure, poses, kept, timing.kept, timing.fade)
     joints = joints_of(figure, poses)
     heading = heading_of(joints)
     heading -= heading[0] * (abs(heading[0]) < SQUARE_ON)
@@ -102,10 +102,10 @@ def _started(figure: Figure, motion: Motion, square: bool, place: bool, opens: b
     return motion
 
 
-def _hold(pin: Pin, timing: Timing) -> fitting.Hold:
+def _hold(pin: Pin, timing: Timing) -> fitting.PinTargets:
     at = timing.positions - pin.start
     half_frame = (at[-1] - at[0]) / max(len(at) - 1, 1) / 2 + 1e-6
     held = (at >= -half_frame) & (at <= pin.end - pin.start - 1 + half_frame)
     steps = np.arange(len(pin.positions))
     targets = np.stack([np.interp(at, steps, axis) for axis in pin.positions.T], axis=-1)
-    return fitting.Hold(pin.joint, held, targets)
+    return fitting.PinTargets(pin.joint, held, targets)

@@ -93,7 +93,7 @@ def test_a_mangled_file_is_read_or_refused(tmp_path, suffix, place, noise, cut):
 
 @pytest.mark.parametrize("batch", [False, True])
 def test_joints_and_features_load_from_npy(tmp_path, batch):
-    expected = humanml.canonical(WALK.joints)[:-1]
+    expected = humanml.canonicalise(WALK.joints)[:-1]
     for array in (expected, humanml.to_features(WALK.joints)):
         np.save(tmp_path / "clip.npy", (array[None] if batch else array).astype(np.float32))
         clip = Motion.load(tmp_path / "clip.npy")

@@ -15,7 +15,7 @@ from bad_core.motion.cleanup import clean, trunk_overlap
 from bad_core.motion.contacts import foot_contacts
 from bad_core.motion.planting import plant_feet
 from bad_core.motion.skeleton import FEET, FOOT_HEIGHTS, JOINT, OFFSETS, TIPS
-from bad_core.retarget.fitting import on_figure
+from bad_core.retarget.fitting import fit_to_figure
 
 KNEES = [JOINT["left_knee"], JOINT["right_knee"]]
 
@@ -90,7 +90,7 @@ def on_a_long_thighed_figure(clip):
     offsets[KNEES] *= 1.15
     offsets[FEET[::2]] *= 0.85
     offsets[FEET[1::2], 2] = 0.17
-    return on_figure(SimpleNamespace(offsets=offsets, foot_heights=FOOT_HEIGHTS), clip)
+    return fit_to_figure(SimpleNamespace(offsets=offsets, foot_heights=FOOT_HEIGHTS), clip)
 
 
 @pytest.mark.parametrize("figure", [lambda clip: clip, on_a_long_thighed_figure])

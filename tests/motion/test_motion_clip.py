@@ -11,7 +11,7 @@ from bad_core import BadMotionError
 from bad_core.motion import features, skeleton
 from bad_core.motion import rotations as rot
 from bad_core.motion.skeleton import SMPL_OFFSETS
-from bad_core.motion.smoothing import cubic_samples, gaussian
+from bad_core.motion.smoothing import gaussian, sample_cubic
 
 clips = st.builds(flailing, st.integers(0, 999), st.integers(1, 24))
 turn, metres = st.floats(-3, 3), st.floats(-20, 20)
@@ -106,5 +106,5 @@ def test_smoothing_spreads_a_spike_by_sigma():
 
 @given(st.floats(1, 8))
 def test_cubic_samples_follow_a_parabola_and_hold_the_ends(at):
-    values = cubic_samples(np.arange(10.0) ** 2, np.array([at, -5, 50]))
+    values = sample_cubic(np.arange(10.0) ** 2, np.array([at, -5, 50]))
     assert_allclose(values, (at**2, 0, 81), atol=1e-9)

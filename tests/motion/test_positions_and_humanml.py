@@ -25,7 +25,7 @@ def spinning(frames=160):
 @pytest.mark.parametrize("case", ["walk", "spin"])
 def test_features_match_the_reference(vectors, case):
     joints, lengths = vectors[f"{case}/joints"], vectors["target_bone_lengths"]
-    assert_allclose(humanml.canonical(joints, lengths), vectors[f"{case}/canonical"], atol=1e-5)
+    assert_allclose(humanml.canonicalise(joints, lengths), vectors[f"{case}/canonical"], atol=1e-5)
     features = humanml.to_features(joints, lengths, flip_at_half_turn=True)
     assert_allclose(features, vectors[f"{case}/features"], atol=1e-4)
 
@@ -44,7 +44,7 @@ def test_rotations_fit_the_reference_positions(vectors, case):
 
 def test_features_survive_turning_past_180_degrees():
     joints = spinning().joints
-    expected = humanml.canonical(joints)[:-1]
+    expected = humanml.canonicalise(joints)[:-1]
     assert_allclose(humanml.to_joints(humanml.to_features(joints)), expected, atol=1e-9)
     flipped = humanml.to_joints(humanml.to_features(joints, flip_at_half_turn=True))
     assert np.abs(flipped - expected).max() > 0.1

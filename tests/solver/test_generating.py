@@ -5,7 +5,7 @@ import pytest
 
 from bad_core.evaluation.editing_measures import loop_ratio
 from bad_core.evaluation.physical import floor_penetration, grounded_share
-from bad_core.motion.blending import sharpness
+from bad_core.motion.blending import measure_seam
 
 WALK = "a person walks forward"
 
@@ -50,7 +50,7 @@ def test_a_long_clip_moves_to_its_end_and_stays_on_the_floor(generator):
 def test_a_sequence_adds_up_and_has_no_jolt_at_its_joins(generator):
     story = generator.sequence([(WALK, 3), ("a person jumps", 2.5), ("a person waves", 2)])
     assert len(story) == 150
-    assert max(sharpness(story, [edge - 1, edge]) for edge in (60, 110)) < 2
+    assert max(measure_seam(story, [edge - 1, edge]) for edge in (60, 110)) < 2
 
 
 def test_a_steps_seed_leaves_the_steps_before_it_alone(generator):

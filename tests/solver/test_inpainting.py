@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bad_core import Motion
 from bad_core.evaluation.editing_measures import interpolated, is_kept
 from bad_core.evaluation.physical import foot_skate
-from bad_core.motion.blending import joined, overwritten, sharpness
+from bad_core.motion.blending import concatenate, measure_seam, overwrite
 from bad_core.request import chosen_joints
 
 
@@ -35,13 +35,13 @@ def test_a_gap_is_walked_and_its_seams_do_not_show(generator, walk):
     takes = generator.inpaint_many(walk, 37, 77, seeds=[0, 1, 2])
     gliding = foot_skate(interpolated(walk, 37, 77)[37:77])
     assert np.median([foot_skate(take[37:77]) for take in takes]) < gliding / 3
-    assert np.median([sharpness(t, [edge - 1, edge]) for t in takes for edge in (37, 77)]) < 1
+    assert np.median([measure_seam(t, [edge - 1, edge]) for t in takes for edge in (37, 77)]) < 1
     assert np.array_equal(takes[1].rotations, generator.inpaint(walk, 37, 77, seed=1).rotations)
 
 
 def test_what_the_range_held_and_what_lies_far_off_play_no_part(generator, walk):
-    spoilt = overwritten(walk, 40, walk[:40].placed(50, 50, 0))
-    long = joined([walk[np.zeros(12_000, dtype=int)], spoilt])
+    spoilt = overwrite(walk, 40, walk[:40].placed(50, 50, 0))
+    long = concatenate([walk[np.zeros(12_000, dtype=int)], spoilt])
     short = generator.inpaint(walk, 40, 80)
     assert np.allclose(generator.inpaint(long, 12_040, 12_080).joints[12_000:], short.joints)
 
@@ -59,7 +59,7 @@ def test_both_ends_around_a_kept_middle(generator, walk):
     assert is_kept(made[45:75], walk[45:75], 0, 0)
     assert not np.allclose(made.rotations[:45], walk.rotations[:45], atol=0.01)
     assert not np.allclose(made.rotations[75:], walk.rotations[75:], atol=0.01)
-    assert max(sharpness(made, [edge - 1, edge]) for edge in (45, 75)) < 1.5
+    assert max(measure_seam(made, [edge - 1, edge]) for edge in (45, 75)) < 1.5
 
 
 def test_extending_from_one_pose_and_with_steps(generator, walk):

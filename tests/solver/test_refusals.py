@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bad_core import BadMotionError, KeyPose, Motion, Path, Pin, Waypoint
-from bad_core.motion.blending import joined
+from bad_core.motion.blending import concatenate
 
 
 def standing(frames=80, x=0.0, z=0.0, heading=0.0):
@@ -100,7 +100,7 @@ def test_impossible_constraints_are_named(generator, constraints):
 
 
 def test_a_gap_too_short_for_its_distance(generator):
-    apart = joined([standing(40), standing(40, z=6)])
+    apart = concatenate([standing(40), standing(40, z=6)])
     with pytest.raises(BadMotionError, match=r"6\.0 m, and 1\.05 seconds are too short"):
         generator.inpaint(apart, 30, 50)
 
