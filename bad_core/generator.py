@@ -7,7 +7,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import request as checks
 from .constraints import KeyPose, Waypoint
@@ -21,6 +21,12 @@ from .solver.solve import solve
 from .solver.windows import portion
 
 _LEAST_SHARE = 0.5  # of a prompt's usual length
+
+
+class Familiarity(NamedTuple):
+    known: bool
+    nearest: list[str]
+    """Prompts that the model does know, the most alike first."""
 
 
 class Generator:
@@ -42,6 +48,10 @@ class Generator:
         """The length that is used for a prompt when none is given."""
         return self.model.usual_seconds(checks.checked_prompt(prompt, needed=True))
 
+    def familiarity(self, prompt: str) -> Familiarity:
+        """Whether the model has learnt such a motion. One with no list of actions can't tell."""
+        return Familiarity(*self.model.recognise(checks.checked_prompt(prompt, needed=True)))
+
     def check(self, requests: Sequence[Request]) -> None:
         """Raise what `run` would, as far as that is known without generating."""
         checks.check_limits(requests)
@@ -53,7 +63,7 @@ class Generator:
     def run(self, requests: Sequence[Request], progress: Progress | None = None) -> list[Motion]:
         """A clip for each request, the same as it would be alone."""
         self.check(requests)
-        for note in dict.fromkeys(note for r in requests for note in self._too_short(r)):
+        for note in dict.fromkeys(note for r in requests for note in self._notes(r)):
             warnings.warn(note, BadMotionWarning, stacklevel=2)
         with self.model.threads():
             return solve(self.model, [*map(drop_met, requests)], progress or _ignore)
@@ -175,6 +185,17 @@ class Generator:
         steps = [(prompt, seconds)] if isinstance(prompt, str) else prompt
         blocks = lay_out(steps, seed, motion.fps, self.model.usual_seconds, len(motion))
         return self._run_blocks([blocks], motion.fps, motion, **options)[0]
+
+    def _notes(self, request: Request) -> Iterator[str]:
+        for prompt in filter(str.strip, (block.prompt for block in request.blocks)):
+            known, nearest = self.familiarity(prompt)
+            if not known:
+                offers = ", ".join(f'"{name}"' for name in nearest)
+                yield (
+                    f'The model may not know "{prompt}": it reads English, and moves one person. '
+                    f"The nearest that it knows: {offers}."
+                )
+        yield from self._too_short(request)
 
     def _too_short(self, request: Request) -> Iterator[str]:
         """A prompt that must also join kept frames on both sides is apt to be left out."""

@@ -14,6 +14,7 @@ from .masks import motion_slots
 
 ROLES = 3  # the main action, one that follows it, and one that goes on beside it
 _WIDTH = 96
+_FAMILIAR_FROM = 0.22
 _SHARPNESS = 2.0  # a blend of two actions looks like neither
 
 
@@ -24,6 +25,8 @@ class Reading(NamedTuple):
     """[B, ROLES, actions]: the log odds that it is done on the side that its clips show."""
     present: Tensor
     """[B, ROLES - 1]: the log odds that the prompt has a second, and a simultaneous, action."""
+    familiar: Tensor
+    """[B]: above zero where the prompt is like those that were trained on."""
 
 
 class ActionClassifier(nn.Module):
@@ -49,10 +52,12 @@ class ActionClassifier(nn.Module):
         scores = self.attention(hidden).masked_fill(~real, -torch.inf)
         on_action, on_side = scores.softmax(1).mT.chunk(2, dim=1)
         said = functional.normalize(on_action @ words - self.centre, dim=2)
+        likeness = said @ functional.normalize(self.prototypes, dim=1).T
         return Reading(
-            self.log_scale.exp() * said @ functional.normalize(self.prototypes, dim=1).T,
+            self.log_scale.exp() * likeness,
             on_side @ self.side(own) * self.side_gain + self.handedness,
             self.present(hidden.amax(1)),
+            likeness[:, 0].amax(1) - _FAMILIAR_FROM,
         )
 
     def odds(self, words: Tensor, counts: Tensor) -> Tensor:

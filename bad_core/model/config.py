@@ -21,6 +21,7 @@ ADJUSTABLE: dict[str, tuple[type, str]] = {
 """The fields of `Sampling` that users set, as keywords, options and columns: type and effect."""
 # Our models are trained to read this prompt as: go on from the known tokens, and start nothing new.
 CARRY_ON = "carry on as before"
+OFFERED_KINDS = ("once", "held", "cyclic")  # of a model's actions, those named by a prompt
 
 
 @dataclass(frozen=True)

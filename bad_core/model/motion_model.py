@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, wraps
+from itertools import islice
 from typing import Concatenate, ParamSpec, TypeVar
 
 import torch
@@ -16,7 +17,7 @@ from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..paths import MODEL_CONFIG, MODEL_WEIGHTS, model_place
 from .body_parts import BODY_PARTS
-from .config import Sampling
+from .config import OFFERED_KINDS, Sampling
 from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
 from .folder import Networks, load_folder
 from .hints import FRAMES_PER_TOKEN, Hints, pack, whole_tokens
@@ -30,6 +31,7 @@ _USUAL_SECONDS = 4.0  # for a model with no length estimator
 _FEWEST_ESTIMATED_TOKENS = 10
 _WIDEST_ON_ONE_THREAD = 512
 _CACHED_PROMPTS = 128
+_NEAREST = 3
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -196,6 +198,19 @@ class MotionModel:
         main, sequel = odds[:2, : len(kinds)]
         shares = sequel if sequel.any() else main
         return bool(shares[[kind == "once" for kind in kinds]].sum() > 0.5)
+
+    @_on_device
+    @torch.no_grad()
+    def recognise(self, prompt: str) -> tuple[bool, list[str]]:
+        """Whether the prompt is like any that was trained on, and the nearest actions' names."""
+        classifier, actions = self.networks.classifier, [*self.networks.actions.items()]
+        if classifier is None:
+            return True, []
+        _, words, counts = self.text.encode([prompt])
+        reading = classifier(words.cpu(), counts.cpu())
+        ranked = (actions[number] for number in reading.logits[0, 0].argsort(descending=True))
+        names = (name for name, kind in ranked if kind in OFFERED_KINDS)
+        return bool(reading.familiar[0] > 0), [*islice(names, _NEAREST)]
 
     @torch.no_grad()
     def _read_prompt(self, text: str) -> Prompt:
