@@ -44,7 +44,7 @@ def confirm_checks(clips: list[Clip]) -> dict[str, Confirmation]:
     for name, recipe in recipes.items():
         shows, unless = re.compile(recipe["shows"]), re.compile(recipe.get("unless", "$^"))
         found = [i for i in order if shows.search(captions[i]) and not unless.search(captions[i])]
-        one_a_clip = {samples[i].clip.name: samples[i] for i in found}
+        one_a_clip = {samples[i].source: samples[i] for i in found}
         clips_showing[name] = set(one_a_clip)
         examples[name] = list(one_a_clip.values())[:_MOST_EXAMPLES]
 
@@ -59,7 +59,7 @@ def confirm_checks(clips: list[Clip]) -> dict[str, Confirmation]:
             signals
             for rival in recipe["rivals"]
             for example, signals in zip(examples[rival], read[rival], strict=True)
-            if example.clip.name not in clips_showing[name]
+            if example.source not in clips_showing[name]
         ]
         for name, recipe in recipes.items()
     }

@@ -29,7 +29,7 @@ def train_evaluator(clips: list[Clip], steps: int = STEPS, seed: int = 0) -> Eva
     texts = [sample.text for sample in samples]
     features = torch.stack([text_features(texts), _mirrored_features(texts)])
     rows = {
-        clip.name: [motion_rows(m) for m in (clip.motion[:], clip.motion.mirrored())]
+        id(clip): [motion_rows(m) for m in (clip.motion[:], clip.motion.mirrored())]
         for clip in clips
         if clip.captions
     }
@@ -46,8 +46,7 @@ def train_evaluator(clips: list[Clip], steps: int = STEPS, seed: int = 0) -> Eva
             batch, sides = [samples[i] for i in chosen], random.integers(2, size=len(chosen))
             noise = _POSTURE_NOISE * evaluator.motion_scale.std
             crops = [
-                _crop(rows[sample.clip.name][side], sample, random)
-                + noise * torch.randn_like(noise)
+                _crop(rows[id(sample.clip)][side], sample, random) + noise * torch.randn_like(noise)
                 for sample, side in zip(batch, sides, strict=True)
             ]
             with torch.autocast("cpu", enabled=has_fast_bf16(CPU)):

@@ -3,17 +3,22 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .statistics import Estimate
-
 _COLUMNS = {
     "model": "Model",
     "real": "Real motion",
     "lookup": "Look-up",
     "tokens": "Tokens alone",
     "latents": "Full latents",
+    "free": "Free",
+    "in a walk": "In a walk",
+    "in a sequence": "In a sequence",
+    "upper body": "Upper body",
 }
 # Each figure's label and decimals, in the order of the rows.
 _FIGURES = {
+    "matched": ("Matched to its prompt (%)", 0),
+    "shown": ("Matched, and really shown (%)", 0),
+    "shown_free": ("The same prompts' free takes (%)", 0),
     "passed": ("Checks passed (%)", 1),
     "commands": ("as short commands (%)", 1),
     "sentences": ("as full sentences (%)", 1),
@@ -39,14 +44,17 @@ _FIGURES = {
 
 
 def markdown(report: dict[str, Any]) -> str:
+    subject = f"Of {report['model']}, on the {report['split']} split"
+    if "verdicts" in report:
+        return f"{subject}, judged blind.\n\n{_figures(report['verdicts'])}"
     sampling = report["sampling"]
     settings = ("sampler", "guidance", "temperature", "passes")
     chosen = ", ".join(
         f"{name} {sampling[name]}" for name in settings if sampling[name] is not None
     )
-    blocks = [
-        f"Of {report['model']}, on the {report['split']} split, seeds: {report['seeds']}; {chosen}."
-    ]
+    blocks = [f"{subject}, seeds: {report['seeds']}; {chosen}."]
+    if sheets := report.get("sheets"):
+        blocks += ["Drew {takes} takes in {folder}. Keep {key} from the judge.".format(**sheets)]
     if checks := report.get("checks"):
         blocks += [f"### Prompt checks: {checks['prompts']} prompts", _figures(checks["summary"])]
     if retrieval := report.get("retrieval"):
@@ -84,9 +92,12 @@ def _each_check(checks: dict[str, Any] | None, confirmation: dict[str, Any] | No
     return markdown_table(["Check", *columns], rows)
 
 
-def _cell(value: Estimate | float | None, decimals: int) -> str:
+def _cell(value: Any, decimals: int) -> str:
     if not isinstance(value, dict):
         return "" if value is None else f"{value:.{decimals}f}"
+    if "of" in value:
+        percent = f"{100 * value['count'] / value['of']:.{decimals}f} " if value["of"] else ""
+        return percent + "({count}/{of}; {low:.0f} to {high:.0f})".format(**value)
     spread = "" if value["interval"] is None else f" ± {value['interval']:.{decimals}f}"
     return f"{value['mean']:.{decimals}f}{spread}"
 

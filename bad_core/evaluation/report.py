@@ -1,7 +1,6 @@
 """A whole evaluation: the chosen parts, gathered into one JSON-ready report."""
 
-import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,18 +17,20 @@ from .obedience import run_checks
 from .reconstruction import tokenizer_errors
 from .retrieval import chosen_samples, run_retrieval
 from .samples import SHORTEST
+from .sheets import write_sheets
 
 _EDITING_TRIALS = 50
 
 
 def evaluate(
     generator: Generator,
-    folder: str | os.PathLike[str],
+    folders: Sequence[Path],
     split: str,
     parts: Collection[str],
     seeds: int,
     limit: int,
     evaluator_file: Path | None = None,
+    sheets_folder: Path | None = None,
 ) -> dict[str, Any]:
     """`limit` caps the captions that are generated, and the editing trials of each kind."""
     report: dict[str, Any] = {
@@ -39,12 +40,14 @@ def evaluate(
         "sampling": asdict(generator.model.sampling),
     }
     # Whatever can be refused is read first, before minutes go into generating.
-    clips = clips_of(folder, split) if {"retrieval", "tokenizer", "editing"} & {*parts} else []
+    clips = clips_of(folders, split) if {"retrieval", "tokenizer", "editing"} & {*parts} else []
     if "retrieval" in parts:
         samples, evaluator = chosen_samples(clips, limit), Evaluator.load(evaluator_file or BUNDLED)
-    training = clips_of(folder, "train") if {"baseline", "confirmation"} & {*parts} else []
+    training = clips_of(folders, "train") if {"baseline", "confirmation"} & {*parts} else []
     lookup = Lookup(training) if "baseline" in parts else None
 
+    if sheets_folder:
+        report["sheets"] = write_sheets(generator, split, sheets_folder, limit)
     if "checks" in parts:
         report["checks"] = run_checks(generator, split, seeds, lookup)
     if "retrieval" in parts:
@@ -60,11 +63,12 @@ def evaluate(
     return report
 
 
-def clips_of(folder: str | os.PathLike[str], split: str) -> list[Clip]:
-    clips = [clip for clip in load_dataset(folder, [split]) if len(clip.motion) >= SHORTEST]
+def clips_of(folders: Sequence[Path], split: str) -> list[Clip]:
+    clips = [c for f in folders for c in load_dataset(f, [split]) if len(c.motion) >= SHORTEST]
     if not clips:
         raise BadMotionError(
-            f"{folder} has no clip of a second or more in the {split} split. "
+            f"There is no clip of a second or more in the {split} split of "
+            f"{', '.join(map(str, folders))}. "
             "Mark some in the split column of captions.csv, or choose another --split."
         )
     return clips

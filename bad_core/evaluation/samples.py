@@ -22,6 +22,11 @@ class Sample:
     end: int
 
     @property
+    def source(self) -> str:
+        """The clip's name, told apart from the same name in another pack."""
+        return f"{self.clip.pack}/{self.clip.name}"
+
+    @property
     def motion(self) -> Motion:
         return self.clip.motion[self.start : self.end]
 
@@ -44,6 +49,6 @@ def within_window(sample: Sample) -> Sample:
 
 def related_pairs(samples: list[Sample]) -> Array:
     """(samples, samples): where two share a clip or a caption, and so are no test of each other."""
-    clips = np.unique([sample.clip.name for sample in samples], return_inverse=True)[1]
+    clips = np.unique([sample.source for sample in samples], return_inverse=True)[1]
     texts = np.unique([normalised(sample.text) for sample in samples], return_inverse=True)[1]
     return np.asarray((clips[:, None] == clips) | (texts[:, None] == texts))

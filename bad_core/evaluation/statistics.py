@@ -1,4 +1,4 @@
-"""Figures on embeddings, and their intervals over seeds."""
+"""Figures on embeddings, and intervals."""
 
 from collections.abc import Sequence
 from math import comb
@@ -17,6 +17,21 @@ class Estimate(TypedDict):
     mean: float
     interval: float | None
     """Half the width of the 95% interval over seeds; None for a single run."""
+
+
+class Share(TypedDict):
+    count: int
+    of: int
+    low: float
+    high: float
+    """The ends of Wilson's 95% interval, in percent."""
+
+
+def share_of(outcomes: Sequence[bool]) -> Share:
+    count, of, z = int(sum(outcomes)), len(outcomes), 1.96
+    middle, half = count + z**2 / 2, z * (count * (of - count) / max(of, 1) + z**2 / 4) ** 0.5
+    low, high = (100 * end / (of + z**2) for end in (max(0, middle - half), middle + half))
+    return {"count": count, "of": of, "low": low, "high": high}
 
 
 def estimate(runs: Sequence[float]) -> Estimate:

@@ -1,9 +1,11 @@
-"""The prompts that the checks are run on: `val` to tune with, and `test` to report."""
+"""The prompts that a model is measured on: `val` to tune with, and `test` to report."""
 
 import tomllib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ..training.wording import normalised
 
@@ -12,21 +14,41 @@ FORMS = ("commands", "sentences")
 ASSETS = Path(__file__).parent / "assets"
 
 
+@dataclass(frozen=True)
+class Asked:
+    """A prompt as a user would put it, written without sight of the training labels."""
+
+    text: str
+    seconds: float
+    shows: str
+    upper_body: bool
+
+
 @cache
-def _table(split: str) -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads((ASSETS / f"wordings-{split}.toml").read_text(encoding="utf-8"))
+def read_asset(name: str) -> dict[str, Any]:
+    return tomllib.loads((ASSETS / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 def wordings(check: str, split: str, forms: Sequence[str] = FORMS) -> list[str]:
-    return [text for form in forms for text in _table(split)[check][form]]
+    return [text for form in forms for text in read_asset(f"wordings-{split}")[check][form]]
+
+
+def asked_prompts(split: str) -> list[Asked]:
+    return [Asked(**entry) for entry in read_asset(f"prompts-{split}")["asked"]]
+
+
+def unknown_prompts(split: str) -> list[str]:
+    """Prompts that no pack shows, or that are not in English."""
+    return list(read_asset(f"prompts-{split}")["unknown"])
 
 
 @cache
 def all_wordings() -> frozenset[str]:
-    """Every wording of both splits, normalised, so that training can leave them out."""
-    return frozenset(
-        normalised(text)
-        for split in SPLITS
-        for check in _table(split)
-        for text in wordings(check, split)
-    )
+    """Every prompt of both splits, normalised, so that training can leave them out."""
+    texts = []
+    for split in SPLITS:
+        texts += [
+            text for name in read_asset(f"wordings-{split}") for text in wordings(name, split)
+        ]
+        texts += [prompt.text for prompt in asked_prompts(split)] + unknown_prompts(split)
+    return frozenset(map(normalised, texts))

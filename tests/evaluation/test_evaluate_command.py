@@ -51,7 +51,7 @@ def test_a_report_puts_real_motion_and_the_lookup_beside_the_model(data, capsys)
 
 
 def test_an_evaluator_learns_its_data_repeatably(data, tmp_path):
-    clips = clips_of(data, "train")
+    clips = clips_of([data], "train")
     train_evaluator(clips, steps=30).save(tmp_path / "own.safetensors")
     evaluator = Evaluator.load(tmp_path / "own.safetensors")
     motions = evaluator.embed_motions(list(MOTIONS.values()))
@@ -82,6 +82,8 @@ def test_a_damaged_or_newer_evaluator_is_refused(tmp_path):
     [
         ("--parts chekcs", "Choose from checks"),
         ("--parts baseline", "Add one"),
+        ("--parts sheets", "go together"),
+        ("--sheets .", "Name a new folder"),
         ("--seeds 0", "--seeds is 0"),
         ("--guidance nan", "guidance is nan"),
         ("--split test", "no clip of a second or more in the test split"),

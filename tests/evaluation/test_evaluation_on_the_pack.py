@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from bad_core.evaluation import physical
+from bad_core.evaluation.checks import CHECKS
 from bad_core.evaluation.confirmation import confirm_checks
 from bad_core.evaluation.evaluator import Evaluator
 from bad_core.evaluation.retrieval import chosen_samples
 from bad_core.evaluation.samples import related_pairs
 from bad_core.evaluation.statistics import r_precision
-from bad_core.evaluation.wordings import all_wordings
+from bad_core.evaluation.wordings import SPLITS, wordings
 from bad_core.training.dataset import load_dataset
 from bad_core.training.wording import normalised
 
@@ -31,7 +32,8 @@ def test_skate_and_jerk_agree_with_the_figures_that_come_with_the_pack(pack):
 
 
 def test_no_wording_is_a_caption(pack):
-    assert not all_wordings() & {normalised(c.text) for clip in pack for c in clip.captions}
+    texts = {normalised(t) for name in CHECKS for split in SPLITS for t in wordings(name, split)}
+    assert not texts & {normalised(c.text) for clip in pack for c in clip.captions}
 
 
 def test_each_check_passes_the_right_clips_and_fails_its_rivals(pack):

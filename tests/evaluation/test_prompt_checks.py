@@ -81,7 +81,8 @@ def test_every_check_has_both_forms_and_no_wording_is_used_twice():
         wordings(name, split, [form]) for name in CHECKS for split in SPLITS for form in FORMS
     ]
     assert all(groups)
-    assert sum(map(len, groups)) == len(all_wordings())
+    distinct = {normalised(text) for group in groups for text in group}
+    assert sum(map(len, groups)) == len(distinct) and distinct <= all_wordings()
     assert normalised(" Walk,  then JUMP. ") == "walk then jump"
 
 
