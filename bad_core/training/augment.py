@@ -122,6 +122,10 @@ def _pace(rows: Tensor) -> float:
     return float(rows[:, features.STEP].mean(dim=0).norm()) * FPS
 
 
+def _on_feet(row: Tensor) -> bool:
+    return bool(0.68 < row[features.HEIGHT] < 1.15)
+
+
 def _slack(cue: Cue) -> int:
     return 3 if cue.action.kind == "once" else 16
 
@@ -210,8 +214,8 @@ class Augmenter:
         return _lay(layer, cue.layer, self._rows(body, len(layer), rng)[: len(layer)])
 
     def _setting(self, edge: Tensor, usual: Cue, frames: int, rng: np.random.Generator) -> Tensor:
-        """What goes on beside a frame: the usual setting, or the same pose if that is a low one."""
-        if edge[0, features.HEIGHT] > 0.7:
+        """What goes on beside a frame: the usual setting, or the same pose if it is low or aloft."""
+        if _on_feet(edge[0]):
             return self._rows(usual, frames, rng)
         held = edge.repeat(frames, 1)
         held[:, : features.HEIGHT] = 0
@@ -292,7 +296,9 @@ class Augmenter:
             return rows
         gait = self._everyday.get(_WALK if _pace(rows[-6:]) < 2 else _RUN)
         going = rows[-6:, features.STEP][:, 1].mean() * FPS > 0.6
-        if gait and going and rows[-1, features.HEIGHT] > 0.7:
+        if going and not (gait and _on_feet(rows[0]) and _on_feet(rows[-1])):
+            return rows
+        if going and gait:
             lead = min(missing // 2, 30) * (_pace(rows[:6]) > 0.6)
             if lead > 8:
                 rows = _join(self._rows(gait, lead + 14, rng), rows, (22, 3))

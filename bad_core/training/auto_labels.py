@@ -57,11 +57,15 @@ def _stepping(m: Measures) -> Array:
     return np.asarray(_mostly(m.upright & (m.clearance.min(axis=1) < 0.1)) & level & (apart > 0.3))
 
 
+def _arms_hang(m: Measures) -> Array:
+    return _mostly((m.hand("left")[:, 1] < -0.36) & (m.hand("right")[:, 1] < -0.36), 6)
+
+
 def _travel(m: Measures) -> Iterator[Event]:
     running, stepping = _running(m), _stepping(m)
     straight, ahead = abs(m.turning) < 0.3, abs(m.leftward) < 0.35 * abs(m.forward)
     walking = stepping & ~running & ahead & (m.forward > 0.3)
-    hanging = _mostly((m.hand("left")[:, 1] < -0.36) & (m.hand("right")[:, 1] < -0.36), 6)
+    hanging = _arms_hang(m)
     for start, end in runs(walking & straight & hanging & (m.lean < 0.2), 30):
         speed = m.forward[start:end].mean()
         name = "walk_slow" if speed < 0.75 else "walk_fast" if speed > 1.4 else "walk"
@@ -85,7 +89,7 @@ def _travel(m: Measures) -> Iterator[Event]:
             yield Event("walk_circle", start, end, start, end)
     low = _mostly((m.height > 0.45) & (m.height < 0.78) & (m["head"][:, 1] > 0.75))
     yield from _lasting("walk_crouched", low & ahead & (m.forward > 0.25) & ~running, 30)
-    for name, moving in (("walk_stop", walking), ("run_stop", _mostly(bounding))):
+    for name, moving in (("walk_stop", walking & hanging), ("run_stop", _mostly(bounding))):
         for start, end in runs(moving & straight, 14):
             halt = np.flatnonzero(m.speed[end : end + 25] < 0.12)
             if len(halt):
@@ -94,7 +98,7 @@ def _travel(m: Measures) -> Iterator[Event]:
 
 
 def _turns(m: Measures) -> Iterator[Event]:
-    calm = (abs(m.turning) < 0.4) & _mostly(m.upright)
+    calm, hanging = (abs(m.turning) < 0.4) & _mostly(m.upright), _arms_hang(m)
     for start, end in runs(m.turning >= 0.4, 8):
         angle = np.degrees(m.heading[min(end + 3, len(m) - 1)] - m.heading[max(start - 3, 0)])
         if m.upright[start:end].mean() < 0.9 or m.clearance[start:end].min(axis=1).max() > 0.12:
@@ -107,7 +111,7 @@ def _turns(m: Measures) -> Iterator[Event]:
         size = "turn" if 60 < angle < 125 else "about" if 150 < angle < 215 else ""
         if m.speed[start:end].mean() < 0.35:
             if size or angle > 300:
-                yield _once(size or "spin", start, end, calm & (m.speed < 0.35))
+                yield _once(size or "spin", start, end, calm & (m.speed < 0.35) & hanging)
         elif size and min(m.forward[max(start - 6, 0)], m.forward[min(end + 6, len(m) - 1)]) > 0.4:
             gait = "run" if _running(m)[start:end].mean() > 0.4 else "walk"
             yield _once(f"{gait}_{size}", start - 6, end + 6, calm & (m.forward > 0.3))
@@ -138,8 +142,13 @@ def _jumps(m: Measures) -> Iterator[Event]:
             name = "jump_forward" if ahead > 0 else "jump_back"
         else:
             name = "jump_side" if side > 0 else ""
-        if name:
-            yield _once(name, start - 12, end + 12, calm)
+        # One of a run of bounces starts and ends in the air. A jump also comes back up to stand.
+        nearby = np.concatenate(
+            [lowest[max(start - 14, 0) : start - 2], lowest[end + 2 : end + 16]]
+        )
+        stands = np.flatnonzero(m.height[end + 6 : end + 30] > 0.87)
+        if name and start >= 10 and nearby.max() < 0.04 and len(stands):
+            yield _once(name, start - 14, end + 10 + int(stands[0]), calm)
     yield from _lasting("bounce", bouncing, 45)
     one_foot = (m.clearance[:, 1] > m.clearance[:, 0] + 0.05) & (m.height > 0.75)
     yield from _lasting("hop_one_foot", one_foot & (gaussian(abs(rate(m.height)), 5) > 0.35), 25)

@@ -26,6 +26,8 @@ Entry = dict[str, Any]
 
 _PERFORMANCES = 14  # of each authored gesture
 _BASE_FRAMES = 200
+_ENOUGH_SPANS = 10
+_HOVERING = 0.1  # metres
 # In a caption, these words mean that the clip is no plain walk, turn or jump.
 _UNUSUAL = re.compile(
     r"salsa|danc|act(s|ing)? (like|out)|\blike an?\b|uneven|slope|obstacle|stair|ladder|climb|wild"
@@ -84,7 +86,9 @@ def read_catalogue() -> dict[str, Entry]:
 def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[Clip]]:
     """The actions that the clips show, and clips of authored gestures, which follow those given."""
     entries, numbers = read_catalogue(), {clip.catalogue_name: n for n, clip in enumerate(clips)}
-    spans = {key: list(_listed(entry, clips, numbers)) for key, entry in entries.items()}
+    spans = {
+        key: _grounded([*_listed(entry, clips, numbers)], clips) for key, entry in entries.items()
+    }
     events, poses = _measured(clips)
     # Chosen clips are cleaner than measured ones, which stand in for them in other data.
     listed = {entries[key]["name"] for key in entries if spans[key]}
@@ -137,6 +141,12 @@ def _listed(entry: Entry, clips: Sequence[Clip], numbers: dict[str, int]) -> Ite
                 yield Span(numbers[name], "mirror" in words, start, end, start, end)
 
 
+def _grounded(spans: list[Span], clips: Sequence[Clip]) -> list[Span]:
+    """Without those captured on a mat or a bench, unless the action is always off the floor."""
+    lowest = [clips[s.clip].motion[s.start : s.end].joints[..., 1].min() for s in spans]
+    return [span for span, low in zip(spans, lowest, strict=True) if low < _HOVERING] or spans
+
+
 def _measured(clips: Sequence[Clip]) -> tuple[dict[str, list[tuple[Span, str]]], list[Action]]:
     """Each kind of event's spans with the captions that cover them, and the measured poses.
 
@@ -160,7 +170,7 @@ def _measured(clips: Sequence[Clip]) -> tuple[dict[str, list[tuple[Span, str]]],
 
 
 def _matching(entry: Entry, events: dict[str, list[tuple[Span, str]]]) -> list[Span]:
-    return [
+    spans = [
         span
         for name in entry.get("events", ())
         for span, said in events[name]
@@ -168,3 +178,6 @@ def _matching(entry: Entry, events: dict[str, list[tuple[Span, str]]]) -> list[S
         and not ("unless" in entry and re.search(entry["unless"], said))
         and not (entry.get("plain") and _UNUSUAL.search(said))
     ]
+    # An event with no calm around it was cut out of other business, and would freeze halfway.
+    whole = [span for span in spans if span.start - span.before >= 2 and span.after - span.end >= 4]
+    return whole if len(whole) >= _ENOUGH_SPANS else spans
