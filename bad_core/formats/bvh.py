@@ -77,7 +77,7 @@ class BvhFile:
         header, joints = text[: found.end()], _parse_hierarchy(text[: found.start()])
         declared, fps = int(_number(found[1])), _frame_rate(found[2])
         limits.check_length(declared, fps)
-        if text.count("\n") > 4 * limits.MAX_FRAMES:
+        if len(text) > limits.MAX_FRAMES and text.count("\n") > 4 * limits.MAX_FRAMES:
             limits.check_length(text.count("\n"), fps)
 
         lines, first = text.split("\n"), header.count("\n")
@@ -253,12 +253,14 @@ def _add_channels(joint: _Joint, words: Iterator[str], column: int) -> int:
 
 def _decode(joints: list[_Joint], values: Array) -> tuple[Array, Array]:
     """The joints' rotations and translations, from (frames, channels) values."""
-    rotations = np.tile(np.eye(3), (len(values), len(joints), 1, 1))
+    rotations = np.empty((len(values), len(joints), 3, 3))
     translations = np.tile([joint.offset for joint in joints], (len(values), 1, 1))
     by_order: dict[str, dict[int, list[int]]] = defaultdict(dict)
     for index, joint in enumerate(joints):
         if turns := joint.channels("rotation"):
             by_order["".join(turns)][index] = list(turns.values())
+        else:
+            rotations[:, index] = np.eye(3)
         for axis, column in joint.channels("position").items():
             translations[:, index, "XYZ".index(axis)] = values[:, column]
     for order, columns in by_order.items():

@@ -130,13 +130,14 @@ def _read_ours(file: BvhFile, up: str | None) -> Motion | None:
     t_pose = (rot.unit(offsets) * rot.unit(OFFSETS))[SEGMENT_ENDS].sum(axis=-1).min() > 0.9
     if not (t_pose and 0.4 < leg_length(offsets) < 2):
         return None
+    sliding = [joint for joint in order[1:] if file.has_position(joint)]
     root, rotations = np.empty((len(file), 3)), np.empty((len(file), JOINT_COUNT, 3, 3))
     for frames in _batches(file):
         bvh = file.decode(frames)
-        translations = bvh.translations[:, order] / _CENTIMETRES
-        if np.abs(translations[:, 1:] - offsets[1:]).max() >= 1e-5:
+        if sliding and np.abs(bvh.translations - file.offsets)[:, sliding].max() >= 1e-3:
             return None
-        root[frames], rotations[frames] = translations[:, 0], bvh.rotations[:, order]
+        root[frames] = bvh.translations[:, 0] / _CENTIMETRES
+        bvh.rotations.take(order, axis=1, out=rotations[frames[0] : frames[-1] + 1], mode="clip")
     standard = np.abs(offsets - OFFSETS).max() < 1e-9
     return Motion(root, rotations, file.fps, OFFSETS if standard else offsets)
 
