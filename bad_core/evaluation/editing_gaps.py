@@ -32,18 +32,25 @@ def plain_gaps(generator: Generator, clips: Sequence[Clip], count: int, seed: in
         tries = filled, measure.interpolated(real, start, end)
         errors = [measure.joint_error(clip[start:end], real[start:end]) for clip in tries]
         skates = [foot_skate(clip[start - 1 : end + 1]) for clip in (*tries, real)]
+        errors.append(
+            measure.joint_error(measure.splined(real, start, end)[start:end], real[start:end])
+        )
         rows.append([*errors, *skates, 100 * measure.is_kept(filled, real, start, end), seconds])
         for edge in (start, end):
             seams.append(measure_seam(filled, [edge - 1, edge]))
             real_seams.append(measure_seam(real, [edge - 1, edge]))
     if not rows:
         return {}
-    error, plain_error, skate, plain_skate, real_skate, kept, seconds = np.mean(rows, axis=0)
+    error, plain_error, spline_error, skate, plain_skate, real_skate, kept, seconds = np.mean(
+        rows, axis=0
+    )
     return {
         "gaps: trials": len(rows),
         "gaps: joint error, cm": error,
         "gaps: joint error of interpolation, cm": plain_error,
         "gaps: better than interpolation by, %": 100 * (1 - error / plain_error),
+        "gaps: joint error of a cubic spline, cm": spline_error,
+        "gaps: better than a cubic spline by, %": 100 * (1 - error / spline_error),
         "gaps: foot skate, cm/s": skate,
         "gaps: foot skate of interpolation, cm/s": plain_skate,
         "gaps: foot skate of the real motion, cm/s": real_skate,

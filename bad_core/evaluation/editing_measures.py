@@ -87,6 +87,18 @@ def interpolated(motion: Motion, start: int, end: int) -> Motion:
     return overwrite(motion, start, replace(motion, root=root, rotations=rotations))
 
 
+def splined(motion: Motion, start: int, end: int) -> Motion:
+    """The gap filled by a cubic that leaves and arrives at the speeds of the frames beside it."""
+    span = end - start + 1
+    t = np.arange(1, span) / span
+    leaves, arrives, eased = span * t * (1 - t) ** 2, span * t**2 * (t - 1), t**2 * (3 - 2 * t)
+    weights = np.stack([-leaves, 1 - eased + leaves, eased - arrives, arrives], axis=1)
+    known = motion[np.array([start - 2, start - 1, end, end + 1])]
+    quaternions = np.tensordot(weights, rot.continuous(rot.to_quaternion(known.rotations)), 1)
+    gap = replace(motion, root=weights @ known.root, rotations=rot.from_quaternion(quaternions))
+    return overwrite(motion, start, gap)
+
+
 def joint_error(motion: Motion, truth: Motion) -> float:
     """The mean distance between their joints in the world, in cm."""
     return 100 * float(np.linalg.norm(motion.joints - truth.joints, axis=-1).mean())

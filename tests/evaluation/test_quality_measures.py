@@ -4,6 +4,7 @@ import pytest
 
 from bad_core import Motion
 from bad_core.evaluation import physical
+from bad_core.evaluation.editing_measures import interpolated, joint_error, splined
 from bad_core.evaluation.novelty import TrainingPoses
 from bad_core.evaluation.reconstruction import errors
 from bad_core.evaluation.statistics import estimate, frechet_distance, mean_distance, r_precision
@@ -25,6 +26,13 @@ def test_jerk_of_a_cubic():
     still = acted.posed(20)
     rising = still.root + np.outer((np.arange(20) / 20) ** 3, (0, 1, 0))
     assert physical.jerk(Motion(rising, still.rotations)) == pytest.approx(6)
+
+
+def test_a_spline_follows_a_curve_that_interpolation_cuts():
+    arc = acted.posed(60, left_hip=(0, 0.05 * (np.arange(60) - 30) ** 2))
+    assert joint_error(splined(arc, 10, 50), arc) < 0.1 * joint_error(
+        interpolated(arc, 10, 50), arc
+    )
 
 
 def test_sunk_and_floating_clips_are_counted():
