@@ -15,12 +15,14 @@ _PARTS = {
     "checks": "prompt checks",
     "retrieval": "R-precision, FID and variety on the split's captions",
     "baseline": "adds the look-up and the distance to the training clips to those two",
-    "tokenizer": "the tokenizer's error",
+    "tokenizer": "the tokenizer's error, and the gestures that survive it",
     "editing": "gaps, constraints, loops and long sequences",
     "confirmation": "the prompt checks on the train split's real clips",
+    "posture": "knees, strides, skate, deaths, jumps and one-off actions on a rig, raw and cleaned",
+    "familiarity": "which prompts are flagged as not known",
     "sheets": "pictures of takes for blind judging, written to --sheets",
 }
-_WITHOUT_DATA = {"sheets", "checks"}
+_WITHOUT_DATA = {"sheets", "checks", "posture", "familiarity"}
 _MOST_SEEDS = 100
 _MOST_CAPTIONS = 10_000
 

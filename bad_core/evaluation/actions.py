@@ -158,7 +158,7 @@ def waving(s: Signals, side: int) -> Array:
     waves = np.zeros_like(up)
     for start, stop in runs(lasting(up & on_feet(s), 0.5)):
         outward = (wrist - s.shoulders[:, side])[start:stop, 0] * (1 if side == LEFT else -1)
-        waves[start:stop] = outward.mean() > 0.03 and strokes(outward, 0.04) >= 3
+        waves[start:stop] = outward.mean() > 0.03 and len(strokes(outward, 0.04)) >= 3
     return np.asarray(waves)
 
 

@@ -188,7 +188,7 @@ def _hops(s: Signals) -> bool:
 def _does_jumping_jacks(s: Signals) -> bool:
     hands = (s.wrists - s.shoulders)[..., 1].mean(axis=1)
     stance = s.ankles[:, LEFT, 0] - s.ankles[:, RIGHT, 0]
-    return strokes(hands, 0.5) >= 3 and strokes(stance, 0.2) >= 3 and s.speed.mean() < 0.4
+    return len(strokes(hands, 0.5)) >= 3 and len(strokes(stance, 0.2)) >= 3 and s.speed.mean() < 0.4
 
 
 def _standing_tall(s: Signals) -> Array:
@@ -222,7 +222,7 @@ def _drinks(s: Signals) -> bool:
 def _dances(s: Signals) -> bool:
     """Arms, legs and trunk all keep busy, and it is no plain walk or run."""
     busy = [length(np.diff(limb, axis=0)).mean() * FPS for limb in (s.wrists, s.ankles)]
-    lively = min(busy) > 0.3 and strokes(s.turned, 12) + strokes(s.leftward, 0.3) >= 4
+    lively = min(busy) > 0.3 and len(strokes(s.turned, 12)) + len(strokes(s.leftward, 0.3)) >= 4
     return lively and act.on_feet(s).mean() > 0.8 and not _walks(s) and not _runs(s)
 
 

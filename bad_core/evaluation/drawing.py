@@ -1,6 +1,7 @@
 """A take as a strip of pictures of a solid figure, its left side blue and its right red."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
 from ..motion import rotations as rot
@@ -23,9 +24,9 @@ _LIMB_RADII = {"knee": 0.068, "ankle": 0.05, "foot": 0.035, "elbow": 0.043, "wri
 
 def _capsules() -> list[tuple[int, Array, Array, float, Array]]:
     """What is fixed to a joint, beyond the bones: the joint, two ends, a radius and a colour."""
-    parts = [
+    parts: list[tuple[str, ArrayLike, ArrayLike, float, ArrayLike]] = [
         ("head", (0, 0.06, 0.02), (0, 0.09, 0.02), 0.092, _SKIN),
-        ("head", (0, 0.1, -0.015), (0, 0.11, -0.01), 0.095, (95, 65, 40)),
+        ("head", (0, 0.09, -0.04), (0, 0.13, -0.03), 0.07, (95, 65, 40)),
         ("head", (0, 0.06, 0.11), (0, 0.06, 0.17), 0.018, (245, 140, 30)),
         *(("head", (x, 0.1, 0.1), (x, 0.1, 0.1), 0.014, _DARK) for x in (-0.04, 0.04)),
         ("spine3", (0, -0.04, 0.1), (0, 0.07, 0.09), 0.022, (250, 225, 60)),
@@ -33,10 +34,10 @@ def _capsules() -> list[tuple[int, Array, Array, float, Array]]:
         ("pelvis", (-0.06, -0.03, 0), (0.06, -0.03, 0), 0.095, _TRUNK),
     ]
     for side, colour in _COLOURS.items():
-        pale = tuple((value + 255) // 2 for value in colour)
+        pale = np.add(colour, 255) // 2
         hand = np.multiply(TIPS[f"{side}_wrist"], 0.8)
         parts += [
-            (f"{side}_wrist", tuple(0.3 * hand), tuple(hand), 0.036, pale),
+            (f"{side}_wrist", 0.3 * hand, hand, 0.036, pale),
             (f"{side}_foot", (0, 0, 0), TIPS[f"{side}_foot"], 0.03, pale),
         ]
     return [(JOINT[n], np.array(a), np.array(b), r, np.array(c)) for n, a, b, r, c in parts]
@@ -107,8 +108,9 @@ def draw_take(take: Motion, title: str) -> Image.Image:
         pen.text((150 * column + 3, 22), label, "black", font)
     for column, frame in enumerate(frames := _liveliest_frames(take)):
         view = rot.yaw(np.radians(25) - take.heading[frames].mean())
-        centre = take.joints[frame, JOINT["neck"]] * (1, 0, 1)
-        centre[1] = take.joints[frames, JOINT["neck"], 1].mean() - 0.08
+        neck = take.joints[:, JOINT["neck"]]
+        sunk = np.clip(neck[frames, 1].mean() - neck[frame, 1], -0.1, 0.1)
+        centre = np.add(neck[frame], (0, sunk - 0.08, 0))
         picture(frame, view, centre, 1.0, [902 + 90 * column, 202, 88, 100])
         pen.text((904 + 90 * column, 202), f"{frame / FPS:.2f}", "black", font)
     left, _, ahead = take.root[-1]

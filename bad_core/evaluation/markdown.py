@@ -9,6 +9,10 @@ _COLUMNS = {
     "lookup": "Look-up",
     "tokens": "Tokens alone",
     "latents": "Full latents",
+    "unknown": "Unknown prompts",
+    "asked": "Users' prompts",
+    "raw": "Raw",
+    "cleaned": "Cleaned",
     "free": "Free",
     "in a walk": "In a walk",
     "in a sequence": "In a sequence",
@@ -19,6 +23,7 @@ _FIGURES = {
     "matched": ("Matched to its prompt (%)", 0),
     "shown": ("Matched, and really shown (%)", 0),
     "shown_free": ("The same prompts' free takes (%)", 0),
+    "flagged": ("Flagged as not known (%)", 0),
     "passed": ("Checks passed (%)", 1),
     "commands": ("as short commands (%)", 1),
     "sentences": ("as full sentences (%)", 1),
@@ -28,7 +33,20 @@ _FIGURES = {
     "fid": ("FID", 3),
     "diversity": ("Diversity", 3),
     "multimodality": ("Multimodality", 3),
+    "knees_standing": ("Knee bend standing, median (°)", 1),
+    "knees_standing_most": ("Knee bend standing, worst take (°)", 1),
+    "walks_made": ("Walks that take strides (%)", 0),
+    "knees_striding": ("Knee bend at a stride's straightest, median (°)", 1),
+    "heel_strikes": ("Steps that land heel first (%)", 0),
+    "toes_up": ("Toes raised on landing, median (°)", 1),
+    "arm_swing": ("Arm swing against the leg, median (cm)", 1),
+    "deaths_at_rest": ("Deaths that end lying still on the floor (%)", 0),
+    "jumps_made": ("Jumps that leave the floor (%)", 0),
+    "jumps_cut": ("Jumps that start or end in the air (%)", 0),
+    "once": ("One-off actions that happen once in 20 s (%)", 0),
+    "repeated": ("One-off actions that happen more often (%)", 0),
     "take_distance": ("Joint distance between two takes, median (cm)", 1),
+    "take_distance_least": ("Joint distance between two takes, least (cm)", 1),
     "nearest_median": ("Distance to the nearest training clip, median (cm)", 1),
     "nearest_least": ("Distance to the nearest training clip, least (cm)", 1),
     "foot_skate": ("Foot skate, median (cm/s)", 2),
@@ -38,8 +56,17 @@ _FIGURES = {
     "floating": ("Clips mostly off the floor (%)", 1),
     "joint_error": ("Joint error, relative to the root (cm)", 2),
     "joint_error_with_drift": ("The same with the heading's drift left in (cm)", 2),
+    "wrist_error": ("Wrist error, relative to the root (cm)", 2),
     "travel_error": ("Error in distance travelled (%)", 1),
     "end_point_error": ("End point's error, of the distance travelled (%)", 1),
+    "nods": ("Movements of nods that survive (%)", 0),
+    "nods_clips": ("Clips with nods", 0),
+    "head_shakes": ("Movements of head shakes that survive (%)", 0),
+    "head_shakes_clips": ("Clips with head shakes", 0),
+    "shrugs": ("Movements of shrugs that survive (%)", 0),
+    "shrugs_clips": ("Clips with shrugs", 0),
+    "claps": ("Claps that survive (%)", 0),
+    "claps_clips": ("Clips with claps", 0),
 }
 
 
@@ -57,6 +84,10 @@ def markdown(report: dict[str, Any]) -> str:
         blocks += ["Drew {takes} takes in {folder}. Keep {key} from the judge.".format(**sheets)]
     if checks := report.get("checks"):
         blocks += [f"### Prompt checks: {checks['prompts']} prompts", _figures(checks["summary"])]
+    if familiarity := report.get("familiarity"):
+        blocks += ["### Familiarity", _figures(familiarity)]
+    if posture := report.get("posture"):
+        blocks += ["### Posture, on a rig", _figures(posture)]
     if retrieval := report.get("retrieval"):
         blocks += [f"### Captions: {retrieval['captions']}", _figures(retrieval["summary"])]
     if tokenizer := report.get("tokenizer"):

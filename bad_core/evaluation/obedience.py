@@ -1,4 +1,4 @@
-"""Running the prompt checks on a generator."""
+"""Whether a generator does what prompts ask, and says when it does not know them."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from ..motion.clip import Motion
 from .checks import CHECKS
 from .lookup import Lookup
 from .physical import physical_figures
-from .statistics import estimates
+from .statistics import estimates, share_of
 from .takes import generate_takes
-from .wordings import FORMS, wordings
+from .wordings import FORMS, asked_prompts, unknown_prompts, wordings
 
 
 def run_checks(
@@ -49,4 +49,13 @@ def run_checks(
         "prompts": len(cases),
         "summary": {who: estimates([s for s, _ in scores]) for who, scores in runs.items()},
         "each": {who: estimates([e for _, e in scores]) for who, scores in runs.items()},
+    }
+
+
+def measure_familiarity(generator: Generator, split: str) -> dict[str, Any]:
+    """The shares flagged as not known, of the prompts that should be and of those users ask."""
+    groups = {"unknown": unknown_prompts(split), "asked": [p.text for p in asked_prompts(split)]}
+    return {
+        group: {"flagged": share_of([not generator.familiarity(text).known for text in texts])}
+        for group, texts in groups.items()
     }

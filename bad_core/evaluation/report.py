@@ -13,7 +13,8 @@ from .editing import evaluate_editing
 from .evaluator import BUNDLED, Evaluator
 from .lookup import Lookup
 from .novelty import TrainingPoses
-from .obedience import run_checks
+from .obedience import measure_familiarity, run_checks
+from .posture import measure_posture
 from .reconstruction import tokenizer_errors
 from .retrieval import chosen_samples, run_retrieval
 from .samples import SHORTEST
@@ -50,11 +51,15 @@ def evaluate(
         report["sheets"] = write_sheets(generator, split, sheets_folder, limit)
     if "checks" in parts:
         report["checks"] = run_checks(generator, split, seeds, lookup)
+    if "familiarity" in parts:
+        report["familiarity"] = measure_familiarity(generator, split)
+    if "posture" in parts:
+        report["posture"] = measure_posture(generator, limit)
     if "retrieval" in parts:
         poses = TrainingPoses([clip.motion for clip in training]) if lookup else None
         report["retrieval"] = run_retrieval(generator, samples, evaluator, seeds, lookup, poses)
     if "tokenizer" in parts:
-        report["tokenizer"] = tokenizer_errors(generator.model, [clip.motion for clip in clips])
+        report["tokenizer"] = tokenizer_errors(generator.model, clips)
     if "editing" in parts:
         trials = min(limit, _EDITING_TRIALS)
         report["editing"] = evaluate_editing(generator, clips, split, count=trials)

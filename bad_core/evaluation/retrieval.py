@@ -13,8 +13,8 @@ from .evaluator import Evaluator
 from .lookup import Lookup
 from .novelty import TrainingPoses
 from .physical import physical_figures
+from .posture import take_distance
 from .samples import Sample, related_pairs, samples_of, within_window
-from .signals import Signals
 from .statistics import POOL, estimates, frechet_distance, mean_distance, r_precision
 from .takes import generate_takes
 from .text_features import readable
@@ -75,12 +75,12 @@ def run_retrieval(
     earlier = None
     for run in range(seeds):
         motions = generate_takes(generator, prompts, seconds, run)
-        embeddings, poses = evaluator.embed_motions(motions), [Signals(m).body for m in motions]
+        embeddings = evaluator.embed_motions(motions)
         runs.append(score(motions, embeddings))
         if earlier:
-            gaps = [length(a - b).mean() for a, b in zip(poses, earlier[1], strict=True)]
+            gaps = [take_distance(*pair) for pair in zip(motions, earlier[1], strict=True)]
             runs[-1]["multimodality"] = float(length(embeddings - earlier[0]).mean())
-            runs[-1]["take_distance"] = 100 * float(np.median(gaps))
-        earlier = embeddings, poses
+            runs[-1]["take_distance"] = float(np.median(gaps))
+        earlier = embeddings, motions
     summary = {who: estimates(scores) for who, scores in ({"model": runs} | columns).items()}
     return {"captions": len(samples), "summary": summary}

@@ -1,5 +1,7 @@
 """What the prompt checks read from joint positions: speeds, heights and reaches, frame by frame."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..motion import rotations as rot
@@ -74,15 +76,17 @@ def lately(frames: Array, seconds: float) -> Array:
     return np.convolve(frames, np.ones(round(seconds * FPS) + 1))[: len(frames)] > 0
 
 
-def strokes(values: Array, size: float) -> int:
-    """How many alternating rises and falls of at least `size` a curve makes."""
+def strokes(values: Array, size: float) -> list[tuple[int, int]]:
+    """The first and last frames of a curve's alternating rises and falls of at least `size`."""
     slopes = np.diff(values)
-    extremes = values[np.r_[0, np.flatnonzero(slopes[1:] * slopes[:-1] <= 0) + 1, -1]]
-    count, direction, low, high = 0, 0, values[0], values[0]
-    for value in extremes:
-        low, high = min(low, value), max(high, value)
-        if direction <= 0 and value - low >= size:
-            count, direction, high = count + 1, 1, value
-        elif direction >= 0 and high - value >= size:
-            count, direction, low = count + 1, -1, value
-    return count
+    extremes = np.r_[0, np.flatnonzero(slopes[1:] * slopes[:-1] <= 0) + 1, len(values) - 1]
+    turns, direction, low, high = [], 0, 0, 0
+    for frame in extremes.tolist():
+        low, high = min(low, frame, key=values.item), max(high, frame, key=values.item)
+        if direction <= 0 and values[frame] - values[low] >= size:
+            turns.append(low)
+            direction, high = 1, frame
+        elif direction >= 0 and values[high] - values[frame] >= size:
+            turns.append(high)
+            direction, low = -1, frame
+    return list(pairwise([*turns, high if direction > 0 else low]))

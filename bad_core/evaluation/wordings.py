@@ -45,7 +45,8 @@ def unknown_prompts(split: str) -> list[str]:
 @cache
 def all_wordings() -> frozenset[str]:
     """Every prompt of both splits, normalised, so that training can leave them out."""
-    texts = []
+    posture = dict(read_asset("posture"))
+    texts = [text for group in (posture.pop("once") | posture).values() for text in group]
     for split in SPLITS:
         texts += [
             text for name in read_asset(f"wordings-{split}") for text in wordings(name, split)

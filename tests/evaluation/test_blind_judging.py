@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from types import SimpleNamespace
 
 import acted
 import numpy as np
@@ -10,6 +11,7 @@ from bad_core.cli import main
 from bad_core.evaluation.drawing import draw_take
 from bad_core.evaluation.statistics import share_of
 from bad_core.evaluation.wordings import SPLITS, all_wordings, asked_prompts, unknown_prompts
+from bad_core.generator import Generator
 from bad_core.training.wording import normalised
 
 
@@ -92,3 +94,12 @@ def test_wilsons_interval():
 def test_training_is_told_to_leave_the_blind_prompts_out(split):
     texts = [prompt.text for prompt in asked_prompts(split)] + unknown_prompts(split)
     assert len(texts) == 150 and len({*map(normalised, texts)} - all_wordings()) == 0
+
+
+def test_flags_are_counted_for_unknown_prompts_and_for_users_own(capsys, monkeypatch):
+    flagged = unknown_prompts("val")[:40] + [prompt.text for prompt in asked_prompts("val")[:3]]
+    monkeypatch.setattr(
+        Generator, "familiarity", lambda _, text: SimpleNamespace(known=text not in flagged)
+    )
+    assert main(["evaluate", "--parts", "familiarity"]) == 0
+    assert "| 80 (40/50; 67 to 89) | 3 (3/100; 1 to 8) |" in capsys.readouterr().out

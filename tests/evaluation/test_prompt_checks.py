@@ -72,8 +72,8 @@ def test_a_few_frames_of_standing_show_no_action(frames):
 
 def test_strokes_ignore_small_wobbles():
     time = np.linspace(0, 4 * np.pi, 200)
-    assert strokes(np.cos(time) + 0.1 * np.sin(20 * time), 1) == 4
-    assert strokes(np.cos(time), 2.1) == 0
+    assert len(strokes(np.cos(time) + 0.1 * np.sin(20 * time), 1)) == 4
+    assert len(strokes(np.cos(time), 2.1)) == 0
 
 
 def test_every_check_has_both_forms_and_no_wording_is_used_twice():
