@@ -9,7 +9,7 @@ from . import destinations
 from .actions import assign, current_channels, ensure_channels, ensure_curve
 from .merge import among, in_order
 from .points import KEY, Keys, made_by_user, read_keys, restore_keys
-from .strips import set_stack
+from .strips import is_stacked, set_stack
 from .takes import show_take, store_takes
 from .values import restore_values
 
@@ -21,7 +21,7 @@ def migrate_takes(obj: Object) -> None:
         return
     before, shown, destination = json.loads(takes.before), takes.shown, takes.destination
     slots = {take.seed: take.action.slots[take.slot] for take in takes.actions if take.action}
-    shown = min(shown, len(slots))
+    shown, held_ends = min(shown, len(slots)), not is_stacked(obj)
     if data.action not in (None, takes.original, *(slot.id_data for slot in slots.values())):
         data.action.use_fake_user = True
     if track := data.nla_tracks.get(before.get("track") or ""):
@@ -39,8 +39,13 @@ def migrate_takes(obj: Object) -> None:
     source = None if destination == "CURRENT" else list(slots.values())[max(shown, 1) - 1]
     others = [*bags[1:], current_channels(obj)] if destination == "CURRENT" else []
     frames = _new_frames(bags[0], [bag for bag in others if bag])
+    if destination == "STRIP":  # The whole action played, with any keys set by hand on it.
+        ends = [end for slot in slots.values() for end in slot.id_data.frame_range]
+        frames = [min(ends), max(ends)]
     edit = destinations.begin(obj, destination, takes.title, paths, frames, source)
     edit.state["animated"] = before["animated"]
+    if destination == "STRIP" and held_ends:
+        data.nla_tracks[-1].strips[0].extrapolation = "HOLD"
     if destination == "CURRENT":
         _gather_hand_keys(bags, edit.channels, frames)
     for number, slot in enumerate(slots.values(), 1):

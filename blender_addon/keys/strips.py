@@ -30,6 +30,11 @@ def _playing_tracks(obj: Object) -> list[NlaTrack]:
     return [track for track in tracks if not track.mute]
 
 
+def is_stacked(obj: Object) -> bool:
+    """With no strips under it, an action plays in full and holds its ends, whatever is set."""
+    return any(track.strips for track in _playing_tracks(obj))
+
+
 def playing_curves(obj: Object) -> list[FCurve]:
     """The curves of the action and of the strips that play."""
     bags = [current_channels(obj), *(channels_of(s.action_slot) for s in playing_strips(obj))]
@@ -58,9 +63,7 @@ def add_strip(obj: Object, slot: ActionSlot, first: float, last: float) -> NlaTr
 def push_down(obj: Object, frames: Sequence[float]) -> NlaTrack:
     """Move the active action to a strip that plays as it did, around `frames` too."""
     data, scene = obj.animation_data, bpy.context.scene
-    # With no strips under it, an action plays whatever its blending is set to.
-    stacked = any(track.strips for track in _playing_tracks(obj))
-    blend, extrapolation, influence = (stack_of(obj) if stacked else PLAIN_STACK).values()
+    blend, extrapolation, influence = (stack_of(obj) if is_stacked(obj) else PLAIN_STACK).values()
     first, last = data.action.frame_range
     keyed = data.action.curve_frame_range
     channels = current_channels(obj)

@@ -166,6 +166,27 @@ def test_takes_of_version_1_can_still_be_decided(walker, destination, how):
     assert how == "keep" or contents(walker) == stored
 
 
+@pytest.mark.parametrize("keyed_by_hand", [False, True])
+@pytest.mark.parametrize("how", ["keep", "discard"])
+def test_version_1_strip_takes_over_no_animation_hold_their_ends(walker, how, keyed_by_hand):
+    store_as_version_1(walker, "STRIP")
+    takes, tracks = walker.bad_motion.takes, walker.animation_data.nla_tracks
+    tracks.remove(tracks[0])
+    bpy.data.actions.remove(takes.original)
+    stored = json.loads(takes.before) | {"animated": False, "slot": None, "track": None}
+    takes.before = json.dumps(stored)
+    if keyed_by_hand:
+        key_head(walker, 85)
+    shown = poses(walker, FRAMES)
+    ops.show_take(number=2)
+    assert poses(walker, FRAMES) == same(shown)
+    decide(how)
+    if how == "keep":
+        assert poses(walker, FRAMES) == same(shown)
+    else:
+        assert walker.animation_data is None
+
+
 @pytest.mark.parametrize("how", ["keep", "discard"])
 def test_keys_set_by_hand_on_version_1_takes_stay(walker, how):
     original = walker.animation_data.action
