@@ -1,23 +1,15 @@
 """Keys that change whenever a file would come out differently."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from .. import __version__
-from ..errors import BadMotionError
+from ..fingerprints import fingerprint_model, hash_values
 from ..paths import model_place
 from .ledger import Ledger
 from .options import RENDERED, BatchOptions, RenderSettings
 from .shots import Shot
-
-_MODEL_SUFFIXES = (".json", ".safetensors", ".pth", ".npy", ".tar")
-
-
-def _key(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def recorded_sampling(options: BatchOptions) -> dict[str, object]:
@@ -30,19 +22,14 @@ class CacheKeys:
 
     def __init__(self, options: BatchOptions, ledger: Ledger) -> None:
         self._options, self._digest = options, ledger.input_digest
-        place = model_place(options.model)
-        if not place.exists():
-            raise BadMotionError(f"There is no model at {place}. Correct the path.")
-        files = sorted(place.iterdir()) if place.is_dir() else [place]
-        files = [f for f in files if f.suffix in _MODEL_SUFFIXES and f.name[0] != "."]
         self.model = {
-            "name": place.resolve().name if options.model else "bundled",
-            "fingerprint": _key(*map(self._digest, files)),
+            "name": model_place(options.model).resolve().name if options.model else "bundled",
+            "fingerprint": fingerprint_model(options.model, self._digest),
         }
 
     def keys(self, shots: Sequence[Shot], formats: Sequence[str]) -> dict[str, str]:
         options, look = self._options, self._options.render
-        motion = _key(
+        motion = hash_values(
             __version__,
             self.model["fingerprint"],
             recorded_sampling(options),
@@ -51,7 +38,7 @@ class CacheKeys:
         )
         filmed, unseen = replace(look, scene=None), RenderSettings(fps=look.fps)
         return {
-            kind: _key(motion, asdict(filmed if kind in (*RENDERED, "blend") else unseen))
+            kind: hash_values(motion, asdict(filmed if kind in (*RENDERED, "blend") else unseen))
             for kind in formats
         }
 

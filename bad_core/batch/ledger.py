@@ -4,7 +4,6 @@ A file is ours only while its content is what we recorded, so one that the user 
 safe as one we never wrote. Each stem has a record of its own, so shards need no lock.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -15,19 +14,12 @@ from typing import Any
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
+from ..fingerprints import digest
 from .file_names import same_file_key
 from .options import FORMATS
 
 VERSION = 1
 Record = dict[str, Any]
-
-
-def digest(path: Path) -> str | None:
-    """A hash of a file's content; None where there is no file."""
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_text(path: Path, text: str) -> None:

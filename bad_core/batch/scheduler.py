@@ -86,7 +86,10 @@ class Scheduler:
         for shot, request in zip(task.shots, requests, strict=True):
             while self._client.pending:  # so that a crash fails no other shot
                 yield self._client
-            (motion,) = yield from _wait(self._client.run([request]))
+            job = self._client.run([request])
+            (motion,) = yield from _wait(job)
+            for warning in job.warnings if task.stem == shot.stem else ():  # not again to combine
+                self._say(f"{shot.place}: warning: {warning}")
             clips.append(
                 NamedMotion(shot.stem, motion, shot.loop, shot.in_place, request.constraints)
             )

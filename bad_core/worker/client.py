@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BadMotionError
+from ..fingerprints import fingerprint_model
 from ..motion.clip import Motion
 from ..request import Progress, Request
 from .messages import Call
@@ -34,7 +35,7 @@ class UsualSeconds(Call[float]):
 
 
 class Client(Process):
-    """Once it is ready, `info` holds the loaded `model` and its `device`.
+    """Once it is ready, `info` holds the loaded `model`, its `fingerprint` and its `device`.
 
     `python` is an interpreter or environment that has torch; by default BAD_MOTION_PYTHON, or else
     this one. `libraries` is a folder to take torch from, whatever else is installed.
@@ -90,4 +91,5 @@ def load_generator(model: str, device: str) -> Service:
         generator.check(call.requests)
         return None
 
-    return Service(answer, {"model": generator.model.name, "device": str(generator.model.device)})
+    info = {"model": generator.model.name, "device": str(generator.model.device)}
+    return Service(answer, info | {"fingerprint": fingerprint_model(model)})

@@ -47,7 +47,8 @@ def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
 
     request = results[0].request
     edit = len(results) > 1 or results[0].builds_on_old
-    model = (runtime.client().info or {}).get("model", "")
+    info = runtime.client().info
+    model = f"{info['model']} ({info['fingerprint']})" if info else ""
     if request.takes > 1:
         delivery = offer_takes(obj, results[0].takes, request, edit, model)
     else:

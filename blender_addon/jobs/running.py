@@ -31,13 +31,15 @@ Steps: TypeAlias = Generator["Job[Any] | None", None, T]
 class Run:
     active: ClassVar["Run | None"] = None
     """The run that the interface is waiting for."""
+    warnings: ClassVar[dict[int, tuple[str, ...]]] = {}
+    """Those of the last run, for the panel, by the `session_uid` of its armature."""
 
     def __init__(self, obj: Object, task: Steps[Outcome]) -> None:
         # References to Blender's data go stale, so the armature is looked up before each step.
         self._armature, self._scene = obj.session_uid, bpy.context.scene.session_uid
         self._task = task
         self._job: Job[Any] | None = None
-        self.cancelled = False
+        self.cancelled, Run.warnings = False, {}
 
     @property
     def progress(self) -> float:
@@ -72,6 +74,7 @@ class Run:
             self._job = next(self._task) or self._job
         except StopIteration as stop:
             outcome: Outcome = stop.value
+            Run.warnings = {self._armature: outcome.warnings}
             return outcome
         return None
 
@@ -89,11 +92,16 @@ def _out_of_edit_mode() -> Iterator[None]:
             bpy.ops.object.mode_set(mode="EDIT")
 
 
-@persistent
-def cancel_active(*_args: object) -> None:
+def cancel_active() -> None:
     if Run.active:
         Run.active.cancel()
         Run.active = None
+
+
+@persistent
+def _forget_run(*_args: object) -> None:
+    cancel_active()
+    Run.warnings = {}
 
 
 _DATA_IS_REPLACED = ("load_pre", "undo_pre", "redo_pre")
@@ -101,10 +109,10 @@ _DATA_IS_REPLACED = ("load_pre", "undo_pre", "redo_pre")
 
 def register() -> None:
     for name in _DATA_IS_REPLACED:
-        getattr(bpy.app.handlers, name).append(cancel_active)
+        getattr(bpy.app.handlers, name).append(_forget_run)
 
 
 def unregister() -> None:
     cancel_active()
     for name in _DATA_IS_REPLACED:
-        getattr(bpy.app.handlers, name).remove(cancel_active)
+        getattr(bpy.app.handlers, name).remove(_forget_run)

@@ -1,14 +1,21 @@
-"""Filling in the panel: an example prompt, a new seed, or a range from the timeline."""
+"""Filling in the panel: a prompt, a new seed, or a range from the timeline."""
 
+import json
 import random
+from functools import lru_cache
+from pathlib import Path
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Event, Object, Operator
 
 from bad_core.errors import BadMotionError
+from bad_core.model.config import OFFERED_KINDS
+from bad_core.paths import MODEL_CONFIG, model_place
 
+from .. import runtime
 from ..properties.staging import active_block, armature_of
+from ..redrawing import redraw
 from .base import ArmatureOperator, TaskOperator
 
 _SOURCES = (
@@ -86,6 +93,45 @@ class BAD_MOTION_OT_set_prompt(Operator):
 
     def execute(self, context: Context) -> set[str]:
         context.scene.bad_motion.prompt = self.prompt
+        return {"FINISHED"}
+
+
+def list_actions(_owner: object = None, _context: object = None) -> list[tuple[str, str, str]]:
+    """What the chosen model knows, as enum items."""
+    config = model_place(runtime.preferred_model()) / MODEL_CONFIG
+    try:
+        return _read_actions(config, config.stat().st_mtime_ns)
+    except (OSError, ValueError, AttributeError):  # The worker says what is wrong with a model.
+        return []
+
+
+@lru_cache(maxsize=1)  # It also keeps the items alive, which Blender needs.
+def _read_actions(config: Path, _changed: int) -> list[tuple[str, str, str]]:
+    actions = json.loads(config.read_bytes()).get("actions", {})
+    return [(name, name, "") for name, kind in sorted(actions.items()) if kind in OFFERED_KINDS]
+
+
+class BAD_MOTION_OT_search_actions(Operator):
+    bl_idname = "bad_motion.search_actions"
+    bl_label = "Search Actions"
+    bl_description = "Search what the model knows, and put your choice in the prompt field"
+    bl_options = {"INTERNAL"}
+    bl_property = "action"
+
+    action: EnumProperty(name="Action", items=list_actions, options={"SKIP_SAVE"})
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        cls.poll_message_set("This model has no list of its actions.")
+        return bool(list_actions())
+
+    def invoke(self, context: Context, _event: Event) -> set[str]:
+        context.window_manager.invoke_search_popup(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: Context) -> set[str]:
+        context.scene.bad_motion.prompt = self.action
+        redraw("UI")
         return {"FINISHED"}
 
 

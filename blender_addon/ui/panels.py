@@ -27,6 +27,8 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
         if obj := armature_of(context):
             _draw_request(self.layout, context.scene.bad_motion)
             _draw_buttons(self.layout, context, obj)
+            for warning in Run.warnings.get(obj.session_uid, ()):
+                runtime.paragraph(self.layout.box(), warning, icon="ERROR")
         else:
             self.layout.label(text="Select an armature, or:", icon="ARMATURE_DATA")
             _big(self.layout).operator("bad_motion.add_mannequin", icon="OUTLINER_OB_ARMATURE")
@@ -58,6 +60,7 @@ def _draw_request(layout: UILayout, settings: PropertyGroup) -> None:
     row = layout.row(align=True)
     row.scale_y = 1.2
     row.prop(settings, "prompt", text="", placeholder="What does the character do?")
+    row.operator("bad_motion.search_actions", text="", icon="VIEWZOOM")
     row.menu("BAD_MOTION_MT_examples", text="", icon="DOWNARROW_HLT")
     column = layout.column(align=True)
     row = column.row(align=True)
@@ -149,7 +152,7 @@ class BAD_MOTION_PT_blocks(_Subpanel, Panel):
             row.operator("bad_motion.redo_block", text="Redo")
             row.operator("bad_motion.redo_block", text="Variations").as_takes = True
             if block.model:
-                layout.label(text=f"Made by {block.model}", translate=False)
+                runtime.paragraph(layout, f"Made by {block.model}")
         _big(layout).operator("bad_motion.generate_blocks", icon="PLAY")
 
 

@@ -167,7 +167,7 @@ def test_a_block_is_hollow_once_its_constraints_change_and_names_its_model(chara
     ops.generate(prompt=WALK, frame_start=1, frame_end=96)
     staging = character.bad_motion
     (block,) = staging.blocks
-    assert block.model == generator.model.name
+    assert block.model.startswith(generator.model.name)
 
     bpy.context.scene.frame_set(77)
     staging.pins[0].target.location.z += 1

@@ -18,6 +18,7 @@ from PIL import Image
 from bad_core import Motion
 from bad_core.batch.options import RenderSettings
 from bad_core.cli import main
+from bad_core.worker import Client
 from blender_addon.batch.demo import make_demo
 
 ROOT = Path(__file__).parents[2]
@@ -164,3 +165,17 @@ def test_the_demo_leaves_an_animated_blend_and_its_video(addon, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(blend))
     assert bpy.data.objects["Mannequin"].animation_data.action.frame_range[:] == (1, 72)
     assert bpy.data.movieclips.load(str(video)).frame_duration == 72
+
+
+def test_each_shot_is_told_the_workers_warnings(tmp_path, capsys, monkeypatch):
+    run = Client.run
+
+    def run_and_warn(client, requests):
+        job = run(client, requests)
+        job.warnings.append("It may not know that.")
+        return job
+
+    monkeypatch.setattr(Client, "run", run_and_warn)
+    (tmp_path / "shots.json").write_text(json.dumps([SHOTS[0], SHOTS[0] | {"name": "again"}]))
+    assert render(tmp_path / "shots.json", "--seconds", 1, "--format", "npz", "-o", tmp_path) == 0
+    assert "".join(capsys.readouterr()).count("warning: It may not know that.") == 2
