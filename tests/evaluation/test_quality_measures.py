@@ -29,7 +29,7 @@ def test_jerk_of_a_cubic():
 
 
 def test_a_spline_follows_a_curve_that_interpolation_cuts():
-    arc = acted.posed(60, left_hip=(0, 0.05 * (np.arange(60) - 30) ** 2))
+    arc = acted.posed(60, left_elbow=(2, 0.05 * (np.arange(60) - 30) ** 2))
     assert joint_error(splined(arc, 10, 50), arc) < 0.1 * joint_error(
         interpolated(arc, 10, 50), arc
     )
