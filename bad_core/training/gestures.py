@@ -9,6 +9,12 @@ what it does not set from the one before:
 - `left`, `right` or `both`: the palm is `at` centimetres [out, up, ahead] from the part it is `on`
   (one of `_ANCHORS`; by default the air: from the chest, on level axes). `palm`, `fingers` and
   `elbow` point along sums of the words in `_DIRECTIONS`. With no `fingers` the wrist is straight.
+- `pelvis`: centimetres [left, up, ahead] that it shifts over planted feet. `hips`: degrees that it
+  turns, as `spine`. These and the feet's fields need a capture that stays on the spot.
+- `left_foot`, `right_foot` or `feet`: it steps to `at`, centimetres [out, up, ahead] from the floor
+  under the capture. Degrees of `heel` lift it about its ball, and of `turn` point it outwards.
+
+The capture is a standing idle, or the held or cyclic entry that the gesture is `over` ("file.key").
 """
 
 from dataclasses import replace
@@ -26,6 +32,7 @@ from ..motion.spans import smoothstep
 Pose: TypeAlias = dict[str, Any]
 
 _SIDES = {"left": 1, "right": -1}
+_PAIRS = {"left": "both", "right": "both", "left_foot": "feet", "right_foot": "feet"}
 _DIRECTIONS = {
     **dict(zip(("out", "up", "ahead"), np.eye(3), strict=True)),
     **dict(zip(("in", "down", "back"), -np.eye(3), strict=True)),
@@ -36,13 +43,38 @@ _ANCHORS = {
     "chest": (JOINT["spine3"], (0, 0, 0)),
     "belly": (JOINT["spine1"], (0, 0, 0)),
     "pelvis": (JOINT["pelvis"], (0, 0, 0)),
+    "left_knee": (JOINT["left_knee"], (0, 0, 0)),
+    "right_knee": (JOINT["right_knee"], (0, 0, 0)),
     "air": (JOINT["spine3"], (0, 0, 0)),
 }
 _SPINE = [JOINT[name] for name in ("spine1", "spine2", "spine3")]
 _PALM_METRES = 0.08
+_BALL = (0, 0.02, 0.11)  # of a flat foot, from the floor under the pelvis
+_BASE_FRAMES = 200
 _REST_FRAMES = 10
 _LASTING_FRAMES = 90
 _WRIST_LIMITS = np.radians([100, 30, 70])  # Forearm twist, sideways bend, flexion.
+
+
+def draw_out(capture: Motion, cyclic: bool, rng: np.random.Generator) -> Motion:
+    """A base long enough for any gesture: a held capture to and fro, a cyclic one only forwards."""
+    if not cyclic:
+        frames = np.pad(np.arange(len(capture)), (0, 2 * _BASE_FRAMES), "reflect")
+        return capture[frames[rng.integers(_BASE_FRAMES) :][:_BASE_FRAMES]]
+    # The cycle lies between the two pairs of frames that are most alike.
+    poses = capture.rotations.reshape(len(capture), -1)
+    pairs = np.hstack([poses[:-1], poses[1:]])
+    firsts, lasts = np.triu_indices(len(pairs), 12)
+    best = (pairs @ pairs.T)[firsts, lasts].argmax()
+    cycle = capture[firsts[best] : lasts[best] + 1]
+    laps, frames = np.divmod(np.arange(_BASE_FRAMES) + rng.integers(len(cycle)), len(cycle) - 1)
+    share, travel = frames / (len(cycle) - 1), cycle.root[-1] - cycle.root[0]
+    gap = rot.to_rotation_vector(cycle.rotations[0] @ rot.inverse(cycle.rotations[-1]))
+    return replace(
+        cycle,
+        root=cycle.root[frames] + travel * np.column_stack([laps, -share, laps]),
+        rotations=rot.from_rotation_vector(share[:, None, None] * gap) @ cycle.rotations[frames],
+    )
 
 
 def perform(
@@ -55,6 +87,8 @@ def perform(
     shares = shares[: len(motion)]
     # The head and trunk lead the arms by a frame.
     motion = _with_trunk(motion, poses, np.vstack([shares[1:], shares[-1:]]), rng)
+    if any(pose.keys() & {"pelvis", "hips", "left_foot", "right_foot"} for pose in poses):
+        motion = _with_legs(motion, base[: len(motion)], poses, shares)
 
     # Drawn once for both hands, so that hands which meet still do.
     sway = np.sin(np.outer(np.arange(len(motion)), rng.uniform(0.04, 0.14, 3)) + rng.random(3) * 7)
@@ -74,12 +108,12 @@ def _poses(gesture: dict[str, Any]) -> list[Pose]:
     poses: list[Pose] = []
     last: Pose = {}
     for given in (pose for part in ("start", "repeat", "finish") for pose in gesture.get(part, [])):
-        hands = {
-            side: last.get(side, {}) | given.get("both", {}) | given.get(side, {})
-            for side in _SIDES
-            if side in given or "both" in given
+        limbs = {
+            limb: last.get(limb, {}) | given.get(pair, {}) | given.get(limb, {})
+            for limb, pair in _PAIRS.items()
+            if limb in given or pair in given
         }
-        last = last | {"hold": 0, "through": False} | given | hands
+        last = last | {"hold": 0, "through": False} | given | limbs
         poses.append(last)
     return poses
 
@@ -123,7 +157,7 @@ def _timeline(
 
 
 def _with_trunk(base: Motion, poses: list[Pose], shares: Array, rng: np.random.Generator) -> Motion:
-    """Bend the spine, lift the collars and aim the head."""
+    """Turn the hips, bend the spine, lift the collars and aim the head."""
 
     def angles(values: list[Any]) -> Array:
         varied = rng.uniform(0.88, 1.12) + 0.06 * np.sin(
@@ -135,6 +169,9 @@ def _with_trunk(base: Motion, poses: list[Pose], shares: Array, rng: np.random.G
         return rot.from_euler(turns[:, [1, 0, 2]], "YXZ")
 
     local = base.rotations.copy()
+    ahead = rot.yaw(base.heading)
+    hips = shares @ np.radians([pose.get("hips", (0, 0, 0)) for pose in poses])
+    local[:, 0] = ahead @ turned(hips) @ rot.inverse(ahead) @ local[:, 0]
     spine = angles([_sympathy(pose) + pose.get("spine", 0) for pose in poses])
     local[:, _SPINE] = local[:, _SPINE] @ turned(spine / 3)[:, None]
     chest = local[:, 0] @ local[:, _SPINE[0]] @ local[:, _SPINE[1]] @ local[:, _SPINE[2]]
@@ -143,12 +180,13 @@ def _with_trunk(base: Motion, poses: list[Pose], shares: Array, rng: np.random.G
         collar, shoulder = JOINT[f"{side}_collar"], JOINT[f"{side}_shoulder"]
         local[:, collar] = rot.about_axis(2, sign * lift) @ local[:, collar]
         # An idle arm turns with the trunk, but keeps hanging when that leans or shrugs.
-        hanging = rot.yaw(spine[:, 1]) @ base.world_rotations[:, shoulder]
+        hanging = rot.yaw(spine[:, 1] + hips[:, 1]) @ base.world_rotations[:, shoulder]
         local[:, shoulder] = rot.inverse(chest @ local[:, collar]) @ hanging
 
     # The capture's own glances are damped, or they would hide the gesture's.
     neck, head = JOINT["neck"], JOINT["head"]
-    ahead = rot.yaw(base.heading)
+    if base.world_rotations[:, _SPINE[0], 1, 1].mean() < 0.4:  # Lying, the head follows the chest.
+        ahead = base.world_rotations[:, _SPINE[-1]]
     glance = rot.to_rotation_vector(rot.inverse(ahead) @ base.world_rotations[:, head])
     glance = glance * (1 - 0.8 * shares.sum(axis=1, keepdims=True))
     aim = turned(angles([pose.get("head", (0, 0, 0)) + rng.normal(0, 1, 3) for pose in poses]))
@@ -157,6 +195,34 @@ def _with_trunk(base: Motion, poses: list[Pose], shares: Array, rng: np.random.G
     local[:, neck] = rot.from_rotation_vector(0.45 * change) @ local[:, neck]
     local[:, head] = rot.inverse(local[:, neck]) @ wanted
     return replace(base, rotations=local)
+
+
+def _with_legs(motion: Motion, base: Motion, poses: list[Pose], shares: Array) -> Motion:
+    """Shift the pelvis, and keep each foot where `base` has it or step it to its place."""
+    axes, spot = rot.yaw(base.heading.mean()), base.root.mean(axis=0) * (1, 0, 1)
+    shift = shares @ np.array([pose.get("pelvis", (0, 0, 0)) for pose in poses]) / 100
+    motion = replace(motion, root=motion.root + shift @ axes.T, rotations=motion.rotations.copy())
+    for side, sign in _SIDES.items():
+        (hip, _, ankle), ball = ik.limb(f"{side}_ankle"), JOINT[f"{side}_foot"]
+        feet = [pose.get(f"{side}_foot", {}) for pose in poses]
+        heel, turn = (shares @ np.radians([f.get(k, 0) for f in feet]) for k in ("heel", "turn"))
+        placed = shares * ["at" in foot for foot in feet]
+        places = np.array([foot.get("at", (0, 0, 0)) for foot in feet]) / 100 * (sign, 1, 1)
+        step = placed @ (spot + (places + _BALL) @ axes.T)
+        step -= placed.sum(axis=1, keepdims=True) * base.joints[:, ball]
+        # A foot clears the floor while it travels.
+        speed = rot.length(np.gradient(step, axis=0)[:, ::2])
+        step[:, 1] = np.maximum(step[:, 1], 0.08 * np.tanh(20 * np.maximum(speed - 0.003, 0)))
+
+        outwards, local = rot.yaw(sign * turn), motion.rotations.copy()
+        sole = outwards @ axes @ rot.about_axis(0, heel) @ axes.T @ base.world_rotations[:, ankle]
+        local[:, hip] = rot.inverse(local[:, 0]) @ outwards @ base.world_rotations[:, hip]
+        toes = np.clip(heel, 0, 1.1) * np.clip(1 - step[:, 1] / 0.2, 0, 1)
+        local[:, ball] = rot.about_axis(0, -toes) @ local[:, ball]
+        target = base.joints[:, ball] + step - sole @ base.offsets[ball]
+        motion = replace(motion, rotations=local)
+        motion = ik.reach(motion, f"{side}_ankle", target, end_rotations=sole)
+    return motion
 
 
 def _sympathy(pose: Pose) -> Array:

@@ -18,14 +18,13 @@ from ...motion.clip import FPS
 from ..auto_labels import find_events
 from ..dataset import Clip
 from ..descriptions import describe_poses
-from ..gestures import perform
+from ..gestures import draw_out, perform
 from ..measures import Measures
 from ..wording import plain, swap_sides
 
 Entry = dict[str, Any]
 
 _PERFORMANCES = 14  # of each authored gesture
-_BASE_FRAMES = 200
 _ENOUGH_SPANS = 10
 _HOVERING = 0.1  # metres
 # In a caption, these words mean that the clip is no plain walk, turn or jump.
@@ -96,12 +95,16 @@ def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[C
         spans[key] += [] if entry["name"] in listed else _matching(entry, events)
 
     rng, authored = np.random.default_rng(seed), list[Clip]()
-    idles = [s for s in spans["idles.idle"] or spans["measured.stand"] if s.end - s.start > 40]
+    captured = defaultdict(list)
     for key, entry in entries.items():
-        for _ in range(_PERFORMANCES if idles and "gesture" in entry else 0):
-            idle = idles[rng.integers(len(idles))]
-            frames = np.pad(np.arange(idle.start, idle.end), (0, 2 * _BASE_FRAMES), "reflect")
-            base = clips[idle.clip].motion[frames[rng.integers(_BASE_FRAMES) :][:_BASE_FRAMES]]
+        captured[entry["name"]] += spans[key]
+    for key, entry in entries.items():
+        over = entries[entry.get("gesture", {}).get("over", "idles.idle")]
+        cyclic = over["kind"] == "cyclic"
+        bases = [s for s in captured[over["name"]] if s.end - s.start > (24 if cyclic else 40)]
+        for _ in range(_PERFORMANCES if bases and "gesture" in entry else 0):
+            span = bases[rng.integers(len(bases))]
+            base = draw_out(clips[span.clip].motion[span.start : span.end], cyclic, rng)
             base = base.mirrored() if rng.random() < 0.5 else base
             motion, start, end = perform(entry["gesture"], base, rng)
             spans[key].append(Span(len(clips) + len(authored), False, start, end, 0, len(motion)))
