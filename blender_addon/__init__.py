@@ -4,7 +4,10 @@ from importlib import import_module
 from types import ModuleType
 
 # Imported on registering, so that scripts can use one part without loading the interface.
-_PARTS = ("properties", "preferences", "runtime", "jobs.running", "operators", "ui", "rig")
+_PARTS = (
+    "properties", "preferences", "runtime", "jobs.runner", "operators", "rig.stored_map",
+    "ui.key_cache", "ui.menus", "ui.panels", "ui.overlays", "ui.lane",
+)  # fmt: skip
 
 
 def _parts() -> list[ModuleType]:

@@ -32,9 +32,9 @@ def results(bench: Bench) -> Iterator[Measurement]:
     def retarget(seconds: int) -> Work:
         return partial(rig.compute_keys, _new_character(), walk(seconds), 1, seconds * _FPS)
 
-    def write(seconds: int) -> Work:
+    def write(seconds: int, motion: Motion | None = None) -> Work:
         character = _new_character()
-        computed = rig.compute_keys(character, walk(seconds), 1, seconds * _FPS)
+        computed = rig.compute_keys(character, motion or walk(seconds), 1, seconds * _FPS)
         return partial(keys.write_curves, character, computed.frames, computed.curves)
 
     def generate(seconds: int) -> Work:
@@ -43,7 +43,7 @@ def results(bench: Bench) -> Iterator[Measurement]:
         return lambda: operators.generate(prompt=new_prompt(), **frames)
 
     def inpaint(seconds: int) -> Work:
-        rig.animate(_new_character(), _there_and_back(walk(10), seconds), 1, seconds * _FPS)
+        write(seconds, _there_and_back(walk(10), seconds))()
         start = min(seconds, 10) * _FPS // 2 - _FPS
         frames = {"frame_start": start, "frame_end": start + 2 * _FPS - 1}
         return lambda: operators.inpaint(prompt=new_prompt("jump"), **frames)

@@ -15,7 +15,7 @@ from bad_core.errors import BadMotionError
 from .. import rig
 from ..rig.mannequin import add_mannequin
 from ..smpl_body import add_smpl_body
-from .scene_setup import cause_of
+from .scene_setup import explain_error
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Character:
     """Every other file that it and the scene draw on."""
 
 
-def bring_in(scene: Scene, source: str) -> Character:
+def load_character(scene: Scene, source: str) -> Character:
     """`source` is a `Shot.character`. The default is the scene's humanoid, or the mannequin."""
     path, inputs = Path(source), []
     if path.is_absolute():
@@ -43,7 +43,7 @@ def bring_in(scene: Scene, source: str) -> Character:
     else:
         armature = (None if source else _from_scene(scene)) or add_mannequin(scene)
     scene.frame_set(scene.frame_start)
-    meshes = _meshes_of(armature, list(scene.objects))
+    meshes = _find_meshes(armature, list(scene.objects))
     _stop_playing(armature, meshes)
     rig.check(armature)
     inputs += bpy.utils.blend_paths(absolute=True)
@@ -52,7 +52,7 @@ def bring_in(scene: Scene, source: str) -> Character:
 
 def _from_scene(scene: Scene) -> Object | None:
     objects = list(scene.objects)
-    skinned = [obj for obj in objects if obj.type == "ARMATURE" and _meshes_of(obj, objects)]
+    skinned = [obj for obj in objects if obj.type == "ARMATURE" and _find_meshes(obj, objects)]
     humanoids = [obj for obj in skinned if _is_humanoid(obj)]
     if bpy.context.view_layer.objects.active in skinned:
         return bpy.context.view_layer.objects.active
@@ -77,7 +77,7 @@ def _from_file(scene: Scene, path: Path) -> Object:
             bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
     except (RuntimeError, OSError) as error:
         raise BadMotionError(
-            f"Could not read {path.name}: {cause_of(error).rstrip('.')}. Export it again."
+            f"Could not read {path.name}: {explain_error(error).rstrip('.')}. Export it again."
         ) from error
     scene.render.fps, scene.render.fps_base = rate
     bpy.context.view_layer.update()
@@ -87,12 +87,12 @@ def _from_file(scene: Scene, path: Path) -> Object:
         raise BadMotionError(f"{path.name} has no armature. Use a rigged character.")
 
     def bulk(armature: Object) -> tuple[int, int]:
-        vertices = sum(len(mesh.data.vertices) for mesh in _meshes_of(armature, objects))
+        vertices = sum(len(mesh.data.vertices) for mesh in _find_meshes(armature, objects))
         return vertices, len(armature.data.bones)
 
     armature = max([obj for obj in armatures if _is_humanoid(obj)] or armatures, key=bulk)
     # The file's own lights, backdrops and widgets stay out of the picture.
-    kept = {armature, *_meshes_of(armature, objects)}
+    kept = {armature, *_find_meshes(armature, objects)}
     for obj in set(objects) - kept:
         for collection in obj.users_collection:
             collection.objects.unlink(obj)
@@ -124,7 +124,7 @@ def _is_humanoid(armature: Object) -> bool:
     return True
 
 
-def _meshes_of(armature: Object, objects: list[Object]) -> list[Object]:
+def _find_meshes(armature: Object, objects: list[Object]) -> list[Object]:
     widgets = {bone.custom_shape for bone in armature.pose.bones}
     children = set(armature.children_recursive)
     return [

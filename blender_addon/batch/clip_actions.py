@@ -13,8 +13,7 @@ from bad_core.constraints import Pin
 
 from .. import rig
 from ..keys import write_curves
-from ..keys.actions import assign
-from ..keys.values import restore_values, values_of
+from ..keys.actions import assign, read_values, restore_values
 from .characters import Character
 
 
@@ -36,7 +35,7 @@ def key_clips(character: Character, clips: list[NamedMotion]) -> Iterator[list[C
     """An action for each clip. No shot may depend on the ones that its Blender made before."""
     armature, scene = character.armature, bpy.context.scene
     start = scene.frame_start
-    placement = rig.standing_place(armature, start)
+    placement = rig.find_placement(armature, [start])
     resting: dict[str, Any] = {}
     takes = []
     for clip in clips:
@@ -52,7 +51,7 @@ def key_clips(character: Character, clips: list[NamedMotion]) -> Iterator[list[C
             placement=placement if clip.constraints else None,  # It keeps the path as it is.
             pins=[pin for pin in clip.constraints if isinstance(pin, Pin)],
         )
-        resting = values_of(armature, (curve.data_path for curve in keys.curves)) | resting
+        resting = read_values(armature, (curve.data_path for curve in keys.curves)) | resting
         write_curves(armature, keys.frames, keys.curves)
         action = armature.animation_data.action
         action.rename(clip.name, mode="ALWAYS")

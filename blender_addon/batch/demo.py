@@ -13,9 +13,10 @@ from bad_core.atomic import atomic_path
 from bad_core.batch.options import RenderSettings
 
 from .. import register, rig, unregister
-from . import filming, scene_setup
-from .characters import bring_in
+from . import scene_setup
+from .characters import load_character
 from .clip_actions import ClipAction
+from .footage import film
 
 _FRAMES = range(1, 73)
 
@@ -24,16 +25,16 @@ def make_demo(prompt: str, folder: Path, settings: RenderSettings) -> list[Path]
     """The add-on must be registered."""
     scene = scene_setup.open_scene(settings)
     bpy.ops.bad_motion.add_mannequin()
-    character = bring_in(scene, "")
+    character = load_character(scene, "")
     armature = character.armature
-    placement = rig.standing_place(armature, _FRAMES[0])
+    placement = rig.find_placement(armature, [_FRAMES[0]])
     bpy.ops.bad_motion.generate(
         prompt=prompt, frame_start=_FRAMES[0], frame_end=_FRAMES[-1], seed=0
     )
     take = ClipAction(armature, armature.animation_data.action, _FRAMES, False, placement, [])
     files = [folder / "demo.blend", folder / "demo.mp4"]
     with tempfile.TemporaryDirectory() as scratch:
-        filming.film(character, take, Path(scratch, "demo"), ["blend", "mp4"])
+        film(character, take, Path(scratch, "demo"), ["blend", "mp4"])
         for file in files:
             with atomic_path(file) as partial:
                 shutil.copyfile(Path(scratch, file.name), partial)
@@ -53,7 +54,7 @@ def main() -> int:
         register()
         print(*make_demo(args.prompt, args.output, RenderSettings()), sep="\n", file=terminal)
     except Exception as error:
-        print(f"The demo failed: {scene_setup.cause_of(error)}", file=sys.stderr)
+        print(f"The demo failed: {scene_setup.explain_error(error)}", file=sys.stderr)
         return 1
     finally:
         unregister()

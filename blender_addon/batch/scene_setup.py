@@ -12,7 +12,7 @@ from bad_core.errors import BadMotionError
 from .floor import FLOOR_COLOUR
 
 
-def cause_of(error: Exception) -> str:
+def explain_error(error: Exception) -> str:
     """An operator's error holds a whole traceback; this is its telling line."""
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Location")]
     return lines[-1].removeprefix("Error: ") if lines else type(error).__name__
@@ -25,7 +25,7 @@ def open_scene(settings: RenderSettings) -> Scene:
             bpy.ops.wm.open_mainfile(filepath=settings.scene, load_ui=False, use_scripts=False)
         except RuntimeError as error:
             raise BadMotionError(
-                f"Could not open the scene {Path(settings.scene).name}: {cause_of(error)}"
+                f"Could not open the scene {Path(settings.scene).name}: {explain_error(error)}"
             ) from error
         if bpy.context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")

@@ -15,9 +15,10 @@ from bad_core.request import Progress
 from bad_core.worker.server import Service, serve
 
 from .. import rig, runtime
-from . import exporting, filming, scene_setup
-from .characters import Character, bring_in
+from . import exports, scene_setup
+from .characters import Character, load_character
 from .clip_actions import key_clips
+from .footage import film
 
 
 def main(words: list[str], script: Path) -> int:
@@ -50,12 +51,12 @@ class ShotServer:
                 scene_setup.try_opengl()
                 return None
             key = call.settings, call.character
-            character = loaded.get(key) or bring_in(scene_setup.open_scene(key[0]), key[1])
+            character = loaded.get(key) or load_character(scene_setup.open_scene(key[0]), key[1])
             if not character.meshes and set(call.formats) & set(RENDERED):
                 raise BadMotionError("The character has no mesh to film. Use one that is skinned.")
             footage = _shoot(character, call) if isinstance(call, Shoot) else None
         except RuntimeError as error:
-            raise BadMotionError(f"Blender failed: {scene_setup.cause_of(error)}") from error
+            raise BadMotionError(f"Blender failed: {scene_setup.explain_error(error)}") from error
         self._loaded = {key: character}
         return footage
 
@@ -64,16 +65,16 @@ def _shoot(character: Character, call: Shoot) -> Footage:
     paths = {kind: Path(call.base + FORMATS[kind]) for kind in call.formats}
     with key_clips(character, call.clips) as actions:
         for kind in paths.keys() & LIBRARIES:
-            exporting.export_clips(character, actions, paths[kind])
+            exports.export_clips(character, actions, paths[kind])
         action, clip = actions[0], call.clips[0]
         action.play()
         if "bvh" in paths:
-            exporting.export_bvh(character, action.frames, paths["bvh"])
+            exports.export_bvh(character, action.frames, paths["bvh"])
         if "npz" in paths:
             motion = remove_travel(clip.motion, loop=clip.loop) if clip.in_place else clip.motion
             motion.save(paths["npz"])
         if paths.keys() & {*RENDERED, "blend"}:
-            filming.film(character, action, Path(call.base), call.formats)
+            film(character, action, Path(call.base), call.formats)
         warnings = [warning for each in actions for warning in each.warnings]
         fps = rig.scene_fps(bpy.context.scene)
         return Footage(len(action.frames), fps, character.inputs, warnings)

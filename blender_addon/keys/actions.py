@@ -1,4 +1,7 @@
-"""Finding, and where needed making, the action and slot that an object's keys go to."""
+"""The action and slot that an object's keys go to, and the values that an action leaves behind."""
+
+from collections.abc import Iterable
+from typing import Any
 
 import bpy
 from bpy.types import Action, ActionChannelbag, ActionSlot, FCurve, Object
@@ -6,7 +9,7 @@ from bpy.types import Action, ActionChannelbag, ActionSlot, FCurve, Object
 from bad_core.errors import BadMotionError
 
 
-def channels_of(slot: ActionSlot | None) -> ActionChannelbag | None:
+def find_channels(slot: ActionSlot | None) -> ActionChannelbag | None:
     layers = slot.id_data.layers if slot else None
     return layers[0].strips[0].channelbag(slot) if layers and layers[0].strips else None
 
@@ -19,7 +22,7 @@ def ensure_channels(slot: ActionSlot) -> ActionChannelbag:
 
 
 def current_channels(obj: Object) -> ActionChannelbag | None:
-    return channels_of(obj.animation_data and obj.animation_data.action_slot)
+    return find_channels(obj.animation_data and obj.animation_data.action_slot)
 
 
 def ensure_curve(channels: ActionChannelbag, path: str, index: int, group: str) -> FCurve:
@@ -36,7 +39,7 @@ def new_slot(obj: Object, name: str) -> ActionSlot:
     return bpy.data.actions.new(name).slots.new("OBJECT", obj.name)
 
 
-def copy_of(slot: ActionSlot, name: str) -> ActionSlot:
+def copy_slot(slot: ActionSlot, name: str) -> ActionSlot:
     """The same slot in a copy of its action."""
     action = slot.id_data.copy()
     action.name, action.use_fake_user = name, False
@@ -100,3 +103,24 @@ def is_shared(obj: Object, slot: ActionSlot) -> bool:
 def _belongs_to_others(obj: Object) -> bool:
     data = obj.animation_data
     return is_shared(obj, data.action_slot) if data.action_slot else not data.action.is_editable
+
+
+def read_values(obj: Object, paths: Iterable[str]) -> dict[str, Any]:
+    """The present value of each of these properties, as plain data."""
+    values = {path: obj.path_resolve(path) for path in paths}
+    return {path: list(v) if hasattr(v, "__len__") else v for path, v in values.items()}
+
+
+def restore_values(obj: Object, values: dict[str, Any]) -> None:
+    for path, value in values.items():
+        custom = path.endswith('"]')
+        owner, _, name = path.removesuffix('"]').rpartition('["' if custom else ".")
+        try:
+            target = obj.path_resolve(owner) if owner else obj
+        except ValueError:  # The bone has been renamed or deleted since.
+            continue
+        if custom:
+            target[bpy.utils.unescape_identifier(name)] = value
+        else:
+            setattr(target, name, value)
+    obj.update_tag(refresh={"OBJECT", "TIME"})

@@ -11,12 +11,19 @@ from bpy.types import Action, ActionChannelbag, ActionSlot, FCurve, Object
 from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 
-from .actions import assign, channels_of, copy_of, ensure_channels, new_slot, writable_channels
-from .curve import Curve
+from .actions import (
+    assign,
+    copy_slot,
+    ensure_channels,
+    find_channels,
+    new_slot,
+    read_values,
+    restore_values,
+    writable_channels,
+)
+from .curves import Curve, write_curves
 from .merge import merge
-from .strips import add_strip, playing_curves, push_down, set_stack, stack_of
-from .values import restore_values, values_of
-from .writing import write_curves
+from .strips import add_strip, playing_curves, push_down, read_stack, set_stack
 
 
 @dataclass
@@ -70,15 +77,15 @@ def begin(
     original = data.action
     state |= {
         "slot": data.action_slot and data.action_slot.identifier,
-        "stack": stack_of(obj),
-        "values": values_of(obj, paths),
+        "stack": read_stack(obj),
+        "values": read_values(obj, paths),
         "paths": {path: path for path in paths},
         "frames": [float(frames[0]), float(frames[-1])],
     }
     if destination == "CURRENT":
         slot = writable_channels(obj).slot
     else:
-        slot = copy_of(source, name) if source else new_slot(obj, name)
+        slot = copy_slot(source, name) if source else new_slot(obj, name)
     state["sampled"] = _samples_to_keys(ensure_channels(slot), paths)
     if destination == "NEW":
         assign(obj, slot.id_data, slot.identifier)
@@ -86,7 +93,7 @@ def begin(
         _make_room_for_strip(obj, state)
         add_strip(obj, slot, *state["frames"])
     state |= {"handle": slot.handle, "backup_slot": slot.identifier}
-    return Edit(destination, slot.id_data, copy_of(slot, ".Before").id_data, original, state)
+    return Edit(destination, slot.id_data, copy_slot(slot, ".Before").id_data, original, state)
 
 
 def _samples_to_keys(channels: ActionChannelbag, paths: Sequence[str]) -> list[tuple[str, int]]:
@@ -111,7 +118,7 @@ def _make_room_for_strip(obj: Object, state: dict[str, Any]) -> None:
         for track in silent:
             track.mute = True
     stills = _posed_channels(obj, state["values"])
-    if channels_of(data.action_slot):
+    if find_channels(data.action_slot):
         state["pushed"] = push_down(obj, state["frames"]).name
     if stills:
         # Where no strip plays, Blender puts every channel that a strip animates to rest.
@@ -150,7 +157,7 @@ def finish(edit: Edit) -> None:
     remove_unused(edit.backup)
 
 
-def take_back(obj: Object, edit: Edit, keep_action: bool = False) -> None:
+def revert(obj: Object, edit: Edit, keep_action: bool = False) -> None:
     """Put the object back as it was. An action made for the edit goes, unless `keep_action`.
 
     An action that was edited in place must have had its keys merged back first.

@@ -8,7 +8,7 @@ from bpy.types import ActionChannelbag, FCurve
 from numpy.typing import NDArray
 
 from .actions import ensure_curve
-from .points import KEY, Keys, index_after, index_at, made_by_user, read_keys, restore_keys
+from .keyframes import KEY, KeyTable, index_after, index_at, made_by_user, read_keys, restore_keys
 
 
 def merge(
@@ -45,17 +45,17 @@ def _merge_curve(
     if np.array_equal(old, new):
         return
     now = _keys_between(fcurve, low, high)
-    shared = old[among(old, new, KEY.names or ())]
+    shared = old[match_keys(old, new, KEY.names or ())]
     # Handles are no sign of the user's hand: Blender moves them whenever a key is added.
-    by_hand = ~among(now, old, ("co", "type"))
+    by_hand = ~match_keys(now, old, ("co", "type"))
     beyond = (now["co"][:, 0] < first) | (now["co"][:, 0] > last)
-    by_hand |= beyond & made_by_user(now) & ~among(now, new, ("co",))
+    by_hand |= beyond & made_by_user(now) & ~match_keys(now, new, ("co",))
     kept = now[by_hand | _on_frames(now, shared)]
     restore_keys(
         fcurve,
         index_at(fcurve, low),
         index_after(fcurve, high),
-        in_order(kept, new[~_on_frames(new, kept) & ~_on_frames(new, shared)]),
+        sort_keys(kept, new[~_on_frames(new, kept) & ~_on_frames(new, shared)]),
     )
 
 
@@ -74,13 +74,13 @@ def _reach(fcurve: FCurve | None, first: float, last: float) -> tuple[float, flo
     )
 
 
-def _keys_between(fcurve: FCurve | None, low: float, high: float) -> Keys:
+def _keys_between(fcurve: FCurve | None, low: float, high: float) -> KeyTable:
     if fcurve is None:
         return np.zeros(0, KEY)
     return read_keys(fcurve, index_at(fcurve, low), index_after(fcurve, high))
 
 
-def among(keys: Keys, others: Keys, fields: Sequence[str]) -> NDArray[np.bool_]:
+def match_keys(keys: KeyTable, others: KeyTable, fields: Sequence[str]) -> NDArray[np.bool_]:
     """Which keys have one on the same frame in `others` that agrees in these fields."""
     if not len(others):
         return np.zeros(len(keys), bool)
@@ -88,11 +88,11 @@ def among(keys: Keys, others: Keys, fields: Sequence[str]) -> NDArray[np.bool_]:
     return np.asarray(keys[list(fields)] == others[places][list(fields)])
 
 
-def _on_frames(keys: Keys, others: Keys) -> NDArray[np.bool_]:
+def _on_frames(keys: KeyTable, others: KeyTable) -> NDArray[np.bool_]:
     return np.isin(keys["co"][:, 0].round(2), others["co"][:, 0].round(2))
 
 
-def in_order(*tables: Keys) -> Keys:
+def sort_keys(*tables: KeyTable) -> KeyTable:
     """One table by frame. Of two keys on a frame, that of the earlier table stays."""
     keys = np.concatenate(tables)
     return np.asarray(keys[np.unique(keys["co"][:, 0], return_index=True)[1]])

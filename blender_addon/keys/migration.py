@@ -6,12 +6,11 @@ import numpy as np
 from bpy.types import ActionChannelbag, FCurve, Object
 
 from . import destinations
-from .actions import assign, current_channels, ensure_channels, ensure_curve
-from .merge import among, in_order
-from .points import KEY, Keys, made_by_user, read_keys, restore_keys
+from .actions import assign, current_channels, ensure_channels, ensure_curve, restore_values
+from .keyframes import KEY, KeyTable, made_by_user, read_keys, restore_keys
+from .merge import match_keys, sort_keys
 from .strips import is_stacked, set_stack
 from .takes import show_take, store_takes
-from .values import restore_values
 
 
 def migrate_takes(obj: Object) -> None:
@@ -62,11 +61,11 @@ def _resolves(obj: Object, path: str) -> bool:
     return True
 
 
-def _keys(fcurve: FCurve | None) -> Keys:
+def _keys(fcurve: FCurve | None) -> KeyTable:
     return read_keys(fcurve, 0, len(fcurve.keyframe_points)) if fcurve else np.zeros(0, KEY)
 
 
-def _twin(channels: ActionChannelbag, fcurve: FCurve) -> FCurve | None:
+def _find_counterpart(channels: ActionChannelbag, fcurve: FCurve) -> FCurve | None:
     return channels.fcurves.find(fcurve.data_path, index=fcurve.array_index)
 
 
@@ -75,7 +74,9 @@ def _new_frames(take: ActionChannelbag, others: list[ActionChannelbag]) -> list[
     frames = []
     for fcurve in take.fcurves:
         keys = _keys(fcurve)
-        old = [among(keys, _keys(_twin(other, fcurve)), ("co",)) for other in others]
+        old = [
+            match_keys(keys, _keys(_find_counterpart(other, fcurve)), ("co",)) for other in others
+        ]
         frames += keys["co"][~np.any([made_by_user(keys), *old], axis=0), 0].tolist()
     return [min(frames, default=0), max(frames, default=1)]
 
@@ -87,11 +88,17 @@ def _gather_hand_keys(
     for bag in bags:
         for fcurve in bag.fcurves:
             keys = _keys(fcurve)
-            others = [_keys(_twin(other, fcurve)) for other in (channels, *bags) if other != bag]
-            alone = made_by_user(keys) & ~np.any([among(keys, o, ("co",)) for o in others], axis=0)
+            others = [
+                _keys(_find_counterpart(other, fcurve))
+                for other in (channels, *bags)
+                if other != bag
+            ]
+            alone = made_by_user(keys) & ~np.any(
+                [match_keys(keys, o, ("co",)) for o in others], axis=0
+            )
             if any(len(other) for other in others[1:]):
                 alone &= (keys["co"][:, 0] < frames[0]) | (keys["co"][:, 0] > frames[1])
             if alone.any():
                 group = fcurve.group.name if fcurve.group else ""
                 target = ensure_curve(channels, fcurve.data_path, fcurve.array_index, group)
-                restore_keys(target, 0, len(others[0]), in_order(keys[alone], others[0]))
+                restore_keys(target, 0, len(others[0]), sort_keys(keys[alone], others[0]))

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, ActionSlot, FCurve, NlaStrip, NlaTrack, Object
 
-from .actions import channels_of, current_channels
+from .actions import current_channels, find_channels
 
 PLAIN_STACK = {
     "action_blend_type": "REPLACE",
@@ -37,7 +37,7 @@ def is_stacked(obj: Object) -> bool:
 
 def playing_curves(obj: Object) -> list[FCurve]:
     """The curves of the action and of the strips that play."""
-    bags = [current_channels(obj), *(channels_of(s.action_slot) for s in playing_strips(obj))]
+    bags = [current_channels(obj), *(find_channels(s.action_slot) for s in playing_strips(obj))]
     return [fcurve for bag in bags if bag for fcurve in bag.fcurves]
 
 
@@ -63,7 +63,7 @@ def add_strip(obj: Object, slot: ActionSlot, first: float, last: float) -> NlaTr
 def push_down(obj: Object, frames: Sequence[float]) -> NlaTrack:
     """Move the active action to a strip that plays as it did, around `frames` too."""
     data, scene = obj.animation_data, bpy.context.scene
-    blend, extrapolation, influence = (stack_of(obj) if is_stacked(obj) else PLAIN_STACK).values()
+    blend, extrapolation, influence = (read_stack(obj) if is_stacked(obj) else PLAIN_STACK).values()
     first, last = data.action.frame_range
     keyed = data.action.curve_frame_range
     channels = current_channels(obj)
@@ -83,7 +83,7 @@ def push_down(obj: Object, frames: Sequence[float]) -> NlaTrack:
     return track
 
 
-def stack_of(obj: Object) -> dict[str, Any]:
+def read_stack(obj: Object) -> dict[str, Any]:
     """How the active action is blended over the strips."""
     return {name: getattr(obj.animation_data, name) for name in PLAIN_STACK}
 

@@ -15,10 +15,10 @@ from bpy.types import ActionSlot, NlaStrip, Object
 from bad_core.errors import BadMotionError
 
 from . import destinations
-from .actions import assign, channels_of, copy_of, is_shared
+from .actions import assign, copy_slot, find_channels, is_shared
 from .destinations import Edit, remove_unused
-from .merge import among
-from .points import read_keys
+from .keyframes import read_keys
+from .merge import match_keys
 
 
 def store_takes(obj: Object, edit: Edit, slots: dict[int, ActionSlot], shown: int) -> None:
@@ -34,11 +34,11 @@ def store_takes(obj: Object, edit: Edit, slots: dict[int, ActionSlot], shown: in
 
 def show_take(obj: Object, number: int) -> None:
     """Play a take, counting from 1, or with 0 what was there before."""
-    edit = _stored(obj)
+    edit = _load_edit(obj)
     if edit is None:
         raise BadMotionError("The action that held the takes was deleted. Discard them.")
     if number or edit.destination == "CURRENT":
-        _hold(obj, edit, number)
+        _merge_take(obj, edit, number)
     if edit.destination == "STRIP":
         for strip in _strips(obj, edit):
             strip.mute = not number
@@ -53,7 +53,7 @@ def show_take(obj: Object, number: int) -> None:
 
 def keep_take(obj: Object) -> None:
     """The take that is shown is in place already, so only the copies go."""
-    edit = _stored(obj)
+    edit = _load_edit(obj)
     _forget(obj, edit)
     if edit:
         destinations.finish(edit)
@@ -62,16 +62,16 @@ def keep_take(obj: Object) -> None:
 
 def discard_takes(obj: Object) -> list[str]:
     """Go back to what was there, with any keys set by hand since. Returns warnings."""
-    edit = _stored(obj)
+    edit = _load_edit(obj)
     if edit is None:
         _forget(obj, edit)
         return []
     by_hand = _was_keyed_by_hand(obj, edit)
     if edit.destination == "CURRENT":
-        _hold(obj, edit, 0)
+        _merge_take(obj, edit, 0)
     _forget(obj, edit)
     in_place = edit.action == edit.original
-    destinations.take_back(obj, edit, keep_action=by_hand)
+    destinations.revert(obj, edit, keep_action=by_hand)
     if by_hand or in_place:
         _protect_unplayed(edit)
     if by_hand and edit.destination != "CURRENT":
@@ -88,14 +88,14 @@ def _version(obj: Object, edit: Edit, number: int) -> ActionSlot:
     return take.action.slots[take.slot]
 
 
-def _hold(obj: Object, edit: Edit, number: int) -> None:
+def _merge_take(obj: Object, edit: Edit, number: int) -> None:
     """Merge that version of the range into the edit's action."""
     held = edit.state["held"]
     if number == held:
         return
     old, new = _version(obj, edit, held), _version(obj, edit, number)
     if is_shared(obj, edit.slot):
-        slot, strips = copy_of(edit.slot, edit.action.name), _strips(obj, edit)
+        slot, strips = copy_slot(edit.slot, edit.action.name), _strips(obj, edit)
         if obj.animation_data.action == edit.action:
             assign(obj, slot.id_data, slot.identifier)
         for strip in strips:
@@ -107,7 +107,7 @@ def _hold(obj: Object, edit: Edit, number: int) -> None:
 
 
 def _was_keyed_by_hand(obj: Object, edit: Edit) -> bool:
-    held = channels_of(_version(obj, edit, edit.state["held"]))
+    held = find_channels(_version(obj, edit, edit.state["held"]))
     former = {present: path for path, present in edit.state["paths"].items()}
     for fcurve in edit.channels.fcurves:
         path = former.get(fcurve.data_path, fcurve.data_path)
@@ -115,7 +115,7 @@ def _was_keyed_by_hand(obj: Object, edit: Edit) -> bool:
         if not ours:
             return True
         now, then = (read_keys(c, 0, len(c.keyframe_points), ("co",)) for c in (fcurve, ours))
-        if not among(now, then, ("co",)).all():
+        if not match_keys(now, then, ("co",)).all():
             return True
     return False
 
@@ -145,7 +145,7 @@ def _store(obj: Object, edit: Edit) -> None:
     takes.edited, takes.backup, takes.original = edit.action, edit.backup, edit.original
 
 
-def _stored(obj: Object) -> Edit | None:
+def _load_edit(obj: Object) -> Edit | None:
     """None if the user has deleted what the takes were in."""
     takes = obj.bad_motion.takes
     obj.animation_data_create()
@@ -182,7 +182,7 @@ def _follow_renames(obj: Object, edit: Edit) -> None:
     edit.state["paths"] = {old: renamed(path) for old, path in edit.state["paths"].items()}
     aside = edit.original and edit.original.slots.get(edit.state["slot"] or "")
     for slot in (edit.slot, aside):
-        if slot and not is_shared(obj, slot) and (channels := channels_of(slot)):
+        if slot and not is_shared(obj, slot) and (channels := find_channels(slot)):
             for fcurve in channels.fcurves:
                 fcurve.data_path = renamed(fcurve.data_path)
             for group in channels.groups:

@@ -13,7 +13,7 @@ from .actions import action_time, current_channels
 _MOST_POINTS = 120
 
 
-def trail_of(
+def compute_trail(
     obj: Object, bones: Sequence[str], start: int, end: int
 ) -> list[tuple[float, float, float]]:
     """World points under the highest of `bones`, at the height of the object's origin."""

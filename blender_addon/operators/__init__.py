@@ -5,12 +5,12 @@ Whatever needs NumPy is imported when an operator runs, so that enabling the add
 
 import bpy
 
-from . import base, blocks, bone_map, constraints, files, generating, ranges, takes
+from . import base, blocks, bone_map, constraints, fields, files, generation
 
 _register, _unregister = bpy.utils.register_classes_factory(
     [
         operator
-        for module in (base, blocks, bone_map, constraints, files, generating, ranges, takes)
+        for module in (base, blocks, bone_map, constraints, fields, files, generation)
         for name, operator in vars(module).items()
         if name.startswith("BAD_MOTION_OT_")
     ]

@@ -7,10 +7,10 @@ from bpy.types import Context, Event, Header, Object, Operator, Timer, UILayout
 
 from bad_core.errors import BadMotionError
 
-from ..jobs.request import Keying
-from ..jobs.running import Outcome, Run, Steps, cancel_active
-from ..properties.staging import armature_of
-from ..redrawing import redraw
+from ..jobs.options import Keying
+from ..jobs.runner import Outcome, Steps, TaskRunner, cancel_active
+from ..properties.character import find_armature
+from ..redraw import redraw
 
 _POLL_SECONDS = 0.015
 # In the other modes Blender's undo records only the thing being edited, and would miss our keys.
@@ -26,7 +26,7 @@ class ArmatureOperator:
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        obj = armature_of(context)
+        obj = find_armature(context)
         obstacle = cls.obstacle(obj) if obj else "Select an armature, or add the mannequin."
         if obstacle:
             cls.poll_message_set(obstacle)
@@ -42,7 +42,7 @@ class ArmatureOperator:
 
     def execute(self, context: Context) -> set[str]:
         try:
-            self.act(context, armature_of(context))
+            self.act(context, find_armature(context))
         except BadMotionError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -58,7 +58,7 @@ class TaskOperator(ArmatureOperator):
 
     @classmethod
     def obstacle(cls, obj: Object) -> str | None:
-        if Run.active:
+        if TaskRunner.active:
             return "A generation is running. Press Esc to cancel it."
         return "Keep or discard the takes first." if obj.bad_motion.takes.actions else None
 
@@ -80,19 +80,19 @@ class TaskOperator(ArmatureOperator):
         )
 
     def act(self, context: Context, obj: Object) -> None:
-        self._announce(Run(obj, self.task(context, obj)).finish())
+        self._announce(TaskRunner(obj, self.task(context, obj)).finish())
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
-        obj = armature_of(context)
+        obj = find_armature(context)
         try:
-            self._run = Run(obj, self.task(context, obj))
+            self._run = TaskRunner(obj, self.task(context, obj))
         except BadMotionError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         if context.mode not in _KEYABLE_MODES:
             bpy.ops.object.mode_set(mode="POSE" if context.mode == "EDIT_ARMATURE" else "OBJECT")
         stop_waiting()
-        Run.active = self._run
+        TaskRunner.active = self._run
         manager = context.window_manager
         TaskOperator.timer = manager.event_timer_add(_POLL_SECONDS, window=context.window)
         manager.modal_handler_add(self)
@@ -123,7 +123,7 @@ class TaskOperator(ArmatureOperator):
         return {"FINISHED"}
 
     def cancel(self, _context: Context) -> None:
-        if Run.active in (self._run, None):
+        if TaskRunner.active in (self._run, None):
             stop_waiting()
 
     def _show_progress(self, context: Context) -> None:
@@ -162,14 +162,14 @@ def stop_waiting() -> None:
 
 
 def draw_progress(layout: UILayout) -> None:
-    if Run.active:
+    if TaskRunner.active:
         row = layout.row(align=True)
-        row.progress(text=_activity(), factor=Run.active.progress)
+        row.progress(text=_activity(), factor=TaskRunner.active.progress)
         row.operator("bad_motion.cancel", text="", icon="X")
 
 
 def _activity() -> str:
-    return "Loading the model" if Run.active and Run.active.loading else "Generating"
+    return "Loading the model" if TaskRunner.active and TaskRunner.active.loading else "Generating"
 
 
 def _draw_status(header: Header, _context: Context) -> None:

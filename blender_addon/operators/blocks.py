@@ -6,12 +6,12 @@ from bpy.types import Context, Event, Object, Operator
 from bad_core.errors import BadMotionError
 
 from .. import rig
-from ..properties.staging import (
+from ..properties.character import (
     active_block,
-    armature_of,
-    overlapping,
+    find_armature,
+    find_blocks,
+    open_for_change,
     remove_entry,
-    staging_to_change,
 )
 from .base import ArmatureOperator
 
@@ -24,7 +24,7 @@ class _OnActiveBlock(ArmatureOperator):
         return None if active_block(obj) else "Pick a block first."
 
 
-class _AskingForPrompt:
+class _PromptDialog:
     prompt: StringProperty(
         name="Prompt", description="What the character does in the block", options={"SKIP_SAVE"}
     )
@@ -37,7 +37,7 @@ class _AskingForPrompt:
         self.layout.prop(self, "prompt", text="", placeholder="What does the character do?")
 
 
-class BAD_MOTION_OT_add_block(_AskingForPrompt, ArmatureOperator, Operator):
+class BAD_MOTION_OT_add_block(_PromptDialog, ArmatureOperator, Operator):
     bl_idname = "bad_motion.add_block"
     bl_label = "Add Block"
     bl_description = "Add a prompt block in the first free frames from the playhead on"
@@ -51,33 +51,33 @@ class BAD_MOTION_OT_add_block(_AskingForPrompt, ArmatureOperator, Operator):
     def act(self, context: Context, obj: Object) -> None:
         scene, given = context.scene, self.properties.is_property_set
         start = self.frame_start if given("frame_start") else scene.frame_current
-        while not given("frame_start") and (taken := overlapping(obj, start, start + 1)):
+        while not given("frame_start") and (taken := find_blocks(obj, start, start + 1)):
             start = max(block.frame_end for block in taken) + 1
         end = start + round(_NEW_BLOCK_SECONDS * rig.scene_fps(scene)) - 1
-        end = min([end, *(block.frame_start - 1 for block in overlapping(obj, start, end))])
+        end = min([end, *(block.frame_start - 1 for block in find_blocks(obj, start, end))])
         end = self.frame_end if given("frame_end") else end
-        if end <= start or overlapping(obj, start, end):
+        if end <= start or find_blocks(obj, start, end):
             raise BadMotionError(f"A block needs two or more free frames from frame {start} on.")
-        staging = staging_to_change(obj)
-        block = staging.blocks.add()
+        character = open_for_change(obj)
+        block = character.blocks.add()
         block.prompt, block.seed = self.prompt, scene.bad_motion.seed
         block.frame_start, block.frame_end = start, end
-        staging.active_block = len(staging.blocks) - 1
+        character.active_block = len(character.blocks) - 1
 
 
-class BAD_MOTION_OT_retype_block(_AskingForPrompt, _OnActiveBlock, Operator):
+class BAD_MOTION_OT_retype_block(_PromptDialog, _OnActiveBlock, Operator):
     bl_idname = "bad_motion.retype_block"
     bl_label = "Retype Block"
     bl_description = "Change the active block's prompt"
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
-        obj: Object = armature_of(context)
+        obj: Object = find_armature(context)
         self.prompt = obj.bad_motion.blocks[obj.bad_motion.active_block].prompt
         return self.ask(context)
 
     def act(self, _context: Context, obj: Object) -> None:
-        staging = staging_to_change(obj)
-        staging.blocks[staging.active_block].prompt = self.prompt
+        character = open_for_change(obj)
+        character.blocks[character.active_block].prompt = self.prompt
 
 
 class BAD_MOTION_OT_remove_block(_OnActiveBlock, Operator):
@@ -86,6 +86,6 @@ class BAD_MOTION_OT_remove_block(_OnActiveBlock, Operator):
     bl_description = "Remove the active block. Its keys stay"
 
     def act(self, _context: Context, obj: Object) -> None:
-        staging = staging_to_change(obj)
-        remove_entry(obj, "blocks", staging.active_block)
-        staging.active_block = max(staging.active_block - 1, 0)
+        character = open_for_change(obj)
+        remove_entry(obj, "blocks", character.active_block)
+        character.active_block = max(character.active_block - 1, 0)

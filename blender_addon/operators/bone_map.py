@@ -11,7 +11,7 @@ from bad_core.errors import BadMotionError
 from bad_core.retarget.slots import BoneMap
 
 from .. import rig
-from ..properties.staging import armature_of
+from ..properties.character import find_armature
 from ..rig.stored_map import store_map
 from .base import ArmatureOperator
 
@@ -33,7 +33,7 @@ class BAD_MOTION_OT_edit_bone_map(_MapOperator, Operator):
     def act(self, _context: Context, obj: Object) -> None:
         bones: BoneMap = {}
         with suppress(BadMotionError):
-            bones = rig.bone_map_of(obj)
+            bones = rig.find_bone_map(obj)
         store_map(obj, bones)
 
 
@@ -53,7 +53,7 @@ class _PresetFile:
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         folder = bpy.utils.user_resource("SCRIPTS", path="presets/bad_motion_bones", create=True)
-        obj: Object = armature_of(context)
+        obj: Object = find_armature(context)
         self.filepath = str(Path(folder, f"{bpy.path.clean_name(obj.name)}.json"))
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
@@ -71,7 +71,7 @@ class BAD_MOTION_OT_save_bone_map(_PresetFile, _MapOperator, Operator):
         from bad_core.formats.bone_map_file import save_map
 
         save_map(
-            rig.bone_map_of(obj), bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".json")
+            rig.find_bone_map(obj), bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".json")
         )
 
 
@@ -85,7 +85,7 @@ class BAD_MOTION_OT_load_bone_map(_PresetFile, _MapOperator, Operator):
         from bad_core.formats.bone_map_file import load_map
         from bad_core.retarget.bone_map import check_map
 
-        from ..rig.describing import describe
+        from ..rig.binding import describe
 
         bones = load_map(bpy.path.abspath(self.filepath))
         check_map(describe(obj), bones)

@@ -9,13 +9,13 @@ from bpy.types import Context, Object, Operator
 from bad_core.errors import BadMotionError
 
 from .. import rig
-from ..properties.staging import LIMBS, remove_entry, staging_to_change
+from ..properties.character import LIMBS, open_for_change, remove_entry
 from .base import ArmatureOperator
 
 _MARKER = "bad_motion_marker"
 
 
-class _AddingTarget(ArmatureOperator):
+class _TargetOperator(ArmatureOperator):
     target: StringProperty(
         name="Target",
         description="An existing object; otherwise an empty is added",
@@ -45,7 +45,7 @@ class _AddingTarget(ArmatureOperator):
         return marker
 
 
-class BAD_MOTION_OT_add_waypoint(_AddingTarget, Operator):
+class BAD_MOTION_OT_add_waypoint(_TargetOperator, Operator):
     bl_idname = "bad_motion.add_waypoint"
     bl_label = "Add Waypoint"
     bl_description = "Have the character be at the 3D cursor on the current frame"
@@ -53,13 +53,13 @@ class BAD_MOTION_OT_add_waypoint(_AddingTarget, Operator):
     frame: IntProperty(name="Frame", description="When to be there", options={"SKIP_SAVE"})
 
     def act(self, context: Context, obj: Object) -> None:
-        staging = staging_to_change(obj)
+        character = open_for_change(obj)
         target = self.target_object(context, "Waypoint", context.scene.cursor.location)
-        waypoint = staging.waypoints.add()
+        waypoint = character.waypoints.add()
         waypoint.target, waypoint.frame = target, self.given("frame", context.scene.frame_current)
 
 
-class BAD_MOTION_OT_add_pin(_AddingTarget, Operator):
+class BAD_MOTION_OT_add_pin(_TargetOperator, Operator):
     bl_idname = "bad_motion.add_pin"
     bl_label = "Add Pin"
     bl_description = "Hold a hand or foot where it is now, for a second from the current frame"
@@ -71,11 +71,12 @@ class BAD_MOTION_OT_add_pin(_AddingTarget, Operator):
     def act(self, context: Context, obj: Object) -> None:
         from bad_core.motion.skeleton import JOINT
 
-        staging, now = staging_to_change(obj), context.scene.frame_current
-        reading = rig.read(obj, [now])
-        place = reading.placement.to_world(reading.motion.joints[0, JOINT[self.limb]])
+        character, now = open_for_change(obj), context.scene.frame_current
+        placement = rig.find_placement(obj, [now])
+        joints = rig.read_motion(obj, [now], placement).joints
+        place = placement.to_world(joints[0, JOINT[self.limb]])
         target = self.target_object(context, "Pin", place.tolist())
-        pin = staging.pins.add()
+        pin = character.pins.add()
         pin.limb, pin.target, pin.frame_start = self.limb, target, self.given("frame_start", now)
         second = round(rig.scene_fps(context.scene))
         pin.frame_end = self.given("frame_end", pin.frame_start + second - 1)
@@ -90,7 +91,7 @@ class BAD_MOTION_OT_remove_constraint(ArmatureOperator, Operator):
     index: IntProperty(min=0)
 
     def act(self, _context: Context, obj: Object) -> None:
-        entries = getattr(staging_to_change(obj), self.kind)
+        entries = getattr(open_for_change(obj), self.kind)
         if self.index >= len(entries):
             raise BadMotionError(f"'{obj.name}' has only {len(entries)} {self.kind}.")
         target = entries[self.index].target
@@ -118,7 +119,7 @@ class BAD_MOTION_OT_mark_key_pose(ArmatureOperator, Operator):
         return None if keyed else "Pose the character and insert keys, or generate, first."
 
     def act(self, context: Context, obj: Object) -> None:
-        from ..keys.marking import mark_key_pose, release_key_pose
+        from ..keys.key_poses import mark_key_pose, release_key_pose
 
         change = release_key_pose if self.release else mark_key_pose
-        change(obj, rig.bones_of(obj), context.scene.frame_current)
+        change(obj, rig.find_keyed_bones(obj), context.scene.frame_current)

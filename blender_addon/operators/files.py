@@ -8,12 +8,12 @@ from bpy.types import Context, Event, Object, Operator
 
 from bad_core.errors import BadMotionError
 
-from ..jobs.running import Outcome, Steps
-from ..properties.settings import KeyingOptions
+from ..jobs.runner import Outcome, Steps
+from ..properties.settings import KeyingFields
 from .base import TaskOperator
 
 
-class BAD_MOTION_OT_apply_motion(TaskOperator, KeyingOptions, Operator):
+class BAD_MOTION_OT_apply_motion(TaskOperator, KeyingFields, Operator):
     bl_idname = "bad_motion.apply_motion"
     bl_label = "Apply Motion File"
     bl_description = "Put the motion of a .bvh, .npz or .npy file on the armature"
@@ -34,14 +34,14 @@ class BAD_MOTION_OT_apply_motion(TaskOperator, KeyingOptions, Operator):
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         # The file browser shows the options, so it must start from the panel's.
-        for name in KeyingOptions.__annotations__:
+        for name in KeyingFields.__annotations__:
             if name != "tolerance" or self.option("thin"):
                 setattr(self, name, self.option(name))
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
-        from ..jobs.applying import apply_file
+        from ..jobs.motion_file import apply_file
 
         path = Path(bpy.path.abspath(self.filepath))
         up = None if self.up_axis == "AUTO" else self.up_axis

@@ -4,11 +4,27 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.props import PointerProperty
 
-from .settings import Settings
-from .staging import Block, Pin, Staging, Take, Takes, Waypoint, migrate_blocks
+from .character import (
+    BlockProperties,
+    CharacterProperties,
+    PinProperties,
+    TakeProperties,
+    TakesProperties,
+    WaypointProperties,
+    migrate_blocks,
+)
+from .settings import SceneProperties
 
 _register, _unregister = bpy.utils.register_classes_factory(
-    (Settings, Block, Waypoint, Pin, Take, Takes, Staging)
+    (
+        SceneProperties,
+        BlockProperties,
+        WaypointProperties,
+        PinProperties,
+        TakeProperties,
+        TakesProperties,
+        CharacterProperties,
+    )
 )
 
 
@@ -22,8 +38,10 @@ def _migrate(*_args: object) -> None:
 def register() -> None:
     _register()
     bpy.app.handlers.load_post.append(_migrate)
-    bpy.types.Scene.bad_motion = PointerProperty(type=Settings)
-    bpy.types.Object.bad_motion = PointerProperty(type=Staging, override={"LIBRARY_OVERRIDABLE"})
+    bpy.types.Scene.bad_motion = PointerProperty(type=SceneProperties)
+    bpy.types.Object.bad_motion = PointerProperty(
+        type=CharacterProperties, override={"LIBRARY_OVERRIDABLE"}
+    )
 
 
 def unregister() -> None:

@@ -28,28 +28,28 @@ def fingerprint(constraints: Iterable[tuple[str, PropertyGroup]]) -> str:
             parts += [point.co[:] for point in spline.points]
             parts += [(p.co[:], p.handle_left[:], p.handle_right[:]) for p in spline.bezier_points]
         while target and target != entry.id_data:
-            parts += _placing(target)
+            parts += _read_transform(target)
             target = target.parent
     return _digest(parts)
 
 
 def pose_fingerprint(obj: Object, start: int, end: int) -> str:
     """The key poses between those frames; empty if there are none. The ends may be seams."""
-    from ..keys import survey
+    from ..keys.key_poses import find_key_poses, read_posed_values
 
     try:
-        bones = rig.bones_of(obj)
+        bones = rig.find_keyed_bones(obj)
     except BadMotionError:
         return ""
-    frames = survey.poses_of(obj, bones, start + 1, end - 1, rig.scene_fps(bpy.context.scene))
-    return _digest([frames, survey.posed_values(obj, bones, frames)]) if frames else ""
+    frames = find_key_poses(obj, bones, start + 1, end - 1, rig.scene_fps(bpy.context.scene))
+    return _digest([frames, read_posed_values(obj, bones, frames)]) if frames else ""
 
 
 def _digest(parts: list[object]) -> str:
     return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 
 
-def _placing(obj: Object) -> list[object]:
+def _read_transform(obj: Object) -> list[object]:
     """Each channel's keys, or if it has none its value."""
     from ..keys.strips import playing_curves
 

@@ -6,8 +6,6 @@ from math import radians
 from bpy import props
 from bpy.types import PropertyGroup
 
-from .. import rig
-
 MAX_SEED = 2**31 - 1
 # Not animatable, and not remembered from one call of an operator to the next.
 _Bool, _Enum, _Float, _Int, _String = (
@@ -16,7 +14,7 @@ _Bool, _Enum, _Float, _Int, _String = (
 )
 
 
-class KeyingOptions:
+class KeyingFields:
     frame_start: _Int(name="Start", description="First frame to animate", default=1)
     destination: _Enum(
         name="Keys Go To",
@@ -30,7 +28,18 @@ class KeyingOptions:
     root_motion: _Enum(
         name="Root Motion",
         description="What carries the character across the floor",
-        items=rig.ROOT_MOTION_ITEMS,
+        items=(
+            (
+                "AUTO",
+                "Automatic",
+                "The root bone if there is one, else the hips. "
+                "An edit keeps what the animation uses",
+            ),
+            ("ROOT", "Root Bone", "The root bone stays level and carries travel and heading"),
+            ("HIPS", "Hips", "The hips travel; the root bone and the object stay"),
+            ("OBJECT", "Object", "The armature object carries travel and heading"),
+            ("IN_PLACE", "In Place", "No travel; the hips still bob and sway"),
+        ),
     )
     plant_feet: _Bool(
         name="Plant Feet",
@@ -52,7 +61,7 @@ class KeyingOptions:
     )
 
 
-class Options(KeyingOptions):
+class GenerateFields(KeyingFields):
     prompt: _String(
         name="Prompt",
         description="What the character does, in plain English. "
@@ -128,7 +137,7 @@ class Options(KeyingOptions):
     )
 
 
-class Settings(Options, PropertyGroup):
+class SceneProperties(GenerateFields, PropertyGroup):
     version: _Int()
     show_overlays: _Bool(
         name="Show Overlays",

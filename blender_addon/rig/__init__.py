@@ -1,53 +1,32 @@
 """Motion to and from Blender's armatures.
 
-The parts that need NumPy load on first use, so that enabling the add-on stays quick.
+Its names load on first use, since they need NumPy and enabling the add-on must stay quick.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .root_modes import ROOT_MOTION_ITEMS
-from .stored_map import register, unregister
-
 if TYPE_CHECKING:
-    from .animating import Keys, animate, compute_keys
-    from .binding import bone_map_of, bones_of, joints_of
-    from .checking import check
-    from .placement import Placement
-    from .reading import Reading, read, read_motion, standing_place
-    from .sampling import scene_fps
-
-__all__ = [
-    "ROOT_MOTION_ITEMS",
-    "Keys",
-    "Placement",
-    "Reading",
-    "animate",
-    "bone_map_of",
-    "bones_of",
-    "check",
-    "compute_keys",
-    "joints_of",
-    "read",
-    "read_motion",
-    "register",
-    "scene_fps",
-    "standing_place",
-    "unregister",
-]
+    from .binding import find_bone_map, find_keyed_bones, find_moved_joints
+    from .evaluated_pose import scene_fps
+    from .overrides import check
+    from .placement import Placement, find_placement, read_motion
+    from .retarget import Keys, compute_keys
 
 _HOMES = {
-    ".animating": ("Keys", "animate", "compute_keys"),
-    ".binding": ("bone_map_of", "bones_of", "joints_of"),
-    ".checking": ("check",),
-    ".placement": ("Placement",),
-    ".reading": ("Reading", "read", "read_motion", "standing_place"),
-    ".sampling": ("scene_fps",),
+    **dict.fromkeys(("find_bone_map", "find_keyed_bones", "find_moved_joints"), ".binding"),
+    "scene_fps": ".evaluated_pose",
+    "check": ".overrides",
+    **dict.fromkeys(("Placement", "find_placement", "read_motion"), ".placement"),
+    **dict.fromkeys(("Keys", "compute_keys"), ".retarget"),
 }
+__all__ = [
+    "Keys", "Placement", "check", "compute_keys", "find_bone_map", "find_keyed_bones",
+    "find_moved_joints", "find_placement", "read_motion", "scene_fps",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(home, __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

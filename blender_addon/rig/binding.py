@@ -9,6 +9,7 @@ import numpy as np
 from bpy.types import Object
 
 from bad_core.errors import BadMotionError
+from bad_core.motion import rotations as rot
 from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import ANCESTRY, JOINT, JOINT_NAMES
 from bad_core.retarget.bone_map import check_map
@@ -19,11 +20,17 @@ from bad_core.retarget.neutral_pose import find_figure, rests_in_motion, stands_
 from bad_core.retarget.rig import NO_BONE, Rig
 from bad_core.retarget.slots import BoneMap
 
-from . import constraints, rigify
-from .controls import Control
-from .describing import describe
-from .existing import driven_paths
-from .sampling import evaluating, poses_of_action, scene_fps, scene_of
+from . import rigify
+from .controls import Control, find_controls
+from .evaluated_pose import (
+    ensure_evaluated,
+    read_matrices,
+    read_vectors,
+    sample_action,
+    scene_fps,
+    scene_of,
+)
+from .fcurves import driven_paths
 from .stored_map import stored_map
 
 _MOST_CACHED = 16
@@ -34,7 +41,7 @@ _found: dict[tuple[object, ...], tuple[tuple[Rig, BoneMap] | str, bool]] = {}
 class Binding:
     figure: Figure
     controls: list[Control]
-    witnesses: list[str]
+    read_bones: list[str]
     """For each link, the pose bone that shows where it is."""
     overridden: dict[int, str]
     """By joint, what would swallow its keys."""
@@ -69,44 +76,44 @@ class Binding:
 def bind(obj: Object) -> Binding:
     if obj is None or obj.type != "ARMATURE":
         raise BadMotionError("Select an armature, or add the mannequin.")
-    with evaluating(obj):
-        return _binding(obj, _figure_of(obj, may_sample=True))
+    with ensure_evaluated(obj):
+        return _binding(obj, _find_figure(obj, may_sample=True))
 
 
 def _binding(obj: Object, figure: Figure) -> Binding:
     names = figure.rig.names
     overridden: dict[int, str] = {}
     if rigify.is_rigify(obj):
-        figure = rigify.with_stiff_neck(figure)
-        trunk = rigify.trunk_controls(figure)
-        witnesses = [trunk.get(bone, names[bone]) for bone in figure.linked]
-        controls = rigify.controls(obj, figure)
+        figure = rigify.stiffen_neck(figure)
+        trunk = rigify.find_trunk_controls(figure)
+        read_bones = [trunk.get(bone, names[bone]) for bone in figure.linked]
+        controls = rigify.find_controls(obj, figure)
     else:
-        witnesses = [names[bone] for bone in figure.linked]
-        controls, overridden = constraints.controls(obj, figure)
+        read_bones = [names[bone] for bone in figure.linked]
+        controls, overridden = find_controls(obj, figure)
 
     driven = {path for path, _ in driven_paths(obj)}
     for joint, bone in figure.bones.items():
         path = obj.pose.bones[names[bone]].path_from_id() if driven else ""
         if any(each.startswith(f"{path}.rotation_") for each in driven):
             overridden[joint] = f"the driver on '{names[bone]}'"
-    return Binding(figure, controls, witnesses, overridden)
+    return Binding(figure, controls, read_bones, overridden)
 
 
-def bone_map_of(obj: Object) -> BoneMap:
+def find_bone_map(obj: Object) -> BoneMap:
     """The map in use. It changes nothing, so a panel may ask."""
-    return dict(_mapped(obj, may_sample=False)[1])
+    return dict(_map_bones(obj, may_sample=False)[1])
 
 
-def bones_of(obj: Object, joints: Iterable[str] | None = None) -> list[str]:
+def find_keyed_bones(obj: Object, joints: Iterable[str] | None = None) -> list[str]:
     """The bones that get keys for these joints. A panel may ask this too."""
-    binding = _binding(obj, _figure_of(obj, may_sample=False))
+    binding = _binding(obj, _find_figure(obj, may_sample=False))
     joints = None if joints is None else list(joints)
     names = [control.name for control in binding.chosen(joints)]
     return [binding.root, *names] if binding.root and "pelvis" in (joints or ["pelvis"]) else names
 
 
-def joints_of(obj: Object, bone_names: Iterable[str]) -> list[str]:
+def find_moved_joints(obj: Object, bone_names: Iterable[str]) -> list[str]:
     """The joints that these bones move. An IK control stands for its whole limb."""
     binding, names = bind(obj), set(bone_names)
     figure = binding.figure
@@ -118,8 +125,8 @@ def joints_of(obj: Object, bone_names: Iterable[str]) -> list[str]:
     return [JOINT_NAMES[joint] for joint in sorted(joints)]
 
 
-def _figure_of(obj: Object, may_sample: bool) -> Figure:
-    rig, bones = _mapped(obj, may_sample)
+def _find_figure(obj: Object, may_sample: bool) -> Figure:
+    rig, bones = _map_bones(obj, may_sample)
     return _figure(rig, tuple(bones.items()))
 
 
@@ -128,7 +135,7 @@ def _figure(rig: Rig, bones: tuple[tuple[str, str], ...]) -> Figure:
     return Figure.of(rig, dict(bones))
 
 
-def _mapped(obj: Object, may_sample: bool) -> tuple[Rig, BoneMap]:
+def _map_bones(obj: Object, may_sample: bool) -> tuple[Rig, BoneMap]:
     rig, stored = describe(obj), stored_map(obj)
     key = (rig.names, rig.parents, rig.rest.tobytes(), rig.driven, tuple(rig.up.round()))
     if key not in _found or (may_sample and not _found[key][1] and _is_bare_capture(obj)):
@@ -150,7 +157,7 @@ def _search(obj: Object, rig: Rig, may_sample: bool) -> tuple[tuple[Rig, BoneMap
     found = find_figure(rig)
     settled = found is not None and (stands_straight(found[0]) or bool(rig.driven))
     if not settled and may_sample and _is_bare_capture(obj):
-        world = poses_of_action(obj, rig.names)
+        world = sample_action(obj, rig.names)
         seconds = np.ptp(obj.animation_data.action.frame_range) / scene_fps(scene_of(obj))
         with suppress(BadMotionError):
             if found is None or rests_in_motion(found[0], world):
@@ -166,3 +173,20 @@ def _is_bare_capture(obj: Object) -> bool:
     """A skin is bound in a pose that someone chose. Without one, a file may rest in any frame."""
     animated = obj.animation_data and obj.animation_data.action
     return bool(animated) and not any(child.type == "MESH" for child in obj.children)
+
+
+def describe(obj: Object) -> Rig:
+    """The bones that make the body: all of them, or a control rig's original skeleton."""
+    bones = obj.data.bones
+    index = {name: place for place, name in enumerate(bones.keys())}
+    to_rig = np.linalg.pinv(np.array(obj.matrix_world)[:3, :3])
+    rig = Rig(
+        names=tuple(index),
+        parents=tuple(index[bone.parent.name] if bone.parent else NO_BONE for bone in bones),
+        rest=read_matrices(bones, "matrix_local"),
+        tails=read_vectors(bones, "tail_local", 3),
+        up=rot.unit(to_rig[:, 2]),
+        forward=rot.unit(-to_rig[:, 1]),
+        driven=frozenset(index[bone.name] for bone in obj.pose.bones if bone.constraints),
+    )
+    return rigify.skeleton(rig) if rigify.is_rigify(obj) else rig

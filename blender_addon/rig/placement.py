@@ -1,17 +1,23 @@
-"""`Placement`: where a motion's space lies in the world."""
+"""Where a motion's space lies in the world, and an armature's animation read back into it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from bpy.types import Object
 from numpy.typing import ArrayLike
 
+from bad_core.errors import BadMotionError
 from bad_core.motion import rotations as rot
-from bad_core.motion.clip import heading_of
+from bad_core.motion.clip import Motion, heading_of
 from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import FEET
 from bad_core.retarget import transforms
 from bad_core.retarget.figure import Figure
-from bad_core.retarget.posing import Poses, joints_of
+from bad_core.retarget.posing import Poses, joints_of, motion_of
+
+from .binding import Binding, bind
+from .evaluated_pose import read_parent_space, sample, scene_fps, scene_of
 
 SQUARE_ON = np.radians(6)
 """Hips and shoulders swing this much about the way that a body is going."""
@@ -74,3 +80,50 @@ def _floor(feet: float, others: list[float]) -> float:
         return 0.0
     below = [level for level in levels if -_NEAR_FLOOR < feet - level < _HIGHEST_JUMP]
     return max(below, default=feet)
+
+
+def find_placement(obj: Object, frames: Sequence[float] | Array) -> Placement:
+    """Where the character stands and faces on the first scene frame, over the floor of them all."""
+    binding, space = bind(obj), read_parent_space(obj, frames[0])
+    worlds, poses = sample(obj, frames, list_read_bones(binding), space)
+    return replace(compute_placement(obj, binding, worlds, poses), space=space)
+
+
+def read_motion(obj: Object, frames: Sequence[float] | Array, placement: Placement) -> Motion:
+    """Evenly spaced scene frames. Keying them with the same placement puts them back."""
+    steps = np.diff(np.asarray(frames, dtype=float))
+    if not len(frames) or (len(steps) and (steps.min() <= 0 or np.ptp(steps) > 1e-4)):
+        raise BadMotionError("The frames to read must rise in even steps.")
+    binding = bind(obj)
+    bones = compute_body_frames(
+        obj, binding, *sample(obj, frames, list_read_bones(binding), placement.space)
+    )
+    fps = scene_fps(scene_of(obj)) / (steps.mean() if len(steps) else 1)
+    return motion_of(binding.figure, placement.poses(binding.figure, bones), round(float(fps), 9))
+
+
+def list_read_bones(binding: Binding) -> list[str]:
+    """The pose bones that the functions below need: the body's, then the root if there is one."""
+    return [*binding.read_bones, *filter(None, [binding.root])]
+
+
+def compute_body_frames(obj: Object, binding: Binding, worlds: Array, poses: Array) -> Array:
+    """(frames, links, 4, 4) frames of the figure's bones."""
+    figure = binding.figure
+    rests = np.array([binding.rest(obj, name) for name in binding.read_bones])
+    to_links = np.linalg.inv(rests) @ figure.rig.rest[figure.linked]
+    return np.asarray(worlds[:, None] @ poses[:, : len(rests)] @ to_links)
+
+
+def compute_placement(obj: Object, binding: Binding, worlds: Array, poses: Array) -> Placement:
+    carrier = worlds[0]
+    if binding.root:
+        carrier = carrier @ poses[0, -1] @ np.linalg.inv(binding.rest(obj, binding.root))
+    if not abs(np.linalg.det(carrier)) > 1e-18:
+        raise BadMotionError(f"'{obj.name}' is scaled to nothing on this frame. Give it a size.")
+    bones = compute_body_frames(obj, binding, worlds, poses)
+    # Some characters are resized by their hips bone. Squash and stretch is not that.
+    sizes = np.linalg.norm((np.linalg.inv(carrier) @ bones[0, 0])[:3, :3], axis=0)
+    if np.ptp(sizes) < 1e-3 * sizes[0] and abs(sizes[0] - 1) > 1e-3:
+        carrier = carrier @ np.diag([*sizes, 1])
+    return place(binding.figure, carrier, worlds[0, :3, 3], bones)

@@ -14,12 +14,13 @@ from bad_core.retarget import transforms
 
 from ..keys import Curve
 from ..keys.actions import action_time, current_channels
-from ..keys.strips import ENDLESS_MARGIN, playing_strips
-from ..keys.thinning import tolerance_of
-from ..keys.writing import PlaybackError
-from .animating import Keys
-from .causes import carrier_overrides, stack_cause
-from .sampling import matrices, parent_space, parented_root, visit
+from ..keys.curves import PlaybackError
+from ..keys.decimation import convert_tolerance
+from ..keys.strips import ENDLESS_MARGIN, PLAIN_STACK, playing_strips, read_stack
+from .evaluated_pose import parent_space, parented_root, read_matrices, visit
+from .fcurves import driven_paths
+from .retarget import Keys
+from .rigify import is_rigify
 
 # Metres on our own figure, and radians.
 _SAME_PLACE, _SAME_TURN = 5e-4, 1e-3
@@ -28,7 +29,7 @@ _MOST_LANDMARKS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Playback:
+class PlaybackCheck:
     """What played before the keys were written."""
 
     obj: Object
@@ -43,7 +44,7 @@ class Playback:
     @classmethod
     def of(
         cls, obj: Object, keys: Keys, joins: tuple[bool, bool], kept: tuple[float, float] | None
-    ) -> "Playback":
+    ) -> "PlaybackCheck":
         """`kept` has the first and last frames that must play as before, the range apart."""
         first, last = int(keys.frames[0]), int(keys.frames[-1])
         outside = _outside_frames(obj, first, last, joins, kept) if kept else []
@@ -59,9 +60,9 @@ class Playback:
         obj, fault = self.obj, None
         allowed = dict.fromkeys({curve.data_path for curve in curves}, 0.002)
         for path in allowed if tolerance else ():
-            allowed[path] += tolerance_of(obj, path, tolerance)
+            allowed[path] += convert_tolerance(obj, path, tolerance)
         # A locked channel is known to hold the body back, and has had its warning.
-        overrides = carrier_overrides(obj, self.keys) if curves == self.keys.curves else []
+        overrides = find_hips_overrides(obj, self.keys) if curves == self.keys.curves else []
         for number, _ in enumerate(visit(obj, [*self.inside, *self.outside])):
             if number < len(self.inside):
                 fault = fault or self._inside_fault(number, curves, allowed, overrides, tolerance)
@@ -85,7 +86,7 @@ class Playback:
             value = curve.values[at]
             miss = abs(played[curve.data_path][curve.index] - value)
             if miss > allowed[curve.data_path] + 1e-5 * abs(value):
-                return f"The new keys would not play on frame {frame:g}. {stack_cause(obj)}"
+                return f"The new keys would not play on frame {frame:g}. {explain_stack(obj)}"
         if not overrides or keys.hips is None:
             return None
         name, poses = keys.hips
@@ -103,7 +104,7 @@ class Playback:
         place, turn = self._misses(_world_poses(self.obj), self.poses[number])
         if place <= _SAME_PLACE and turn <= _SAME_TURN:
             return None
-        frame, cause = self.outside[number], stack_cause(self.obj)
+        frame, cause = self.outside[number], explain_stack(self.obj)
         return f"The new keys would change frame {frame:g}, which is outside the range. {cause}"
 
     def _misses(self, played: Array, meant: Array) -> tuple[float, float]:
@@ -118,7 +119,7 @@ class Playback:
 
 
 def _world_poses(obj: Object) -> Array:
-    return np.asarray(np.array(obj.matrix_world) @ matrices(obj.pose.bones, "matrix"))
+    return np.asarray(np.array(obj.matrix_world) @ read_matrices(obj.pose.bones, "matrix"))
 
 
 def _inside_frames(obj: Object, first: int, last: int) -> list[float]:
@@ -175,3 +176,45 @@ def _plays_on(strip: NlaStrip, time: float) -> list[float]:
     start, end = strip.action_frame_start, strip.action_frame_end
     into = end - time if strip.use_reverse else time - start
     return [strip.frame_start + (into + turn * (end - start)) * strip.scale for turn in (0, 1)]
+
+
+def explain_stack(obj: Object) -> str:
+    """The likeliest cause among the object's actions and strips, and its remedy."""
+    data, channels = obj.animation_data, current_channels(obj)
+    if solo := next((track for track in data.nla_tracks if track.is_solo), None):
+        return f"The NLA track '{solo.name}' is soloed. Turn its star off."
+    if data.use_tweak_mode:
+        strips = [s for s in playing_strips(obj) if s.action == data.action]
+        strip = max(strips, key=lambda strip: (strip.active, strip.select), default=None)
+        frames = f"on frames {strip.frame_start:g} to {strip.frame_end:g}" if strip else "nowhere"
+        return (
+            f"The tweaked strip plays {frames}, and may be blended, repeated or covered there. "
+            "Leave tweak mode, and the keys will go to a strip of their own."
+        )
+    fcurves = list(channels.fcurves) if channels else []
+    if modifier := next((m for c in fcurves for m in c.modifiers if not m.mute), None):
+        return f"The action has a {modifier.type.title()} modifier. Bake it, or mute it."
+    if any(fcurve.mute or (fcurve.group and fcurve.group.mute) for fcurve in fcurves):
+        return "The action has muted channels. Unmute them."
+    if channels and playing_strips(obj) and read_stack(obj) != PLAIN_STACK:
+        return "The action is blended with NLA strips. Set it to Replace, with full influence."
+    return "The rig's strips, drivers or constraints are in the way. Bake the animation first."
+
+
+def find_hips_overrides(obj: Object, keys: Keys) -> list[str]:
+    """The constraints and drivers that could take the hips somewhere else than their keys say."""
+    if keys.hips is None:
+        return []
+    hips = obj.pose.bones[keys.hips[0]]
+    # Rigify's own constraints, on the bones that it drives, are what makes it work.
+    chain = [obj.pose.bones.get(name) for name in ("root", "torso")] if is_rigify(obj) else None
+    owners = [obj, *filter(None, chain or [*reversed(hips.parent_recursive), hips])]
+    driven = {path for path, _ in driven_paths(obj)}
+    found = []
+    for owner in owners:
+        active = [c for c in owner.constraints if c.enabled and c.is_valid]
+        found += [f"the constraint '{c.name}' on '{owner.name}'" for c in active]
+        paths = [owner.path_from_id(name) for name in ("location", "rotation_mode")]
+        if any(path.startswith((paths[0], paths[1].removesuffix("mode"))) for path in driven):
+            found.append(f"the driver on '{owner.name}'")
+    return found

@@ -73,29 +73,29 @@ def skeleton(rig: Rig) -> Rig:
     )
 
 
-def with_stiff_neck(figure: Figure) -> Figure:
+def stiffen_neck(figure: Figure) -> Figure:
     """One control carries the head, however many bones the neck has."""
     neck = JOINT["neck"]
     links = [replace(link, bend=0) if link.joint == neck else link for link in figure.links]
     return replace(figure, links=links)
 
 
-def trunk_controls(figure: Figure) -> dict[int, str]:
+def find_trunk_controls(figure: Figure) -> dict[int, str]:
     """The control that shows each trunk bone's turn; the bone itself blends several."""
     return {
         link.bone: JOINT_NAMES[link.joint]
         if JOINT_NAMES[link.joint] in ("neck", "head")
-        else _derived(figure.rig.names[link.bone], "_fk")
+        else _name_control(figure.rig.names[link.bone], "_fk")
         for link in figure.links
         if "_" not in JOINT_NAMES[link.joint]
     }
 
 
-def controls(obj: Object, figure: Figure) -> list[Control]:
+def find_controls(obj: Object, figure: Figure) -> list[Control]:
     """FK and IK controls both, so that the pose shows whichever way the switches stand."""
     bones, rig = obj.data.bones, figure.rig
     joints = {link.bone: link.joint for link in figure.links}
-    trunk = trunk_controls(figure)
+    trunk = find_trunk_controls(figure)
     found = {name: Control(name, joints[bone], bone) for bone, name in reversed(trunk.items())}
     needed = [*found, "hips", "chest"]
 
@@ -109,7 +109,7 @@ def controls(obj: Object, figure: Figure) -> list[Control]:
     for joint, bone in figure.bones.items():
         part = JOINT_NAMES[joint].partition("_")[2]
         for place, (suffix, follow) in enumerate(_LIMB_CONTROLS.get(part, {}).items()):
-            name = _derived(rig.names[bone], suffix)
+            name = _name_control(rig.names[bone], suffix)
             if place == 0 and part not in ("collar", "foot"):
                 needed.append(name)
             # Where no bone aims the limb, Rigify unlocks the control, which must aim it itself.
@@ -147,6 +147,6 @@ def ik_scale(control: PoseBone, bends: Array, rest_bend: float) -> Array:
     return np.asarray(1 + shortening * np.isclose(control.ik_stretch, 0.1))
 
 
-def _derived(original: str, suffix: str) -> str:
+def _name_control(original: str, suffix: str) -> str:
     name = original.removeprefix(_ORIGINAL)
     return _SIDE_AND_NUMBER.sub(lambda match: suffix + match[0], name, count=1)

@@ -10,7 +10,7 @@ from bad_core.retarget.slots import LABELS, MAP_VERSION, BoneMap
 _OVERRIDABLE = {"LIBRARY_OVERRIDABLE"}
 
 
-class BadMotionBoneMap(PropertyGroup):
+class BoneMapProperties(PropertyGroup):
     __annotations__ = {
         # Zero while no map is stored.
         "version": IntProperty(override=_OVERRIDABLE),
@@ -40,10 +40,10 @@ def store_map(obj: Object, bones: BoneMap | None) -> None:
 
 
 def register() -> None:
-    bpy.utils.register_class(BadMotionBoneMap)
-    Object.bad_motion_bones = PointerProperty(type=BadMotionBoneMap, override=_OVERRIDABLE)
+    bpy.utils.register_class(BoneMapProperties)
+    Object.bad_motion_bones = PointerProperty(type=BoneMapProperties, override=_OVERRIDABLE)
 
 
 def unregister() -> None:
     del Object.bad_motion_bones
-    bpy.utils.unregister_class(BadMotionBoneMap)
+    bpy.utils.unregister_class(BoneMapProperties)

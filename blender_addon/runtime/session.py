@@ -16,7 +16,7 @@ from bad_core.errors import BadMotionError
 from bad_core.libraries.builds import CUDA, Build, is_offline
 from bad_core.libraries.machine import find_card, why_unsupported
 
-from ..redrawing import redraw
+from ..redraw import redraw
 from . import locations
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Context, Header, Menu
 
-from ..properties.staging import active_block, armature_of
+from ..properties.character import active_block, find_armature
 
 EXAMPLES = (
     "a person walks forward",
@@ -49,7 +49,7 @@ class BAD_MOTION_MT_block(Menu):
     def draw(self, context: Context) -> None:
         layout = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
-        if block := active_block(armature_of(context)):
+        if block := active_block(find_armature(context)):
             layout.operator("bad_motion.redo_block", icon="FILE_REFRESH")
             layout.operator("bad_motion.redo_block", text="Variations").as_takes = True
             layout.operator("bad_motion.retype_block", text="Retype...")
@@ -61,14 +61,14 @@ class BAD_MOTION_MT_block(Menu):
 
 
 def _draw_header(header: Header, context: Context) -> None:
-    if armature_of(context):
+    if find_armature(context):
         row = header.layout.row(align=True)
         row.operator("bad_motion.inpaint_selection")
         row.menu("BAD_MOTION_MT_block", text="", icon="DOWNARROW_HLT")
 
 
 def _draw_context_menu(menu: Menu, context: Context) -> None:
-    if armature_of(context):
+    if find_armature(context):
         menu.layout.separator()
         menu.layout.operator_context = "INVOKE_DEFAULT"
         menu.layout.operator("bad_motion.inpaint_selection", text="Inpaint...")

@@ -7,10 +7,10 @@ from bad_core.errors import BadMotionError
 from bad_core.retarget.slots import LABELS, BoneMap
 
 from .. import rig, runtime
-from ..jobs.running import Run
+from ..jobs.runner import TaskRunner
 from ..operators.base import draw_progress
-from ..properties.staging import active_block, armature_of
-from . import insight
+from ..properties.character import active_block, find_armature
+from . import key_cache
 
 
 class _Sidebar:
@@ -24,21 +24,21 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
 
     def draw(self, context: Context) -> None:
         runtime.warm_up()
-        if obj := armature_of(context):
+        if obj := find_armature(context):
             _draw_request(self.layout, context.scene.bad_motion)
             _draw_buttons(self.layout, context, obj)
-            for warning in Run.warnings.get(obj.session_uid, ()):
+            for warning in TaskRunner.warnings.get(obj.session_uid, ()):
                 runtime.paragraph(self.layout.box(), warning, icon="ERROR")
         else:
             self.layout.label(text="Select an armature, or:", icon="ARMATURE_DATA")
             _big(self.layout).operator("bad_motion.add_mannequin", icon="OUTLINER_OB_ARMATURE")
         # Last, so that the buttons don't jump from under the mouse when the model has loaded.
-        if not Run.active:
+        if not TaskRunner.active:
             runtime.draw(self.layout)
 
 
 def _draw_buttons(layout: UILayout, context: Context, obj: Object) -> None:
-    if Run.active:
+    if TaskRunner.active:
         draw_progress(_big(layout))
     elif obj.bad_motion.takes.actions:
         _draw_takes(layout.box(), context, obj)
@@ -102,7 +102,7 @@ class _Subpanel(_Sidebar):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return armature_of(context) is not None
+        return find_armature(context) is not None
 
 
 class BAD_MOTION_UL_blocks(UIList):
@@ -134,11 +134,11 @@ class BAD_MOTION_PT_blocks(_Subpanel, Panel):
     bl_label = "Blocks"
 
     def draw(self, context: Context) -> None:
-        obj: Object = armature_of(context)
-        layout, staging = self.layout, obj.bad_motion
+        obj: Object = find_armature(context)
+        layout, character = self.layout, obj.bad_motion
         row = layout.row()
         row.template_list(
-            "BAD_MOTION_UL_blocks", "", staging, "blocks", staging, "active_block", rows=3
+            "BAD_MOTION_UL_blocks", "", character, "blocks", character, "active_block", rows=3
         )
         column = row.column(align=True)
         column.operator("bad_motion.add_block", text="", icon="ADD")
@@ -166,10 +166,10 @@ class BAD_MOTION_PT_constraints(_Subpanel, Panel):
     bl_label = "Constraints"
 
     def draw(self, context: Context) -> None:
-        obj: Object = armature_of(context)
-        layout, staging, settings = self.layout, obj.bad_motion, context.scene.bad_motion
+        obj: Object = find_armature(context)
+        layout, character, settings = self.layout, obj.bad_motion, context.scene.bad_motion
         layout.prop(settings, "part")
-        poses = insight.key_poses(obj)
+        poses = key_cache.key_poses(obj)
         layout.prop(settings, "keep_key_poses")
         row = layout.row(align=True)
         row.label(text=", ".join(map(str, poses)) or "None keyed", icon="KEYTYPE_KEYFRAME_VEC")
@@ -177,17 +177,17 @@ class BAD_MOTION_PT_constraints(_Subpanel, Panel):
         row.operator("bad_motion.mark_key_pose", text="", icon="KEY_DEHLT").release = True
 
         column = layout.column(align=True)
-        column.prop(staging, "path")
-        if staging.path:
-            _draw_span(column, staging, "path")
-            _draw_action(column, staging)
-        for index, waypoint in enumerate(staging.waypoints):
+        column.prop(character, "path")
+        if character.path:
+            _draw_span(column, character, "path")
+            _draw_action(column, character)
+        for index, waypoint in enumerate(character.waypoints):
             column = _entry(layout, waypoint, "waypoints", index)
             row = column.row(align=True)
             row.prop(waypoint, "frame")
             row.prop(waypoint, "face", text="", icon="FORWARD")
         layout.operator("bad_motion.add_waypoint", icon="ADD")
-        for index, pin in enumerate(staging.pins):
+        for index, pin in enumerate(character.pins):
             column = _entry(layout, pin, "pins", index)
             column.prop(pin, "limb", text="")
             _draw_span(column, pin)
@@ -231,7 +231,7 @@ class BAD_MOTION_PT_bone_map(_Subpanel, Panel):
     bl_label = "Bone Map"
 
     def draw(self, context: Context) -> None:
-        obj: Object = armature_of(context)
+        obj: Object = find_armature(context)
         layout = self.layout
         stored = bool(obj.bad_motion_bones.version)
         row = layout.row(align=True)
@@ -240,7 +240,7 @@ class BAD_MOTION_PT_bone_map(_Subpanel, Panel):
         row.operator("bad_motion.save_bone_map", text="", icon="FILE_TICK")
         bones: BoneMap = {}
         try:
-            bones = rig.bone_map_of(obj)
+            bones = rig.find_bone_map(obj)
         except BadMotionError as error:
             runtime.paragraph(layout, str(error), icon="ERROR")
 

@@ -9,8 +9,10 @@ import pytest
 from addon_scenes import all_keys, fcurves, half_frames, keys_outside, places, poses
 
 from blender_addon import rig
-from blender_addon.keys import survey
-from blender_addon.keys.trail import trail_of
+from blender_addon.keys.key_poses import (
+    find_posed_frames,
+)
+from blender_addon.keys.trail import compute_trail
 
 ops = bpy.ops.bad_motion
 WALK = "a person walks forward"
@@ -161,7 +163,7 @@ def test_posed_keys_are_told_from_baked_ones(character, frames, interpolation, f
     for fcurve in fcurves(character):
         for key in fcurve.keyframe_points:
             key.interpolation = interpolation
-    found = survey.key_poses(character, fcurves(character), 1, 96, fps)
+    found = find_posed_frames(character, fcurves(character), 1, 96, fps)
     assert found == (list(frames) if expected == "all" else expected)
 
 
@@ -170,13 +172,13 @@ def test_one_baked_bone_does_not_hide_the_poses_of_the_others(character):
         for frame in frames:
             character.pose.bones[name].location.x = frame / 100
             character.pose.bones[name].keyframe_insert("location", frame=frame)
-    assert survey.key_poses(character, fcurves(character), 1, 96, 24) == [10, 25, 40]
+    assert find_posed_frames(character, fcurves(character), 1, 96, 24) == [10, 25, 40]
 
 
 def test_the_drawn_trail_lies_under_the_hips(walker):
     walker.location, walker.rotation_euler.z = (4, 1, 0), 1
     hips = places(walker, "pelvis", range(1, 97))
-    trail = np.array(trail_of(walker, rig.bones_of(walker, ["pelvis"]), 1, 96))
+    trail = np.array(compute_trail(walker, rig.find_keyed_bones(walker, ["pelvis"]), 1, 96))
     assert trail[:, :2] == pytest.approx(hips[:, :2], abs=1e-4)
 
 

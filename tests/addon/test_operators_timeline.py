@@ -4,7 +4,7 @@ import bpy
 import pytest
 from addon_scenes import all_keys, fcurves, half_frames, keys_outside, poses
 
-from blender_addon.ui.dragging import dragged
+from blender_addon.ui.lane import drag_spans
 
 ops = bpy.ops.bad_motion
 FRAMES = half_frames((-3, 100))[::3]
@@ -70,7 +70,7 @@ def test_overlapping_blocks_are_named(character):
     ],
 )
 def test_dragging_a_block(locked, part, by, expected):
-    assert dragged([(1, 10), (11, 20)], [False, locked], 0, part, by) == expected
+    assert drag_spans([(1, 10), (11, 20)], [False, locked], 0, part, by) == expected
 
 
 @pytest.mark.parametrize("destination", ["CURRENT", "NEW", "STRIP"])

@@ -157,12 +157,13 @@ def test_a_bad_body_is_refused(tmp_path, change, cause):
 
 
 def test_the_body_takes_a_clip_like_any_other_rig(empty_scene, body_file):
-    from blender_addon import rig
+    from rig_keys import animate
+
     from blender_addon.smpl_body import add_smpl_body
 
     armature = add_smpl_body(empty_scene, body_file)
     empty_scene.render.fps = 20
-    rig.animate(armature, walk(41), 1)
+    animate(armature, walk(41), 1)
     empty_scene.frame_set(41)
     ours = np.array([armature.pose.bones[name].head for name in JOINT_NAMES]) @ TO_Z_UP.T
     assert_allclose(ours, Body.load(body_file).fit(walk(41)).joints[-1], atol=0.12)

@@ -16,6 +16,7 @@ from armatures import (
 from built_clips import angles_between, flailing, posed, t_pose, walk
 from built_rigs import Recipe
 from mathutils import Matrix
+from rig_keys import animate, read
 
 from bad_core import BadMotionError
 from bad_core.motion import rotations as rot
@@ -69,13 +70,13 @@ def same(first, second, within=1e-4):
 def test_limbs_point_as_in_the_source_and_read_back(recipe):
     obj, truth = add_armature(recipe)
     motion = flailing(frames=len(FRAMES), size=2)
-    rig.animate(obj, motion, 1, plant_feet=False)
+    animate(obj, motion, 1, plant_feet=False)
     points = joints(obj, truth, FRAMES)
     assert direction_errors(points, motion).max() < 0.1
 
-    reading = rig.read(obj, FRAMES)
+    again, place = read(obj, FRAMES)
     obj.animation_data.action = None
-    rig.animate(obj, reading.motion, 1, placement=reading.placement, plant_feet=False)
+    animate(obj, again, 1, placement=place, plant_feet=False)
     assert same(joints(obj, truth, FRAMES), points, 1e-3)
 
 
@@ -83,7 +84,7 @@ def test_limbs_point_as_in_the_source_and_read_back(recipe):
 def test_planted_feet_hold_still_on_the_floor(recipe):
     obj, truth = add_armature(recipe)
     rest = joints(obj, truth, [1])[0, FEET, 1]
-    rig.animate(obj, WALK, 1)
+    animate(obj, WALK, 1)
     points = joints(obj, truth, FRAMES)
     assert planted_speed(points, WALK) < 0.01 * recipe.legs
     assert direction_errors(points, WALK)[ARMS].max() < 0.1
@@ -104,7 +105,7 @@ def test_rest_pose_roll_and_units_make_no_difference():
     for variant in variants:
         obj, truth = add_armature(Recipe(fingers=True, **variant))
         rest = [bone.matrix_local.copy() for bone in obj.data.bones]
-        rig.animate(obj, posed(WALK, left_wrist=(0.8, 0, 0.4)), 1)
+        animate(obj, posed(WALK, left_wrist=(0.8, 0, 0.4)), 1)
         results.append(matrices(obj, obj.pose.bones.keys(), FRAMES[::10])[..., :3, 3])
         assert rest == [bone.matrix_local for bone in obj.data.bones]
         assert keyed_bones(obj) >= {truth["head"]}
@@ -114,7 +115,7 @@ def test_rest_pose_roll_and_units_make_no_difference():
 
 def test_a_rig_that_lies_in_the_world_stands_up():
     obj, truth = add_armature(Recipe(turn=(-90, 0, 0)), lying=True)
-    rig.animate(obj, WALK, 1)
+    animate(obj, WALK, 1)
     points = joints(obj, truth, FRAMES)
     assert direction_errors(points, WALK)[ARMS].max() < 0.1
     assert points[:, JOINT["left_ankle"], 1].min() == pytest.approx(0.08, abs=0.02)
@@ -128,7 +129,7 @@ def test_it_starts_where_it_stands_and_retakes_do_not_drift(mode):
     obj.parent.matrix_world = Matrix.Translation((10, 3, 2)) @ Matrix.Rotation(np.pi / 2, 4, "Z")
     takes = []
     for _ in range(3):
-        rig.animate(obj, WALK.moved(1, (4, 0, 4)), 1, root_motion=mode)
+        animate(obj, WALK.moved(1, (4, 0, 4)), 1, root_motion=mode)
         takes.append(joints(obj, truth, FRAMES))
     assert same(takes[0], takes[2])
     assert takes[0][[0, -1], 0] == pytest.approx(np.array([[10, 2.9, -3], [12, 2.9, -3]]), abs=0.1)
@@ -140,7 +141,7 @@ def test_a_posed_start_does_not_drift_under_a_fixed_placement():
     hips.matrix = Matrix.Translation((3, 1, 0)) @ Matrix.Rotation(1, 4, "Z") @ hips.matrix
     takes = []
     for _ in range(3):
-        rig.animate(obj, WALK.moved(0.05), 1, placement=rig.standing_place(obj, 1))
+        animate(obj, WALK.moved(0.05), 1, placement=rig.find_placement(obj, [1]))
         takes.append(joints(obj, truth, FRAMES))
     assert same(takes[0], takes[2], 1e-3)
     assert takes[0][0, 0, ::2] == pytest.approx([3, -1], abs=0.03)
@@ -150,7 +151,7 @@ def test_every_carrier_gives_the_same_body_and_replaces_the_last():
     obj, truth = add_armature(Recipe(root=True))
     motion, bodies, roots, objects = turning(WALK, 1.5), {}, {}, {}
     for mode in ("OBJECT", "ROOT", "HIPS"):
-        rig.animate(obj, motion, 1, root_motion=mode)
+        animate(obj, motion, 1, root_motion=mode)
         bodies[mode] = joints(obj, truth, FRAMES)
         roots[mode] = matrices(obj, [truth["root"]], FRAMES)[:, 0]
         objects[mode] = np.array(obj.matrix_world)
@@ -164,9 +165,9 @@ def test_every_carrier_gives_the_same_body_and_replaces_the_last():
 
 def test_in_place_loses_the_travel_and_keeps_the_bob():
     obj, truth = add_armature(Recipe(root=True))
-    rig.animate(obj, WALK, 1)
+    animate(obj, WALK, 1)
     travelling = joints(obj, truth, FRAMES)[:, 0]
-    rig.animate(obj, WALK, 1, root_motion="IN_PLACE")
+    animate(obj, WALK, 1, root_motion="IN_PLACE")
     hips = joints(obj, truth, FRAMES)[:, 0]
     assert np.ptp(hips[:, ::2], axis=0).max() < 0.05
     assert same(hips[:, 1], travelling[:, 1]) and np.ptp(hips[:, 1]) > 0.005
@@ -177,9 +178,9 @@ def test_the_users_object_animation_stays():
     for frame, x in ((1, 0), (41, 5)):
         obj.location.x = x
         obj.keyframe_insert("location", frame=frame)
-    rig.animate(obj, WALK, 1)
+    animate(obj, WALK, 1)
     assert joints(obj, truth, [41])[0, 0, ::2] == pytest.approx([0, 2], abs=0.1)
-    rig.animate(obj, WALK, 1, root_motion="IN_PLACE")
+    animate(obj, WALK, 1, root_motion="IN_PLACE")
     assert joints(obj, truth, [41])[0, 0, ::2] == pytest.approx([5, 0], abs=0.1)
     assert len(curves(obj)[0].keyframe_points) == 2
 
@@ -188,10 +189,10 @@ def test_the_users_object_animation_stays():
 def test_loops_stay_seamless(mode):
     obj, _ = add_armature(replace(RECIPES["nameless chibi"], root=True))
     bpy.context.scene.render.fps = 30
-    keys = rig.animate(obj, walk(41, slide=0.1), 1, 61, loop=True, root_motion=mode)
+    keys = animate(obj, walk(41, slide=0.1), 1, 61, loop=True, root_motion=mode)
     for curve in keys.curves:
         steps = np.diff(curve.values)
-        travels = mode == "ROOT" and curve.group == rig.bones_of(obj)[0]
+        travels = mode == "ROOT" and curve.group == rig.find_keyed_bones(obj)[0]
         assert travels or curve.values[0] == pytest.approx(curve.values[-1], abs=1e-4)
         assert abs(steps[0] - steps[-1]) <= 1.05 * np.abs(np.diff(steps)).max() + 1e-5
 
@@ -202,7 +203,7 @@ def test_two_spins_have_no_flips_and_modes_stay(mode):
     for bone in obj.pose.bones:
         bone.rotation_mode = mode
     motion = turning(WALK, 4 * np.pi)
-    rig.animate(obj, motion, 1, root_motion="HIPS", plant_feet=False)
+    animate(obj, motion, 1, root_motion="HIPS", plant_feet=False)
     assert {bone.rotation_mode for bone in obj.pose.bones} == {mode}
     assert all(curve.group.name in curve.data_path for curve in curves(obj))
     assert direction_errors(joints(obj, truth, FRAMES), motion).max() < 0.1
@@ -214,10 +215,10 @@ def test_two_spins_have_no_flips_and_modes_stay(mode):
 def test_any_scene_rate_plays_at_real_speed(fps):
     obj, truth = add_armature(Recipe())
     bpy.context.scene.render.fps = fps
-    keys = rig.animate(obj, WALK, -10)
+    keys = animate(obj, WALK, -10)
     assert keys.frames[-1] == 2 * fps - 10 and bpy.context.scene.render.fps == fps
     assert joints(obj, truth, [fps - 10])[0, 0, 2] == pytest.approx(1.02, abs=0.03)
-    assert rig.read_motion(obj, np.arange(10) * fps / 20).fps == 20
+    assert read(obj, np.arange(10) * fps / 20)[0].fps == 20
 
 
 @pytest.mark.parametrize("twist", ["chain", "leaf"])
@@ -225,7 +226,7 @@ def test_twist_spreads_over_twist_bones(twist):
     obj, truth = add_armature(Recipe(None, twist=twist))
     names = [truth[slot] for slot in ("left_elbow", "twist of left_elbow", "left_wrist")]
     rest = matrices(obj, names, [1])[0, :, :3, :3]
-    rig.animate(obj, posed(t_pose(2), left_wrist=(1.2, 0, 0)), 1)
+    animate(obj, posed(t_pose(2), left_wrist=(1.2, 0, 0)), 1)
     turns = matrices(obj, names, [1])[0, :, :3, :3] @ rot.inverse(rest)
     assert twist_angle(turns, np.array([1.0, 0, 0])) == pytest.approx([0, 0.6, 1.2], abs=0.01)
 
@@ -237,7 +238,7 @@ def test_unusual_inheritance_is_allowed_for():
     for slot in ("pelvis", "left_ankle"):
         obj.data.bones[truth[slot]].use_local_location = False
     motion = flailing(frames=len(FRAMES), size=2)
-    rig.animate(obj, motion, 1, plant_feet=False)
+    animate(obj, motion, 1, plant_feet=False)
     assert direction_errors(joints(obj, truth, FRAMES), motion).max() < 0.1
 
 
@@ -245,7 +246,7 @@ def test_unusual_inheritance_is_allowed_for():
 def test_a_character_resized_by_a_bone_takes_longer_strides(slot):
     obj, truth = add_armature(Recipe(root=True))
     obj.pose.bones[truth[slot]].scale = (2, 2, 2)
-    rig.animate(obj, WALK, 1)
+    animate(obj, WALK, 1)
     points = joints(obj, truth, FRAMES)
     assert planted_speed(points, WALK) < 0.02
     assert points[-1, 0, 2] == pytest.approx(4.1, abs=0.1)
@@ -255,7 +256,7 @@ def test_stretch_left_in_a_leg_does_not_make_the_foot_slide():
     obj, truth = add_armature(Recipe())
     obj.pose.bones[truth["left_hip"]].scale = (1, 1.05, 1)
     obj.pose.bones[truth["head"]].scale = (1.2, 1, 1.2)
-    rig.animate(obj, WALK, 1)
+    animate(obj, WALK, 1)
     assert planted_speed(joints(obj, truth, FRAMES), WALK) < 0.005
     assert obj.pose.bones[truth["head"]].scale[:] == pytest.approx((1.2, 1, 1.2))
 
@@ -265,7 +266,7 @@ def test_a_motion_on_other_offsets_keeps_its_directions():
     offsets = SMPL_OFFSETS * 2
     offsets[JOINT["left_knee"], 0] = 0.1
     motion = WALK.resized(offsets)
-    rig.animate(obj, motion, 1, plant_feet=False)
+    animate(obj, motion, 1, plant_feet=False)
     points = joints(obj, truth, FRAMES)
     assert direction_errors(points, motion).max() < 0.1
     assert points[:, JOINT["right_ankle"], 1].min() == pytest.approx(0.08, abs=0.02)
@@ -274,26 +275,26 @@ def test_a_motion_on_other_offsets_keeps_its_directions():
 @pytest.mark.parametrize("mode", ["EDIT", "POSE"])
 def test_the_mode_frame_and_visibility_are_left_as_they_were(mode):
     obj, truth = add_armature(Recipe())
-    rig.animate(obj, WALK, 1)
+    animate(obj, WALK, 1)
     bpy.context.scene.frame_set(7)
     obj.data.pose_position = "REST"
     bpy.ops.object.mode_set(mode=mode)
-    assert rig.read_motion(obj, FRAMES).root[-1, 2] == pytest.approx(2, abs=0.05)
-    rig.animate(obj, WALK, 41)
+    assert read(obj, FRAMES)[0].root[-1, 2] == pytest.approx(2, abs=0.05)
+    animate(obj, WALK, 41)
     assert (obj.mode, obj.data.pose_position, bpy.context.scene.frame_current) == (mode, "REST", 7)
     bpy.ops.object.mode_set(mode="OBJECT")
     obj.hide_viewport = True
-    assert rig.read_motion(obj, [1, 81]).root[-1, 2] == pytest.approx(4, abs=0.1)
+    assert read(obj, [1, 81])[0].root[-1, 2] == pytest.approx(4, abs=0.1)
     assert obj.hide_viewport and truth
 
 
 def test_reading_spares_a_pose_that_is_not_keyed_yet():
     obj, truth = add_armature(Recipe())
-    rig.animate(obj, WALK, 1)
+    animate(obj, WALK, 1)
     bpy.context.scene.frame_set(5)
     head = obj.pose.bones[truth["head"]]
     head.rotation_quaternion = (0.5, 0.5, 0.5, 0.5)
-    rig.read(obj, FRAMES)
+    read(obj, FRAMES)
     bpy.context.view_layer.update()
     assert head.rotation_quaternion[:] == (0.5, 0.5, 0.5, 0.5)
 
@@ -302,7 +303,7 @@ def test_drivers_and_locks_are_reported():
     obj, truth = add_armature(Recipe())
     obj.pose.bones[truth["head"]].driver_add("rotation_quaternion", 1)
     obj.pose.bones[truth["left_knee"]].lock_rotation = (True, True, True)
-    warnings = " ".join(rig.animate(obj, posed(WALK, head=(0.3, 0, 0)), 1).warnings)
+    warnings = " ".join(animate(obj, posed(WALK, head=(0.3, 0, 0)), 1).warnings)
     assert "driver" in warnings and truth["left_knee"] in warnings
     path = obj.pose.bones[truth["head"]].path_from_id("rotation_quaternion")
     assert (path, 1) not in {(curve.data_path, curve.array_index) for curve in curves(obj)}
@@ -313,12 +314,11 @@ def test_drivers_and_locks_are_reported():
     [
         ({"frame_end": 0}, "before the start"),
         ({"frame_end": 10**9}, "too many"),
-        ({"root_motion": "FEET"}, "root motion"),
         ({"bones": ["tail"]}, "no joint"),
     ],
 )
 def test_bad_requests_change_nothing(arguments, message):
     obj, _ = add_armature(Recipe())
     with pytest.raises(BadMotionError, match=message):
-        rig.animate(obj, WALK, 1, **arguments)
+        animate(obj, WALK, 1, **arguments)
     assert obj.animation_data is None

@@ -13,6 +13,7 @@ from armatures import (
 from built_clips import posed, walk
 from built_rigs import Recipe
 from mathutils import Vector
+from rig_keys import animate, read
 
 from bad_core import BadMotionError
 from blender_addon import rig
@@ -71,7 +72,7 @@ def switch(obj, name, value):
 def test_rigify_shows_the_pose_whichever_way_its_switches_stand(human, settings):
     for name, value in settings.items():
         switch(human, name, value)
-    assert not rig.animate(human, MOTION, 1, plant_feet=False).warnings
+    assert not animate(human, MOTION, 1, plant_feet=False).warnings
     shown = []
     for name, value in (("IK_FK", 1.0), ("IK_FK", 0.0), ("pole_vector", True)):
         switch(human, name, value)
@@ -84,13 +85,17 @@ def test_rigify_shows_the_pose_whichever_way_its_switches_stand(human, settings)
 def test_rigify_plants_reads_back_and_clears(human):
     deforming = [bone.name for bone in human.data.bones if bone.use_deform]
     rest = matrices(human, deforming, [1])
-    rig.animate(human, MOTION, 1)
+    animate(human, MOTION, 1)
     points = joints(human, RIGIFY, FRAMES)
     assert planted_speed(points, MOTION) < 0.01
-    reading = rig.read(human, FRAMES)
-    rig.animate(human, reading.motion, 1, placement=reading.placement, plant_feet=False)
+    again, place = read(human, FRAMES)
+    animate(human, again, 1, placement=place, plant_feet=False)
     assert np.nanmax(np.abs(joints(human, RIGIFY, FRAMES) - points)) < 0.005
-    assert rig.joints_of(human, ["hand_ik.L"]) == ["left_shoulder", "left_elbow", "left_wrist"]
+    assert rig.find_moved_joints(human, ["hand_ik.L"]) == [
+        "left_shoulder",
+        "left_elbow",
+        "left_wrist",
+    ]
 
     human.animation_data.action = None
     bpy.context.view_layer.objects.active = human
@@ -113,9 +118,9 @@ def test_an_edit_joins_hand_keyed_rigify_controls(human):
             getattr(human.pose.bones[name], path)[index] = value * amount
             human.pose.bones[name].keyframe_insert(path, frame=frame)
     before = joints(human, RIGIFY, FRAMES)
-    reading = rig.read(human, FRAMES)
-    options = {"placement": reading.placement, "motion_start": 1, "keep": [4, 18]}
-    rig.animate(human, reading.motion, 5, 17, **options)
+    again, place = read(human, FRAMES)
+    options = {"placement": place, "motion_start": 1, "keep": [4, 18]}
+    animate(human, again, 5, 17, **options)
     moved = np.nanmax(np.abs(joints(human, RIGIFY, FRAMES) - before), axis=(1, 2))
     assert moved[:4].max() < 1e-4 and moved[17:].max() < 1e-4
     # The old knees were on legs that the solver had shortened by 2%.
@@ -134,7 +139,7 @@ def test_a_linked_rig_needs_an_override_which_keeps_keys_and_map(rigify_file, sc
     )
     bpy.context.view_layer.objects.active = obj
     bpy.ops.bad_motion.edit_bone_map()
-    rig.animate(obj, MOTION, 1)
+    animate(obj, MOTION, 1)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     obj = bpy.data.objects["rig", None]
@@ -163,7 +168,7 @@ def test_a_hand_made_ik_rig_is_driven_through_its_targets():
         ik.pole_target, ik.pole_subtarget, ik.pole_angle = obj, f"pole {side}", -np.pi / 2
         copy = obj.pose.bones[truth[f"{side}_ankle"]].constraints.new("COPY_ROTATION")
         copy.target, copy.subtarget = obj, f"goal {side}"
-    assert not rig.animate(obj, MOTION, 1, plant_feet=False).warnings
+    assert not animate(obj, MOTION, 1, plant_feet=False).warnings
     assert direction_errors(joints(obj, truth, FRAMES), MOTION).max() < 0.5
 
 
@@ -174,7 +179,7 @@ def test_constraints_that_swallow_keys_are_named():
     assert "head" in rig.compute_keys(obj, MOTION, 1).warnings[0]
     obj.pose.bones[truth["left_knee"]].constraints.new("IK").target = prop
     with pytest.raises(BadMotionError, match=r"left shin .* constraint 'IK'"):
-        rig.animate(obj, MOTION, 1)
+        animate(obj, MOTION, 1)
     assert obj.animation_data is None
 
 
@@ -195,10 +200,10 @@ def test_a_corrected_map_is_used_saved_and_forgotten(tmp_path):
     obj.bad_motion_bones.head = ""
     bpy.ops.bad_motion.save_bone_map(filepath=preset)
     bpy.ops.bad_motion.find_bones()
-    assert truth["head"] in rig.bones_of(obj)
+    assert truth["head"] in rig.find_keyed_bones(obj)
 
     bpy.ops.bad_motion.load_bone_map(filepath=preset)
-    rig.animate(obj, MOTION, 1)
+    animate(obj, MOTION, 1)
     assert truth["head"] not in keyed_bones(obj)
     obj.bad_motion_bones.version = 2
     with pytest.raises(BadMotionError, match="newer"):

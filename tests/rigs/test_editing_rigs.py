@@ -6,6 +6,7 @@ import pytest
 from armatures import add_armature, curves, joints, matrices
 from built_clips import posed, t_pose, walk
 from built_rigs import Recipe
+from rig_keys import animate, read
 
 from bad_core import BadMotionError, Pin
 from bad_core.motion.skeleton import JOINT
@@ -19,9 +20,9 @@ FRAMES = range(1, 81)
 
 def edit(obj, change, **options):
     """Redo frames 30 to 50, from a window round them."""
-    reading = rig.read(obj, range(20, 61))
-    options |= {"placement": reading.placement, "motion_start": 20, "keep": [29, 51]}
-    return rig.animate(obj, change(reading.motion), 30, 50, **options)
+    again, place = read(obj, range(20, 61))
+    options |= {"placement": place, "motion_start": 20, "keep": [29, 51]}
+    return animate(obj, change(again), 30, 50, **options)
 
 
 def swerve(motion):
@@ -34,7 +35,7 @@ def swerve(motion):
 def test_an_edit_stays_in_place_and_with_its_carrier(carrier):
     obj, truth = add_armature(RECIPE)
     obj.location, obj.rotation_euler = (5, 5, 1), (0, 0, 2)
-    rig.animate(obj, walk(), 1, root_motion=carrier)
+    animate(obj, walk(), 1, root_motion=carrier)
     before = joints(obj, truth, FRAMES)
     root = matrices(obj, [truth["root"]], FRAMES)
 
@@ -54,7 +55,7 @@ def test_an_edit_stays_in_place_and_with_its_carrier(carrier):
 def test_new_keys_continue_the_signs_and_turns_of_the_old(mode):
     obj, truth = add_armature(RECIPE)
     obj.pose.bones[truth["left_hip"]].rotation_mode = mode
-    rig.animate(obj, walk(), 1)
+    animate(obj, walk(), 1)
     thigh = [curve for curve in curves(obj) if curve.group.name == truth["left_hip"]]
     for curve in thigh:
         for key in curve.keyframe_points:
@@ -65,24 +66,24 @@ def test_new_keys_continue_the_signs_and_turns_of_the_old(mode):
 
 def test_only_the_chosen_joints_get_keys():
     obj, truth = add_armature(RECIPE)
-    rig.animate(obj, walk(), 1)
+    animate(obj, walk(), 1)
     arm = ["left_shoulder", "left_elbow", "left_wrist"]
     keys = edit(obj, lambda motion: motion, bones=arm)
     expected = {truth[slot] for slot in (*arm, "twist of left_shoulder", "twist of left_elbow")}
-    assert {curve.group for curve in keys.curves} == expected == set(rig.bones_of(obj, arm))
-    assert rig.joints_of(obj, expected) == arm
+    assert {curve.group for curve in keys.curves} == expected == set(rig.find_keyed_bones(obj, arm))
+    assert rig.find_moved_joints(obj, expected) == arm
 
 
 def test_a_key_pose_is_met_on_every_bone_without_a_pop():
     obj, truth = add_armature(RECIPE)
-    rig.animate(obj, walk(), 1)
+    animate(obj, walk(), 1)
     bpy.context.scene.frame_set(40)
-    body = rig.bones_of(obj)[1:]
+    body = rig.find_keyed_bones(obj)[1:]
     for name in body[1:]:
         obj.pose.bones[name].rotation_quaternion.x += 0.05
         obj.pose.bones[name].keyframe_insert("rotation_quaternion")
     wanted = matrices(obj, body, [40])
-    rig.animate(obj, walk(), 1, placement=rig.standing_place(obj, 1), keep=[40])
+    animate(obj, walk(), 1, placement=rig.find_placement(obj, [1]), keep=[40])
     assert np.abs(matrices(obj, body, [40]) - wanted).max() < 1e-4
     head = joints(obj, truth, FRAMES)[:, JOINT["head"]]
     assert np.linalg.norm(np.diff(head, 2, axis=0), axis=-1).max() < 0.03
@@ -99,29 +100,29 @@ def test_a_key_pose_is_met_on_every_bone_without_a_pop():
 def test_pins_are_met_on_the_rigs_own_limbs(joint, point):
     obj, truth = add_armature(RECIPE)
     obj.location = (3, 2, 0)
-    place = rig.standing_place(obj, 1)
+    place = rig.find_placement(obj, [1])
     x, y, z = point
     pin = Pin(joint, 15, 25, place.to_motion((x, -z, y)))
     motion = posed(t_pose(40), left_shoulder=(0, -1, -0.5), left_elbow=(0, -0.5, 0))
-    assert not rig.animate(obj, motion, 1, placement=place, pins=[pin]).warnings
+    assert not animate(obj, motion, 1, placement=place, pins=[pin]).warnings
     assert np.abs(joints(obj, truth, range(16, 26))[:, JOINT[joint]] - (x, y, z)).max() < 0.002
 
 
 @pytest.mark.parametrize("carrier", ["ROOT", "HIPS"])
 def test_a_key_pose_keeps_its_channels(carrier):
     obj, _ = add_armature(RECIPE)
-    rig.animate(obj, walk(), 1, root_motion=carrier)
+    animate(obj, walk(), 1, root_motion=carrier)
     before = [curve.evaluate(50) for curve in curves(obj)]
-    rig.animate(obj, walk(slide=0.05), 1, placement=rig.standing_place(obj, 1), keep=[50])
+    animate(obj, walk(slide=0.05), 1, placement=rig.find_placement(obj, [1]), keep=[50])
     assert [curve.evaluate(50) for curve in curves(obj)] == pytest.approx(before, abs=1e-5)
 
 
 def test_a_pin_out_of_reach_is_reported():
     obj, _ = add_armature(RECIPE)
     pin = Pin("left_wrist", 5, 10, (3, 1, 0), name="the pin 'Door'")
-    assert "'Door'" in rig.animate(obj, t_pose(), 1, pins=[pin]).warnings[0]
+    assert "'Door'" in animate(obj, t_pose(), 1, pins=[pin]).warnings[0]
 
 
 def test_uneven_frames_are_refused():
     with pytest.raises(BadMotionError, match="even steps"):
-        rig.read(add_armature(RECIPE)[0], [1, 2, 4])
+        read(add_armature(RECIPE)[0], [1, 2, 4])

@@ -4,10 +4,10 @@ import bpy
 import numpy as np
 import pytest
 from built_clips import angles_between, crawl, posed, walk
+from rig_keys import read
 
 from bad_core.motion.skeleton import JOINT
-from blender_addon import rig
-from blender_addon.rig.binding import bone_map_of
+from blender_addon.rig.binding import find_bone_map
 
 
 @pytest.mark.parametrize(
@@ -24,9 +24,9 @@ def test_the_trunk_and_feet_are_read_as_they_lean(scene, tmp_path, clip):
     bpy.ops.import_scene.fbx(filepath=str(tmp_path / "clip.fbx"), anim_offset=1)
     (obj,) = bpy.data.objects
     if clip.root[0, 1] > 0.8:
-        bone_map_of(obj)  # as the panel does, which may not look at the animation
+        find_bone_map(obj)  # as the panel does, which may not look at the animation
     first = int(obj.animation_data.action.frame_range[0])
-    motion = rig.read_motion(obj, range(first, first + len(clip)))
+    motion = read(obj, range(first, first + len(clip)))[0]
     joints = [JOINT[name] for name in ("pelvis", "spine3", "head", "left_ankle")]
     turns = [each.placed().world_rotations[:, joints] for each in (motion, clip)]
     assert angles_between(*turns).max() < np.radians(8)

@@ -8,12 +8,12 @@ import bpy
 import numpy as np
 import pytest
 from armatures import ARMS, direction_errors, joints, planted_speed
+from rig_keys import animate, read
 
 from bad_core import BadMotionError, Motion
 from bad_core.retarget.mapping import find_bones
 from blender_addon import rig
-from blender_addon.rig.binding import bone_map_of
-from blender_addon.rig.describing import describe
+from blender_addon.rig.binding import describe, find_bone_map
 
 SLOTS = {"hips": "pelvis", "head": "head"} | {
     f"{side}_{bone}": f"{side}_{joint}"
@@ -62,24 +62,24 @@ def imported(shared, name):
 @pytest.mark.parametrize("name", HUMANOIDS)
 def test_real_humanoids(shared, scene, captured_walk, name):
     obj, truth = imported(shared, name)
-    assert bone_map_of(obj).items() >= truth.items()
+    assert find_bone_map(obj).items() >= truth.items()
     described = describe(obj)
     aliases = [f"{random.Random(bone).getrandbits(48):x}" for bone in described.names]
     found = find_bones(replace(described, names=tuple(aliases)))
     assert {slot: described.names[aliases.index(found[slot])] for slot in truth} == truth
 
     frames = range(1, len(captured_walk) + 1)
-    rig.animate(obj, captured_walk, 1, plant_feet=False)
+    animate(obj, captured_walk, 1, plant_feet=False)
     assert direction_errors(joints(obj, truth, frames), captured_walk).max() < 0.5
-    rig.animate(obj, captured_walk, 1)
-    points = joints(obj, bone_map_of(obj), frames)
-    reading = rig.read(obj, frames)
-    metre = np.linalg.norm(reading.placement.matrix[:3, 1])
+    animate(obj, captured_walk, 1)
+    points = joints(obj, find_bone_map(obj), frames)
+    again, place = read(obj, frames)
+    metre = np.linalg.norm(place.matrix[:3, 1])
     assert direction_errors(points, captured_walk)[ARMS].max() < 0.5
     assert planted_speed(points, captured_walk) < 0.01 * metre
 
-    rig.animate(obj, reading.motion, 1, plant_feet=False)
-    assert np.nanmax(np.abs(joints(obj, bone_map_of(obj), frames) - points)) < 0.005 * metre
+    animate(obj, again, 1, plant_feet=False)
+    assert np.nanmax(np.abs(joints(obj, find_bone_map(obj), frames) - points)) < 0.005 * metre
 
 
 @pytest.mark.parametrize("name", ["fox", "bird"])
@@ -93,6 +93,6 @@ def test_animals_are_refused(shared, scene, captured_walk, name):
 def test_an_imported_capture_with_no_standing_rest_pose_reads_like_its_file(shared, scene, name):
     path = shared / "bvh" / f"{name}.bvh"
     bpy.ops.import_anim.bvh(filepath=str(path), update_scene_fps=True)
-    motion = rig.read_motion(bpy.context.object, range(1, 100, 3))
+    motion = read(bpy.context.object, range(1, 100, 3))[0]
     assert direction_errors(motion.joints, Motion.load(path)[0:99:3]).max() < 0.5
     assert np.median(motion.joints[..., 1].min(axis=1)) == pytest.approx(0.02, abs=0.03)

@@ -32,8 +32,8 @@ from window_driver import (  # noqa: E402
 )
 
 from blender_addon import runtime  # noqa: E402
-from blender_addon.jobs.running import Run  # noqa: E402
-from blender_addon.ui.lane import lane_of  # noqa: E402
+from blender_addon.jobs.runner import TaskRunner  # noqa: E402
+from blender_addon.ui.lane import find_lane  # noqa: E402
 
 hand = Hand()
 
@@ -47,7 +47,7 @@ def settings():
 
 
 def finished():
-    yield from until(lambda: Run.active is None)
+    yield from until(lambda: TaskRunner.active is None)
     yield
 
 
@@ -59,7 +59,7 @@ def undo():
 
 def on_lane(frame):
     with inside("DOPESHEET_EDITOR"):
-        lane = lane_of(bpy.context)
+        lane = find_lane(bpy.context)
     return lane.region.x + lane.x_of(frame), lane.region.y + (lane.bottom + lane.top) / 2
 
 
@@ -144,7 +144,7 @@ def cancel():
     yield from start_a_long_job()
     yield from screenshot("progress")
     yield from hand.press("ESC")
-    assert Run.active is None
+    assert TaskRunner.active is None
     assert all_keys(character()) == before
 
 
@@ -193,7 +193,7 @@ def lay_out_blocks():
 
 def time_a_ten_second_generation():
     """The longest single step, for the record: a shared test machine can't promise a time."""
-    steps, advance = [], Run.advance
+    steps, advance = [], TaskRunner.advance
 
     def timed(run):
         started = time.perf_counter()
@@ -201,18 +201,18 @@ def time_a_ten_second_generation():
         steps.append(time.perf_counter() - started)
         return outcome
 
-    Run.advance = timed
+    TaskRunner.advance = timed
     settings().frame_start, settings().frame_end = 1, 240
     yield from hand.click("bad_motion.generate(")
     yield from finished()
-    Run.advance = advance
+    TaskRunner.advance = advance
     result["longest_step_seconds"] = max(steps)
 
 
 def survive_interruptions():
     yield from start_a_long_job()
     yield from undo()
-    assert Run.active is None
+    assert TaskRunner.active is None
 
     yield from start_a_long_job()
     before = all_keys(character())

@@ -7,12 +7,12 @@ from bad_core.motion import rotations as rot
 from bad_core.motion.rotations import Array
 from bad_core.retarget import transforms
 
-from .sampling import Snapshot
+from .evaluated_pose import Snapshot
 
 _SAME_SPACE = {"WORLD", "POSE"}
 
 
-class Solver:
+class ChannelSolver:
     """Knows some bones' (frames, 4, 4) poses in armature space, and works out their parents'.
 
     Bones that it is not told about hold their channels. Of their constraints it follows those with
@@ -44,7 +44,7 @@ class Solver:
             self._poses[name] = transforms.compose(linear, transforms.apply(moving, basis[:3, 3]))
             for constraint in bone.constraints:
                 if constraint.enabled and constraint.influence > 0:
-                    self._poses[name] = self._constrained(self._poses[name], constraint)
+                    self._poses[name] = self._apply_constraint(self._poses[name], constraint)
             if bone.bone.use_connect and bone.constraints:
                 self._poses[name] = transforms.compose(
                     self._poses[name][:, :3, :3], moving[:, :3, 3]
@@ -69,7 +69,7 @@ class Solver:
             return carried, moving
         return transforms.scale_of(carried)[:, None, None] * rest, moving
 
-    def _constrained(self, pose: Array, constraint: Constraint) -> Array:
+    def _apply_constraint(self, pose: Array, constraint: Constraint) -> Array:
         if constraint.type == "ARMATURE":
             target = max(constraint.targets, key=lambda each: each.weight, default=None)
             if target is None or target.weight == 0 or not self._is_own(target):

@@ -31,7 +31,7 @@ KEY = np.dtype(
         ("select_right_handle", "?"),
     ]
 )
-Keys = Array
+KeyTable = Array
 _FIELDS: tuple[str, ...] = KEY.names or ()
 _RNA: Any = bpy.types.Keyframe.bl_rna.properties
 CODES: dict[str, dict[str, int]] = {
@@ -47,7 +47,7 @@ _ESSENTIAL = _FIELDS[:8] + _FIELDS[11:12]
 _BULK_ADVANTAGE = 12
 
 
-def generated_keys(frames: Array, values: Array, interpolation: str, handles: str) -> Keys:
+def make_keys(frames: Array, values: Array, interpolation: str, handles: str) -> KeyTable:
     """Keys marked as ours. Their handles are left to `aim_handles`."""
     keys = np.zeros(len(frames), KEY)
     keys["co"][:, 0], keys["co"][:, 1] = frames, values
@@ -61,7 +61,7 @@ def generated_keys(frames: Array, values: Array, interpolation: str, handles: st
     return keys
 
 
-def aim_handles(keys: Keys, slopes: Array) -> None:
+def aim_handles(keys: KeyTable, slopes: Array) -> None:
     """Point the handles along `slopes`, a third of the way to each neighbour."""
     gaps = np.diff(keys["co"][:, 0], prepend=keys["co"][0, 0] - 1, append=keys["co"][-1, 0] + 1)
     along = np.column_stack([np.ones(len(keys)), slopes]) / 3
@@ -73,7 +73,7 @@ def mark_generated(key: Keyframe) -> None:
     key.type, key.period = "GENERATED", key.co.y
 
 
-def made_by_user(keys: Keys) -> NDArray[np.bool_]:
+def made_by_user(keys: KeyTable) -> NDArray[np.bool_]:
     retyped = keys["type"] != CODES["type"]["GENERATED"]
     return np.asarray(retyped | (np.abs(keys["period"] - keys["co"][:, 1]) > 1e-6))
 
@@ -87,7 +87,7 @@ def index_after(fcurve: FCurve, frame: float) -> int:
     return index_at(fcurve, frame + 2 * SAME_FRAME)
 
 
-def read_keys(fcurve: FCurve, start: int, stop: int, fields: tuple[str, ...] = _FIELDS) -> Keys:
+def read_keys(fcurve: FCurve, start: int, stop: int, fields: tuple[str, ...] = _FIELDS) -> KeyTable:
     """Keys start to stop; fields that were not asked for are zero."""
     points = fcurve.keyframe_points
     if len(points) > _BULK_ADVANTAGE * (stop - start):
@@ -106,7 +106,7 @@ def read_keys(fcurve: FCurve, start: int, stop: int, fields: tuple[str, ...] = _
     return keys[start:stop]
 
 
-def replace_keys(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
+def replace_keys(fcurve: FCurve, start: int, stop: int, keys: KeyTable) -> None:
     """Put `keys`, which must fit there in time, in the place of keys start to stop.
 
     `FCurve.update` is never called: it would recompute handles all along the curve.
@@ -120,7 +120,7 @@ def replace_keys(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
         _replace_in_bulk(fcurve, start, stop, keys)
 
 
-def restore_keys(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
+def restore_keys(fcurve: FCurve, start: int, stop: int, keys: KeyTable) -> None:
     """`replace_keys` for keys that were read from a curve: every field comes back exactly."""
     if len(keys) == stop - start and len(fcurve.keyframe_points) > _BULK_ADVANTAGE * len(keys):
         _replace_singly(fcurve, start, stop, keys, _FIELDS)
@@ -128,7 +128,7 @@ def restore_keys(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
         _replace_in_bulk(fcurve, start, stop, keys)
 
 
-def _replace_in_bulk(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
+def _replace_in_bulk(fcurve: FCurve, start: int, stop: int, keys: KeyTable) -> None:
     points = fcurve.keyframe_points
     if stop - start < len(points):
         old = read_keys(fcurve, 0, len(points))
@@ -141,7 +141,7 @@ def _replace_in_bulk(fcurve: FCurve, start: int, stop: int, keys: Keys) -> None:
 
 
 def _replace_singly(
-    fcurve: FCurve, start: int, stop: int, keys: Keys, fields: tuple[str, ...]
+    fcurve: FCurve, start: int, stop: int, keys: KeyTable, fields: tuple[str, ...]
 ) -> None:
     points = fcurve.keyframe_points
     for index in reversed(range(start + len(keys), stop)):

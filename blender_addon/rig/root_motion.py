@@ -5,22 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import FCurve, Object
 
-from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 from bad_core.motion.spans import smoothstep
 from bad_core.retarget import transforms
 
-from ..keys import survey
+from ..keys.key_poses import find_posed_frames, is_generated
 from .binding import Binding
-from .curves import transform_curves
-from .existing import keyed_spread
-from .root_modes import ROOT_MOTION_ITEMS
-from .sampling import Snapshot, sample
+from .evaluated_pose import Snapshot, sample
+from .fcurves import measure_spread, transform_curves
 from .timing import Timing
 
 
 @dataclass(frozen=True, eq=False)
-class Carriers:
+class RootMotion:
     """The armature's object and root bone as they are now, which the new frames start from."""
 
     obj: Object
@@ -32,8 +29,6 @@ class Carriers:
 
     def mode(self, asked: str) -> str:
         """What carries the travel: ROOT, HIPS, OBJECT or IN_PLACE."""
-        if asked not in (item[0] for item in ROOT_MOTION_ITEMS):
-            raise BadMotionError(f"{asked!r} is not a kind of root motion.")
         if asked == "AUTO" and self.timing.keep:
             if self._travels("ROOT"):
                 return "ROOT"
@@ -63,11 +58,11 @@ class Carriers:
         if mode == "OBJECT" or self.rides(mode):
             present = {frame: self.shots[frame].world for frame in self.seams(mode)}
             path = track @ np.linalg.inv(self._root_move(first))
-            return self._joined(_resized(path, first.world), present), mode == "OBJECT"
+            return self._join(_match_size(path, first.world), present), mode == "OBJECT"
         still = np.broadcast_to(first.world, track.shape)
         curves = transform_curves(self.existing, self.obj)
         moves = self._object_moves()
-        ours = moves and survey.is_generated(self.obj, curves, timing.start, timing.end)
+        ours = moves and is_generated(self.obj, curves, timing.start, timing.end)
         if moves and not timing.keep and (new_action or ours):
             # Travel that an earlier take left on the object must go with that take.
             return still, True
@@ -81,15 +76,15 @@ class Carriers:
         root = str(self.binding.root)
         place = self.obj.pose.bones.find(root)
         now = {frame: shot.world @ shot.poses[place] for frame, shot in self.shots.items()}
-        path = _resized(track @ self.binding.rest(self.obj, root), now[self.timing.start])
-        poses = self._joined(path, {frame: now[frame] for frame in self.seams("ROOT")})
+        path = _match_size(track @ self.binding.rest(self.obj, root), now[self.timing.start])
+        poses = self._join(path, {frame: now[frame] for frame in self.seams("ROOT")})
         return np.asarray(np.linalg.inv(worlds) @ poses)
 
     def object_bases(self, worlds: Array) -> Array:
         first = self.shots[self.timing.start]
         return np.asarray(first.bases[-1] @ np.linalg.inv(first.world) @ worlds)
 
-    def _joined(self, path: Array, present: dict[int, Array]) -> Array:
+    def _join(self, path: Array, present: dict[int, Array]) -> Array:
         """Shift a carrier's new path so that it goes through these present places."""
         frames = self.timing.frames
         if not present:
@@ -117,22 +112,22 @@ class Carriers:
         )
         return (
             bool(owner)
-            and keyed_spread(self.existing.get(owner.path_from_id("location"), [])) > 1e-4
+            and measure_spread(self.existing.get(owner.path_from_id("location"), [])) > 1e-4
         )
 
     def _object_moves(self) -> bool:
         first = self.shots[self.timing.start].world
-        return keyed_spread(transform_curves(self.existing, self.obj)) > 1e-6 or any(
+        return measure_spread(transform_curves(self.existing, self.obj)) > 1e-6 or any(
             not np.allclose(shot.world, first) for shot in self.shots.values()
         )
 
     def _placed_by_hand(self) -> bool:
         """Whether keying the object would replace keys that the user set on it."""
         curves, timing = transform_curves(self.existing, self.obj), self.timing
-        return bool(survey.key_poses(self.obj, curves, timing.start, timing.end, timing.fps))
+        return bool(find_posed_frames(self.obj, curves, timing.start, timing.end, timing.fps))
 
 
-def _resized(path: Array, like: Array) -> Array:
+def _match_size(path: Array, like: Array) -> Array:
     """A carrier keeps its own size, even where the body is scaled at the hips."""
     ratio = transforms.scale_of(like) / transforms.scale_of(path[0])
     return np.asarray(path @ np.diag([ratio, ratio, ratio, 1]))

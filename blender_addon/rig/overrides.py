@@ -16,31 +16,37 @@ from bad_core.retarget.slots import LABELS
 from ..keys import Curve
 from ..keys.actions import check_writable
 from .binding import Binding, bind
-from .sampling import tried
+from .evaluated_pose import try_channels
 
 _FOLLOWS = np.cos(np.radians(20))
 
 
 def check(obj: Object) -> None:
     """Raise the error that animating this object would, before any work is spent on it."""
-    foreseen(obj, bind(obj), None)
+    check_overrides(obj, bind(obj), None)
 
 
-def foreseen(obj: Object, binding: Binding, joints: Iterable[str] | None) -> list[str]:
+def check_overrides(obj: Object, binding: Binding, joints: Iterable[str] | None) -> list[str]:
     """Warnings about the constraints and drivers that are known to override keys."""
     check_writable(obj)
     keyed = {control.joint for control in binding.chosen(joints)}
-    return [_said(joint, cause) for joint, cause in binding.overridden.items() if joint in keyed]
+    return [
+        _explain_override(joint, cause)
+        for joint, cause in binding.overridden.items()
+        if joint in keyed
+    ]
 
 
-def observed(
+def check_limbs_follow(
     obj: Object, binding: Binding, wanted: dict[str, Array], curves: list[Curve], written: slice
 ) -> list[str]:
     """Try one frame on a rig that has constraints, and warn of the limbs that don't follow."""
     if not any(bone.constraints for bone in obj.pose.bones):
         return []
     middle = (written.stop - written.start) // 2
-    poses = tried(obj, [(curve.data_path, curve.index, curve.values[middle]) for curve in curves])
+    poses = try_channels(
+        obj, [(curve.data_path, curve.index, curve.values[middle]) for curve in curves]
+    )
     figure, warnings = binding.figure, []
     for segment in zip(SEGMENTS, SEGMENT_ENDS, strict=True):
         names = [figure.rig.names[figure.bones[joint]] for joint in segment]
@@ -48,11 +54,11 @@ def observed(
         meant = [wanted[name][written][middle, :3, 3] for name in names]
         follows = rot.unit(shown[1] - shown[0]) @ rot.unit(meant[1] - meant[0]) > _FOLLOWS
         if not follows and segment[0] not in binding.overridden:
-            warnings.append(_said(segment[0], "the rig's constraints"))
+            warnings.append(_explain_override(segment[0], "the rig's constraints"))
     return warnings
 
 
-def _said(joint: int, cause: str) -> str:
+def _explain_override(joint: int, cause: str) -> str:
     """A hand on a prop or a tracking head earns a warning; without legs or hips, no keys."""
     message = f"Keys on the {LABELS[JOINT_NAMES[joint]]} are overridden by {cause}."
     if joint == 0 or joint in LEGS:

@@ -1,63 +1,32 @@
-"""What animation an armature has: how far it reaches, and which keys are the user's poses."""
+"""Which keys are the user's poses, and marking or releasing one."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from bpy.types import ActionChannelbag, FCurve, Object
+from bpy.types import FCurve, Object
 
 from bad_core.motion.rotations import Array
 
-from .actions import action_time, channels_of, current_channels, scene_time
-from .points import CODES, Keys, index_after, index_at, made_by_user, read_keys
-from .strips import PLAIN_STACK, is_endless, playing_strips, stack_of
+from .actions import action_time, current_channels, find_channels, scene_time, writable_channels
+from .coverage import body_curves, filter_body_curves
+from .cuts import split
+from .keyframes import (
+    CODES,
+    KeyTable,
+    index_after,
+    index_at,
+    made_by_user,
+    mark_generated,
+    read_keys,
+)
+from .strips import PLAIN_STACK, playing_strips, read_stack
 
 # So many keys in a row, one on every frame, were baked or captured and not posed.
 _BAKED_RUN = 12
 # Importers write linear keys at the file's own rate, and exporters drop those of still moments.
 _CAPTURE_SECONDS, _DROPPED_SECONDS = 0.051, 0.25
-_FAR = 2e6  # beyond any frame of Blender's
-_TRANSFORMS = ("location", "rotation_")
 POSE_TYPE = "EXTREME"
 """A key of this type is a key pose even among baked keys."""
-
-
-def body_curves(obj: Object, bones: Sequence[str]) -> list[FCurve]:
-    """The curves that place and turn those bones."""
-    return _body_curves(obj, current_channels(obj), bones)
-
-
-def _body_curves(
-    obj: Object, channels: ActionChannelbag | None, bones: Sequence[str]
-) -> list[FCurve]:
-    owners = {obj.pose.bones[name].path_from_id() for name in bones}
-    return [
-        fcurve
-        for fcurve in (channels.fcurves if channels else ())
-        if (path := fcurve.data_path.rpartition("."))[0] in owners
-        and path[2].startswith(_TRANSFORMS)
-        and (fcurve.keyframe_points or fcurve.sampled_points)
-    ]
-
-
-def animated_span(
-    obj: Object, curves: Sequence[FCurve], endless: bool = True
-) -> tuple[float, float] | None:
-    """The first and last scene frames on which the body is keyed or a strip plays.
-
-    With `endless`, curves that go on beyond their keys, as cycles do, cover every frame.
-    """
-    ends = [scene_time(obj, frame) for fcurve in curves for frame in fcurve.range()]
-    if endless and any(map(is_endless, curves)):
-        return -_FAR, _FAR
-    ends += [end for s in playing_strips(obj) for end in (s.frame_start, s.frame_end)]
-    return (min(ends), max(ends)) if ends else None
-
-
-def has_keys(obj: Object, curves: Sequence[FCurve], start: int, end: int) -> bool:
-    first, last = action_time(obj, start), action_time(obj, end)
-    return any(index_at(fcurve, first) < index_after(fcurve, last) for fcurve in curves) or any(
-        strip.frame_start <= end and strip.frame_end >= start for strip in playing_strips(obj)
-    )
 
 
 def is_generated(obj: Object, curves: Sequence[FCurve], start: int, end: int) -> bool:
@@ -66,25 +35,29 @@ def is_generated(obj: Object, curves: Sequence[FCurve], start: int, end: int) ->
     return bool(runs) and not made_by_user(np.concatenate(runs)).any()
 
 
-def key_poses(obj: Object, curves: Sequence[FCurve], start: int, end: int, fps: float) -> list[int]:
+def find_posed_frames(
+    obj: Object, curves: Sequence[FCurve], start: int, end: int, fps: float
+) -> list[int]:
     """The scene frames from start to end on which the user posed the body."""
     times = _posed_times(curves, action_time(obj, start), action_time(obj, end), fps)
     found = {round(scene_time(obj, time)) for time in times}
     return sorted(frame for frame in found if start <= frame <= end)
 
 
-def poses_of(obj: Object, bones: Sequence[str], start: int, end: int, fps: float) -> list[int]:
+def find_key_poses(
+    obj: Object, bones: Sequence[str], start: int, end: int, fps: float
+) -> list[int]:
     """The key poses of those bones, in the action and in the strips under it."""
     curves = body_curves(obj, bones)
-    hidden = _covers(curves, bones) and stack_of(obj) == PLAIN_STACK
+    hidden = _covers(curves, bones) and read_stack(obj) == PLAIN_STACK
     below = [] if hidden else _strip_poses(obj, bones, start, end, fps)
-    return sorted({*key_poses(obj, curves, start, end, fps), *below})
+    return sorted({*find_posed_frames(obj, curves, start, end, fps), *below})
 
 
-def posed_values(obj: Object, bones: Sequence[str], frames: Sequence[int]) -> list[float]:
+def read_posed_values(obj: Object, bones: Sequence[str], frames: Sequence[int]) -> list[float]:
     """The distinct values of the user's keys on those frames, in the action or a strip."""
-    bags = [current_channels(obj), *(channels_of(s.action_slot) for s in playing_strips(obj))]
-    curves = [fcurve for bag in bags for fcurve in _body_curves(obj, bag, bones)]
+    bags = [current_channels(obj), *(find_channels(s.action_slot) for s in playing_strips(obj))]
+    curves = [fcurve for bag in bags for fcurve in filter_body_curves(obj, bag, bones)]
     times = np.round([action_time(obj, frame) for frame in frames])
     runs = _runs(curves, times[0] - 0.5, times[-1] + 0.5)
     keys = [run["co"][made_by_user(run) & np.isin(run["co"][:, 0].round(), times)] for run in runs]
@@ -107,7 +80,7 @@ def _strip_poses(obj: Object, bones: Sequence[str], start: int, end: int, fps: f
         shift = strip.frame_start - strip.action_frame_start
         if first > last or (shift, strip.scale, strip.repeat) != (0, 1, 1) or strip.use_reverse:
             continue
-        curves = _body_curves(obj, channels_of(strip.action_slot), bones)
+        curves = filter_body_curves(obj, find_channels(strip.action_slot), bones)
         if strip.blend_type == "REPLACE" and _covers(curves, bones):
             found -= set(range(int(first), int(last) + 1))
         times = _posed_times(curves, first, last, fps)
@@ -115,7 +88,7 @@ def _strip_poses(obj: Object, bones: Sequence[str], start: int, end: int, fps: f
     return sorted(found)
 
 
-def _runs(curves: Sequence[FCurve], first: float, last: float) -> list[Keys]:
+def _runs(curves: Sequence[FCurve], first: float, last: float) -> list[KeyTable]:
     fields = ("co", "type", "period", "interpolation")
     runs = [read_keys(c, index_at(c, first), index_after(c, last), fields) for c in curves]
     return [run for run in runs if len(run)]
@@ -136,7 +109,7 @@ def _posed_times(curves: Sequence[FCurve], first: float, last: float, fps: float
     )
     linear = np.isin(frames, times[keys["interpolation"] == modes["LINEAR"]])
     linear &= ~np.isin(frames, times[touched])
-    baked = _baked(frames, linear, fps)
+    baked = _find_baked(frames, linear, fps)
     if (
         linear.all()
         and np.ptp([c.range() for c in curves]) <= len(frames) - 0.99
@@ -155,7 +128,7 @@ def _posed_times(curves: Sequence[FCurve], first: float, last: float, fps: float
     return [float(time) for time in (*frames[~baked], *posed, *marked)]
 
 
-def _baked(frames: Array, linear: Array, fps: float) -> Array:
+def _find_baked(frames: Array, linear: Array, fps: float) -> Array:
     gaps = np.diff(frames, prepend=-np.inf)
     imported = linear & np.roll(linear, 1)
     baked = _in_long_run((gaps <= 1.01) | (imported & (gaps <= _CAPTURE_SECONDS * fps)))
@@ -172,14 +145,21 @@ def _in_long_run(follows: Array) -> Array:
     return np.asarray(np.bincount(run)[run] >= _BAKED_RUN)
 
 
-def selected_span(obj: Object) -> tuple[int, int] | None:
-    """The scene frames of the first and last selected keys."""
-    channels = current_channels(obj)
-    ends = []
-    for fcurve in channels.fcurves if channels else ():
-        keys = read_keys(fcurve, 0, len(fcurve.keyframe_points), ("select_control_point",))
-        chosen = np.flatnonzero(keys["select_control_point"]).tolist()
-        ends += [fcurve.keyframe_points[index].co.x for index in chosen[:1] + chosen[-1:]]
-    if not ends or max(ends) - min(ends) < 1:
-        return None
-    return round(scene_time(obj, min(ends))), round(scene_time(obj, max(ends)))
+def mark_key_pose(obj: Object, bones: Sequence[str], frame: int) -> None:
+    time = action_time(obj, frame)
+    for fcurve in _curves(obj, bones):
+        split(fcurve, time)
+        fcurve.keyframe_points[index_at(fcurve, time)].type = POSE_TYPE
+
+
+def release_key_pose(obj: Object, bones: Sequence[str], frame: int) -> None:
+    time = action_time(obj, frame)
+    for fcurve in _curves(obj, bones):
+        for index in range(index_at(fcurve, time - 0.5), index_after(fcurve, time + 0.48)):
+            mark_generated(fcurve.keyframe_points[index])
+
+
+def _curves(obj: Object, bones: Sequence[str]) -> list[FCurve]:
+    writable_channels(obj)
+    obj.animation_data.action.update_tag()
+    return [fcurve for fcurve in body_curves(obj, bones) if fcurve.keyframe_points]

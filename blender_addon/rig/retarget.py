@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -15,19 +14,17 @@ from bad_core.retarget.bends import bend_angles, bend_moves, convert_to_roll
 from bad_core.retarget.figure import LEGS
 from bad_core.retarget.posing import Poses
 
-from ..keys import Curve, write_curves
+from ..keys import Curve
 from .binding import Binding, bind
-from .carrying import Carriers
-from .checking import foreseen, observed
+from .channel_solver import ChannelSolver
 from .controls import Follow
-from .curves import CurveSet, transform_curves
-from .existing import curves_by_path
-from .performing import perform
-from .placement import Placement
-from .reading import body_in_world, placement_of, watched
+from .evaluated_pose import Snapshot, read_parent_space, scene_fps, scene_of, take_snapshots
+from .fcurves import CurveSet, curves_by_path, transform_curves
+from .figure_poses import pose_figure
+from .overrides import check_limbs_follow, check_overrides
+from .placement import Placement, compute_body_frames, compute_placement, list_read_bones
 from .rigify import ik_scale
-from .sampling import Snapshot, scene_fps, scene_of, snapshots, space_on
-from .solving import Solver
+from .root_motion import RootMotion
 from .timing import Timing
 
 _LEAST_MOVE = 2e-5  # metres on our own figure
@@ -42,15 +39,6 @@ class Keys:
     """A metre on our own figure, in the armature's units."""
     hips: tuple[str, Array] | None
     """The hips' bone and the (frames, 4, 4) poses that the curves give it, if they decide that."""
-
-
-def animate(
-    obj: Object, motion: Motion, frame_start: int, frame_end: int | None = None, **options: Any
-) -> Keys:
-    """`compute_keys`, and write them."""
-    keys = compute_keys(obj, motion, frame_start, frame_end, **options)
-    keys.warnings.extend(write_curves(obj, keys.frames, keys.curves))
-    return keys
 
 
 def compute_keys(
@@ -78,45 +66,47 @@ def compute_keys(
     object's own animation in the present one.
     """
     binding, joints = bind(obj), None if bones is None else list(bones)
-    warnings = foreseen(obj, binding, joints)
+    warnings = check_overrides(obj, binding, joints)
     figure, fps = binding.figure, scene_fps(scene_of(obj))
     timing = Timing.of(motion, fps, frame_start, frame_end, motion_start, keep, loop)
     looked_at = sorted({frame_start, *timing.keep})
-    space = placement.space if placement else space_on(obj, frame_start)
-    shots = dict(zip(looked_at, snapshots(obj, looked_at, space), strict=True))
+    space = placement.space if placement else read_parent_space(obj, frame_start)
+    shots = dict(zip(looked_at, take_snapshots(obj, looked_at, space), strict=True))
     existing = curves_by_path(obj)
-    carriers = Carriers(obj, binding, timing, shots, existing, space)
-    mode = carriers.mode(root_motion)
+    root = RootMotion(obj, binding, timing, shots, existing, space)
+    mode = root.mode(root_motion)
     if root_motion == "ROOT" and mode != "ROOT":
         warnings.append(f"'{obj.name}' has no root bone, so the hips carry the travel.")
     keys_hips = joints is None or "pelvis" in joints
 
-    stage = placement or placement_of(obj, binding, *_watched(obj, binding, [shots[frame_start]]))
+    stage = placement or compute_placement(
+        obj, binding, *_stack_snapshots(obj, binding, [shots[frame_start]])
+    )
     kept = None
     if timing.keep:
-        seen = _watched(obj, binding, [shots[frame] for frame in timing.keep])
-        kept = stage.poses(figure, body_in_world(obj, binding, *seen))
+        seen = _stack_snapshots(obj, binding, [shots[frame] for frame in timing.keep])
+        kept = stage.poses(figure, compute_body_frames(obj, binding, *seen))
     plant = plant_feet and keys_hips
-    performance = perform(
+    performance = pose_figure(
         figure, motion, timing, stage, place=placement is None, plant=plant, kept=kept, pins=pins
     )
-    if mode == "IN_PLACE" and not carriers.rides(mode):
+    if mode == "IN_PLACE" and not root.rides(mode):
         performance = performance.in_place()
 
     from_rig = np.linalg.inv(figure.to_rig)
     track = stage.matrix @ performance.track @ from_rig
-    worlds, keys_object = carriers.worlds(mode, track, new_action)
-    known = _wanted_poses(obj, binding, performance.poses, np.linalg.inv(worlds) @ stage.matrix)
+    worlds, keys_object = root.worlds(mode, track, new_action)
+    known = _compute_poses(obj, binding, performance.poses, np.linalg.inv(worlds) @ stage.matrix)
     if mode == "ROOT":
-        known[str(binding.root)] = carriers.root_poses(track, worlds)
+        known[str(binding.root)] = root.root_poses(track, worlds)
     resting = {control.name for control in binding.controls if control.follow is Follow.REST}
-    solver = Solver(obj, shots[frame_start], known, resting)
+    solver = ChannelSolver(obj, shots[frame_start], known, resting)
 
     size = float(transforms.scale_of(figure.to_rig))
-    curves = CurveSet(obj, timing, shots, existing, carriers.seams(mode), _LEAST_MOVE * size)
+    curves = CurveSet(obj, timing, shots, existing, root.seams(mode), _LEAST_MOVE * size)
     pose_bones = obj.pose.bones
     if keys_hips and keys_object:
-        curves.add_object(carriers.object_bases(worlds))
+        curves.add_object(root.object_bases(worlds))
     if keys_hips and mode == "ROOT":
         curves.add(pose_bones[binding.root], *solver.basis(str(binding.root)), travels=True)
     for control in binding.chosen(joints):
@@ -140,7 +130,7 @@ def compute_keys(
             basis = shots[frame_start].bases[pose_bones.find(name)]
             curves.add_still(pose_bones[name], basis, travels=name == binding.root)
     if joints is None:
-        warnings += observed(obj, binding, known, curves.curves, timing.written)
+        warnings += check_limbs_follow(obj, binding, known, curves.curves, timing.written)
     warnings += performance.warnings + curves.warnings()
     name = figure.rig.names[figure.bones[0]]
     # In place between travelling seams, the hips are eased far from where they were posed.
@@ -149,12 +139,12 @@ def compute_keys(
     return Keys(timing.frames[timing.written], curves.curves, warnings, size, hips)
 
 
-def _watched(obj: Object, binding: Binding, shots: list[Snapshot]) -> tuple[Array, Array]:
-    picked = [obj.pose.bones.find(name) for name in watched(binding)]
+def _stack_snapshots(obj: Object, binding: Binding, shots: list[Snapshot]) -> tuple[Array, Array]:
+    picked = [obj.pose.bones.find(name) for name in list_read_bones(binding)]
     return np.array([s.world for s in shots]), np.array([s.poses[picked] for s in shots])
 
 
-def _wanted_poses(
+def _compute_poses(
     obj: Object, binding: Binding, poses: Poses, to_armature: Array
 ) -> dict[str, Array]:
     """By name, the (frames, 4, 4) poses of the body's bones and of their controls."""

@@ -6,7 +6,7 @@ from bpy.types import Object
 from bad_core.motion.rotations import Array
 
 
-def tolerance_of(obj: Object, data_path: str, angle: float) -> float:
+def convert_tolerance(obj: Object, data_path: str, angle: float) -> float:
     """How far a property's values may stray for the error of a turn by `angle`."""
     if data_path.endswith("rotation_quaternion"):
         return angle / 2
@@ -18,7 +18,7 @@ def tolerance_of(obj: Object, data_path: str, angle: float) -> float:
     return float(angle * scale * np.ptp(heads, axis=0).max() / 4)
 
 
-def needed_frames(
+def choose_frames(
     times: Array, values: Array, slopes: Array, required: Array, tolerance: float
 ) -> Array:
     """A mask of frames whose values and slopes, (components, frames), stand for all of them."""

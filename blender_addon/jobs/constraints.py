@@ -14,22 +14,22 @@ from bad_core.motion.skeleton import JOINT
 
 from .. import rig
 from ..keys.strips import playing_strips
-from ..properties.staging import LIMBS, constraints_on
-from ..rig.sampling import sample_target
-from .request import Request
-from .surroundings import Window
+from ..properties.character import LIMBS, find_constraints
+from ..rig.evaluated_pose import sample_target
+from .context_frames import ContextFrames
+from .options import Request
 
 _GROUND = [0, 2]
 _MET = 0.05  # metres
 
 
 @dataclass
-class Targets:
+class SceneConstraints:
     """The character's constraints, as far as one request is concerned."""
 
     obj: Object
     request: Request
-    window: Window
+    window: ContextFrames
     placement: rig.Placement
     new_clip: bool
     warnings: list[str] = field(default_factory=list)
@@ -42,14 +42,14 @@ class Targets:
                 raise BadMotionError(
                     f"The {_pin_words(pin)[0]} {_pin_words(pin)[1]} ends before it starts."
                 )
-        staging, found = self.obj.bad_motion, []
-        if staging.path and staging.path_end <= staging.path_start:
+        character, found = self.obj.bad_motion, []
+        if character.path and character.path_end <= character.path_start:
             raise BadMotionError(
-                f"The path '{staging.path.name}' must end after its start frame, "
-                f"{staging.path_start}."
+                f"The path '{character.path.name}' must end after its start frame, "
+                f"{character.path_start}."
             )
         build = {"waypoints": self._waypoint, "pins": self._pin, "path": self._path}
-        for kind, index, entry in constraints_on(self.obj, self.request.start, self.request.end):
+        for kind, index, entry in find_constraints(self.obj, self.request.start, self.request.end):
             if self._belongs_elsewhere(entry.action):
                 self.warnings.append(
                     f"The constraints of the action '{entry.action.name}' were left out. "
@@ -62,7 +62,7 @@ class Targets:
 
     def give_to(self, action: Action) -> None:
         """Note which action the constraints were used in, so that they don't steer other clips."""
-        for kind, index, entry in constraints_on(self.obj, self.request.start, self.request.end):
+        for kind, index, entry in find_constraints(self.obj, self.request.start, self.request.end):
             if (kind, index) in self._used and entry.action not in self._playing():
                 entry.action = action
 
@@ -109,9 +109,14 @@ class Targets:
         start, stop = frames.start - window.opening, frames.stop - window.opening
         return [Pin(pin.limb, start, stop, self._places(pin.target, list(frames)), name)]
 
-    def _path(self, staging: PropertyGroup) -> list[Constraint]:
+    def _path(self, character: PropertyGroup) -> list[Constraint]:
         """The stretch of the path that is covered during the window, at an even pace."""
-        curve, start, end, window = staging.path, staging.path_start, staging.path_end, self.window
+        curve, start, end, window = (
+            character.path,
+            character.path_start,
+            character.path_end,
+            self.window,
+        )
         frames = _within(window, start, end)
         if len(frames) < 2:
             return []
@@ -149,7 +154,7 @@ def _pin_words(pin: PropertyGroup) -> tuple[str, str]:
     return f"{limb} pin", f"from frame {pin.frame_start} to {pin.frame_end}"
 
 
-def _within(window: Window, start: int, end: int) -> range:
+def _within(window: ContextFrames, start: int, end: int) -> range:
     return range(max(start, window.first), min(end, window.last) + 1)
 
 

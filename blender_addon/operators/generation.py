@@ -1,26 +1,26 @@
-"""Generate, Inpaint and Variations, over a range or over prompt blocks."""
+"""Generate, Inpaint and Variations, over a range or over prompt blocks, and choosing a take."""
 
 from dataclasses import replace
 
-from bpy.props import BoolProperty
+from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Object, Operator
 
 from bad_core.errors import BadMotionError
 
 from .. import rig
-from ..jobs.request import Request, Step
-from ..jobs.running import Outcome, Steps
-from ..properties.settings import MAX_SEED, Options
-from ..properties.staging import active_block
-from .base import TaskOperator
+from ..jobs.options import Request, Step
+from ..jobs.runner import Outcome, Steps
+from ..properties.character import active_block
+from ..properties.settings import MAX_SEED, GenerateFields
+from .base import ArmatureOperator, TaskOperator
 
 
-class _Generating(TaskOperator, Options):
+class _GenerateOperator(TaskOperator, GenerateFields):
     def requests(self, obj: Object) -> list[Request]:
         raise NotImplementedError
 
     def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
-        from ..jobs.generating import animate
+        from ..jobs.generation import animate
 
         return animate(obj, self.requests(obj))
 
@@ -63,13 +63,13 @@ def _joints(obj: Object, part: str) -> tuple[str, ...] | None:
         return None if part == "ALL" else (part.lower(),)
     # Blender 5 moved the selection from the bone to the pose bone.
     bones = [pose if hasattr(pose, "select") else pose.bone for pose in obj.pose.bones]
-    joints = rig.joints_of(obj, [bone.name for bone in bones if bone.select])
+    joints = rig.find_moved_joints(obj, [bone.name for bone in bones if bone.select])
     if not joints:
         raise BadMotionError("No body bones are selected. Select the ones to redo in Pose Mode.")
     return tuple(joints)
 
 
-class BAD_MOTION_OT_generate(_Generating, Operator):
+class BAD_MOTION_OT_generate(_GenerateOperator, Operator):
     bl_idname = "bad_motion.generate"
     bl_label = "Generate"
     bl_description = (
@@ -81,7 +81,7 @@ class BAD_MOTION_OT_generate(_Generating, Operator):
         return [self.fresh_request(obj)]
 
 
-class BAD_MOTION_OT_inpaint(_Generating, Operator):
+class BAD_MOTION_OT_inpaint(_GenerateOperator, Operator):
     bl_idname = "bad_motion.inpaint"
     bl_label = "Inpaint"
     bl_description = (
@@ -93,7 +93,7 @@ class BAD_MOTION_OT_inpaint(_Generating, Operator):
         return [replace(self.request(obj), edit=True)]
 
 
-class BAD_MOTION_OT_variations(_Generating, Operator):
+class BAD_MOTION_OT_variations(_GenerateOperator, Operator):
     bl_idname = "bad_motion.variations"
     bl_label = "Variations"
     bl_description = (
@@ -107,7 +107,7 @@ class BAD_MOTION_OT_variations(_Generating, Operator):
         return [self.with_takes(replace(request, edit=not new_clip))]
 
 
-class BAD_MOTION_OT_generate_blocks(_Generating, Operator):
+class BAD_MOTION_OT_generate_blocks(_GenerateOperator, Operator):
     bl_idname = "bad_motion.generate_blocks"
     bl_label = "Generate Blocks"
     bl_description = "Generate every unlocked block, as one sequence with transitions"
@@ -117,12 +117,12 @@ class BAD_MOTION_OT_generate_blocks(_Generating, Operator):
         return super().obstacle(obj) if obj.bad_motion.blocks else "Add a block first."
 
     def requests(self, obj: Object) -> list[Request]:
-        from ..jobs.sequencing import requests_for_blocks
+        from ..jobs.generation import requests_for_blocks
 
         return requests_for_blocks(obj, self.request(obj))
 
 
-class BAD_MOTION_OT_redo_block(_Generating, Operator):
+class BAD_MOTION_OT_redo_block(_GenerateOperator, Operator):
     bl_idname = "bad_motion.redo_block"
     bl_label = "Redo Block"
 
@@ -148,3 +148,59 @@ class BAD_MOTION_OT_redo_block(_Generating, Operator):
         step = Step(block.prompt.strip(), block.frame_start, block.frame_end, seed)
         request = replace(self.request(obj), steps=(step,), edit=True)
         return [self.with_takes(request) if self.as_takes else request]
+
+
+class _TakeOperator(ArmatureOperator):
+    @classmethod
+    def obstacle(cls, obj: Object) -> str | None:
+        if obj.animation_data and obj.animation_data.use_tweak_mode:
+            return "Leave tweak mode first."
+        return None if obj.bad_motion.takes.actions else "Make some variations first."
+
+
+class BAD_MOTION_OT_show_take(_TakeOperator, Operator):
+    bl_idname = "bad_motion.show_take"
+    bl_label = "Show Take"
+    # Looking is no edit: one undo takes all the variations back.
+    bl_options: set[str] = set()
+
+    number: IntProperty(name="Take", description="From 1; 0 is what was there before", min=0)
+
+    @classmethod
+    def description(cls, _context: Context, properties: Operator) -> str:
+        return f"Play take {properties.number}" if properties.number else "Play the old animation"
+
+    def act(self, _context: Context, obj: Object) -> None:
+        from ..jobs.output import show_take
+
+        if self.number > (count := len(obj.bad_motion.takes.actions)):
+            raise BadMotionError(f"There is no take {self.number}: there are {count}.")
+        show_take(obj, self.number)
+
+
+class BAD_MOTION_OT_keep_take(_TakeOperator, Operator):
+    bl_idname = "bad_motion.keep_take"
+    bl_label = "Keep"
+    bl_description = "Keep the take that is playing, and delete the others"
+
+    @classmethod
+    def obstacle(cls, obj: Object) -> str | None:
+        chosen = obj.bad_motion.takes.shown
+        return super().obstacle(obj) or (None if chosen else "Show the take to keep first.")
+
+    def act(self, context: Context, obj: Object) -> None:
+        from ..jobs.output import keep_shown_take
+
+        context.scene.bad_motion.seed = keep_shown_take(obj)
+
+
+class BAD_MOTION_OT_discard_takes(_TakeOperator, Operator):
+    bl_idname = "bad_motion.discard_takes"
+    bl_label = "Discard"
+    bl_description = "Delete all the takes, and go back to what was there. Keys that you set stay"
+
+    def act(self, _context: Context, obj: Object) -> None:
+        from ..jobs.output import discard_takes
+
+        for warning in discard_takes(obj):
+            self.report({"WARNING"}, warning)

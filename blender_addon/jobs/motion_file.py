@@ -7,11 +7,11 @@ from bpy.types import Object
 from bad_core import Motion
 
 from .. import rig
-from ..properties.staging import check_unlocked, check_version
-from .delivery import Piece, deliver
-from .request import Keying
-from .running import Outcome, Steps
-from .surroundings import check_time
+from ..properties.character import check_unlocked, check_version
+from .context_frames import check_time
+from .options import Keying
+from .output import Segment, write_segments
+from .runner import Outcome, Steps
 
 
 def apply_file(
@@ -34,8 +34,8 @@ def apply_file(
     if keying.destination != "NEW":
         check_time(obj, start, end)
         check_unlocked(obj, start, end)
-    delivery = deliver(obj, [Piece(keys)], keying, path.stem, False)
-    place = " in an NLA strip" if delivery.destination == "STRIP" else ""
+    written = write_segments(obj, [Segment(keys)], keying, path.stem, False)
+    place = " in an NLA strip" if written.destination == "STRIP" else ""
     return Outcome(
-        f"Applied {path.name} to frames {start} to {end}{place}", tuple(delivery.warnings)
+        f"Applied {path.name} to frames {start} to {end}{place}", tuple(written.warnings)
     )

@@ -13,16 +13,16 @@ from bad_core.motion.blending import concatenate
 from bad_core.motion.clip import FPS
 
 from .. import rig
-from ..keys import survey
-from .request import Request
-from .running import Steps
+from ..keys.coverage import animated_span, body_curves
+from .options import Request
+from .runner import Steps
 
 _CONTEXT_SECONDS = 2
 _FRAMES_A_STEP = 24
 
 
 @dataclass(frozen=True)
-class Window:
+class ContextFrames:
     """Scene frames: `first` to `last` are new, and `opening` to `closing` are sent to the model."""
 
     opening: int
@@ -46,7 +46,7 @@ def check_time(obj: Object, start: int, end: int) -> None:
     render = bpy.context.scene.render
     if render.frame_map_old == render.frame_map_new:
         return
-    span = survey.animated_span(obj, survey.body_curves(obj, rig.bones_of(obj)))
+    span = animated_span(obj, body_curves(obj, rig.find_keyed_bones(obj)))
     if span and (span[0] < start or span[1] > end):
         raise BadMotionError(
             f"With Time Stretching, the keys on frames {start} to {end} play on other frames. "
@@ -54,7 +54,9 @@ def check_time(obj: Object, start: int, end: int) -> None:
         )
 
 
-def window_of(request: Request, span: tuple[float, float] | None, fps: float) -> Window:
+def find_context_frames(
+    request: Request, span: tuple[float, float] | None, fps: float
+) -> ContextFrames:
     """Where the range meets the animation that covers `span`.
 
     Inside that animation the range's own end frames are the seams and stay as they are, so that
@@ -75,11 +77,11 @@ def window_of(request: Request, span: tuple[float, float] | None, fps: float) ->
             f"Frames {request.start} and {request.end} join the animation around them, and there "
             "is no frame between. Choose a longer range."
         )
-    return Window(opening, first, last, closing)
+    return ContextFrames(opening, first, last, closing)
 
 
-def read_window(
-    obj: Object, window: Window, placement: rig.Placement, fps: float, inside: bool
+def read_context(
+    obj: Object, window: ContextFrames, placement: rig.Placement, fps: float, inside: bool
 ) -> Steps[Motion]:
     """The window at the scene's rate. Unless its `inside` is wanted, a held pose stands for it."""
     if inside:

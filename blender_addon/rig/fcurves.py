@@ -1,5 +1,6 @@
-"""From locations and rotations to the curves that an armature's bones take."""
+"""The curves that an armature has, and new ones that continue them."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,8 +13,8 @@ from bad_core.retarget import transforms
 from bad_core.retarget.channels import rotation_values
 
 from ..keys import Curve
-from .existing import driven_paths, keyed_spread
-from .sampling import Snapshot
+from ..keys.strips import playing_curves
+from .evaluated_pose import Snapshot
 from .timing import Timing
 
 _OBJECT_GROUP = "Root Motion"
@@ -55,7 +56,7 @@ class CurveSet:
         timing, name = self.timing, rotation_property(owner)
         is_object = owner == self.obj
         place = -1 if is_object else self.obj.pose.bones.find(owner.name)
-        location, rotation = self._joined(place, location, rotation)
+        location, rotation = self._join(place, location, rotation)
         frame = self.seams[0] if self.seams else timing.start
         present = self.shots[frame].channels
         at = frame - int(timing.frames[0])
@@ -79,7 +80,7 @@ class CurveSet:
         An unlinked action leaves its stretch behind, which in a leg would make the foot slide.
         """
         curves = self.existing.get(bone.path_from_id("scale"), [])
-        stretch = max(keyed_spread(curves), np.ptp(self._scale(bone, self.timing.start)))
+        stretch = max(measure_spread(curves), np.ptp(self._scale(bone, self.timing.start)))
         if (curves or bears_weight) and stretch > 1e-3:
             self.add_scale(bone, np.ones(len(self.timing.frames)))
 
@@ -115,7 +116,7 @@ class CurveSet:
         rotations = np.array(delta.to_matrix()).T @ transforms.rotation_of(unscaled)
         return bases[:, :3, 3] - obj.delta_location[:], rotations
 
-    def _joined(self, place: int, location: Array, rotation: Array) -> tuple[Array, Array]:
+    def _join(self, place: int, location: Array, rotation: Array) -> tuple[Array, Array]:
         """Ease into the present channels at the seams: several controls can give the same pose."""
         timing = self.timing
         if not self.seams:
@@ -145,3 +146,27 @@ class CurveSet:
             if changes and (locks[index] if len(present) == 3 else all(locks)):
                 self._locked.add(owner.name)
             self.curves.append(Curve(path, index, group, column))
+
+
+def curves_by_path(obj: Object) -> dict[str, list[FCurve]]:
+    """The curves of the action and of the NLA strips that play."""
+    curves = defaultdict(list)
+    for curve in playing_curves(obj):
+        curves[curve.data_path].append(curve)
+    return dict(curves)
+
+
+def measure_spread(curves: list[FCurve]) -> float:
+    """The most that any of the curves' keys differ from one another."""
+    spreads = [0.0]
+    for curve in curves:
+        keys = curve.keyframe_points or curve.sampled_points
+        points = np.empty(2 * len(keys), dtype=np.float32)
+        keys.foreach_get("co", points)
+        spreads += [float(np.ptp(points[1::2]))] if len(points) else []
+    return max(spreads)
+
+
+def driven_paths(obj: Object) -> set[tuple[str, int]]:
+    drivers = obj.animation_data.drivers if obj.animation_data else ()
+    return {(driver.data_path, driver.array_index) for driver in drivers if not driver.mute}

@@ -28,8 +28,8 @@ Steps: TypeAlias = Generator["Job[Any] | None", None, T]
 """Yields None to let the interface breathe, or a job to wait for. Only its last step writes."""
 
 
-class Run:
-    active: ClassVar["Run | None"] = None
+class TaskRunner:
+    active: ClassVar["TaskRunner | None"] = None
     """The run that the interface is waiting for."""
     warnings: ClassVar[dict[int, tuple[str, ...]]] = {}
     """Those of the last run, for the panel, by the `session_uid` of its armature."""
@@ -39,7 +39,7 @@ class Run:
         self._armature, self._scene = obj.session_uid, bpy.context.scene.session_uid
         self._task = task
         self._job: Job[Any] | None = None
-        self.cancelled, Run.warnings = False, {}
+        self.cancelled, TaskRunner.warnings = False, {}
 
     @property
     def progress(self) -> float:
@@ -74,7 +74,7 @@ class Run:
             self._job = next(self._task) or self._job
         except StopIteration as stop:
             outcome: Outcome = stop.value
-            Run.warnings = {self._armature: outcome.warnings}
+            TaskRunner.warnings = {self._armature: outcome.warnings}
             return outcome
         return None
 
@@ -93,15 +93,15 @@ def _out_of_edit_mode() -> Iterator[None]:
 
 
 def cancel_active() -> None:
-    if Run.active:
-        Run.active.cancel()
-        Run.active = None
+    if TaskRunner.active:
+        TaskRunner.active.cancel()
+        TaskRunner.active = None
 
 
 @persistent
 def _forget_run(*_args: object) -> None:
     cancel_active()
-    Run.warnings = {}
+    TaskRunner.warnings = {}
 
 
 _DATA_IS_REPLACED = ("load_pre", "undo_pre", "redo_pre")

@@ -33,12 +33,12 @@ def _redraw(_owner: PropertyGroup, context: Context) -> None:
         area.tag_redraw()
 
 
-class Span:
+class FrameFields:
     frame_start: _Int(name="Start", description="First frame", default=1, update=_redraw)
     frame_end: _Int(name="End", description="Last frame", default=48, update=_redraw)
 
 
-class Block(Span, PropertyGroup):
+class BlockProperties(FrameFields, PropertyGroup):
     prompt: _String(
         name="Prompt",
         description="What the character does in this block. With none, it is a transition",
@@ -77,11 +77,11 @@ class Block(Span, PropertyGroup):
 
     @property
     def constraints(self) -> str:
-        found = constraints_on(self.id_data, self.frame_start, self.frame_end)
+        found = find_constraints(self.id_data, self.frame_start, self.frame_end)
         return fingerprint((kind, entry) for kind, _, entry in found)
 
 
-class Scoped:
+class ActionField:
     action: _Pointer(
         type=Action,
         name="Action",
@@ -89,7 +89,7 @@ class Scoped:
     )
 
 
-class Waypoint(Scoped, PropertyGroup):
+class WaypointProperties(ActionField, PropertyGroup):
     target: _Pointer(type=Object, name="Target", description="The object that the hips pass over")
     frame: _Int(name="Frame", description="When the character is there", update=_redraw)
     face: _Bool(
@@ -98,21 +98,21 @@ class Waypoint(Scoped, PropertyGroup):
     )
 
 
-class Pin(Scoped, Span, PropertyGroup):
+class PinProperties(ActionField, FrameFields, PropertyGroup):
     limb: _Enum(name="Limb", description="The hand or foot to hold", items=LIMBS, update=_redraw)
     target: _Pointer(
         type=Object, name="Target", description="The object that is held. It may be animated"
     )
 
 
-class Take(PropertyGroup):
+class TakeProperties(PropertyGroup):
     action: _Pointer(type=Action)
     slot: _String()
     seed: _Int()
 
 
-class Takes(PropertyGroup):
-    actions: _Collection(type=Take)
+class TakesProperties(PropertyGroup):
+    actions: _Collection(type=TakeProperties)
     shown: _Int()
     edited: _Pointer(type=Action)
     backup: _Pointer(type=Action)
@@ -128,25 +128,25 @@ class Takes(PropertyGroup):
     """JSON: the prompt and range, for the block that keeping a take records."""
 
 
-def _is_curve(_staging: PropertyGroup, obj: Object) -> bool:
+def _is_curve(_character: PropertyGroup, obj: Object) -> bool:
     return bool(obj.type == "CURVE")
 
 
-def _time_path(staging: PropertyGroup, context: Context) -> None:
-    staging.action = None
-    if staging.path_start == staging.path_end:
+def _time_path(character: PropertyGroup, context: Context) -> None:
+    character.action = None
+    if character.path_start == character.path_end:
         settings = context.scene.bad_motion
-        staging.path_start, staging.path_end = settings.frame_start, settings.frame_end
+        character.path_start, character.path_end = settings.frame_start, settings.frame_end
 
 
-class Staging(Scoped, PropertyGroup):
+class CharacterProperties(ActionField, PropertyGroup):
     """Its own `action` is that of the path."""
 
     version: _Int()
-    blocks: _Collection(type=Block)
+    blocks: _Collection(type=BlockProperties)
     active_block: _Int(name="Block", description="The block being edited", update=_redraw)
-    waypoints: _Collection(type=Waypoint)
-    pins: _Collection(type=Pin)
+    waypoints: _Collection(type=WaypointProperties)
+    pins: _Collection(type=PinProperties)
     path: _Pointer(
         type=Object,
         name="Path",
@@ -156,10 +156,10 @@ class Staging(Scoped, PropertyGroup):
     )
     path_start: _Int(name="Start", description="When the character is at the start of the path")
     path_end: _Int(name="End", description="When the character reaches the end of the path")
-    takes: props.PointerProperty(type=Takes, override={"LIBRARY_OVERRIDABLE"})
+    takes: props.PointerProperty(type=TakesProperties, override={"LIBRARY_OVERRIDABLE"})
 
 
-def armature_of(context: Context) -> Object | None:
+def find_armature(context: Context) -> Object | None:
     """The active armature, or the one that deforms the active mesh."""
     obj = context.view_layer.objects.active
     return obj and (obj if obj.type == "ARMATURE" else obj.find_armature())
@@ -172,43 +172,43 @@ def check_version(obj: Object) -> None:
         )
 
 
-def staging_to_change(obj: Object) -> Staging:
+def open_for_change(obj: Object) -> CharacterProperties:
     check_version(obj)
     migrate_blocks(obj)
     for stored in (obj, bpy.context.scene):
         if stored.is_editable:
             stored.bad_motion.version = VERSION
-    staging: Staging = obj.bad_motion
-    return staging
+    character: CharacterProperties = obj.bad_motion
+    return character
 
 
 def migrate_blocks(obj: Object) -> None:
     """Version 1 did not note a block's constraints, so they are taken to be the present ones."""
-    staging, data = obj.bad_motion, obj.animation_data
-    action = staging.takes.original if staging.takes.before else data and data.action
-    for block in staging.blocks if staging.version == 1 and obj.is_editable else ():
+    character, data = obj.bad_motion, obj.animation_data
+    action = character.takes.original if character.takes.before else data and data.action
+    for block in character.blocks if character.version == 1 and obj.is_editable else ():
         if block.made_with and not block.made_through:
             block.made_through, block.made_through_poses = block.constraints, block.poses
-            for _, _, entry in constraints_on(obj, block.frame_start, block.frame_end):
+            for _, _, entry in find_constraints(obj, block.frame_start, block.frame_end):
                 entry.action = action
 
 
-def constraints_on(obj: Object, start: int, end: int) -> Iterator[tuple[str, int, PropertyGroup]]:
+def find_constraints(obj: Object, start: int, end: int) -> Iterator[tuple[str, int, PropertyGroup]]:
     """The kind, index and entry of each constraint that falls on those frames."""
-    staging = obj.bad_motion
-    for index, waypoint in enumerate(staging.waypoints):
+    character = obj.bad_motion
+    for index, waypoint in enumerate(character.waypoints):
         if start <= waypoint.frame <= end:
             yield "waypoints", index, waypoint
-    for index, pin in enumerate(staging.pins):
+    for index, pin in enumerate(character.pins):
         if pin.frame_start <= end and pin.frame_end >= start:
             yield "pins", index, pin
-    if staging.path and staging.path_start <= end and staging.path_end >= start:
-        yield "path", 0, staging
+    if character.path and character.path_start <= end and character.path_end >= start:
+        yield "path", 0, character
 
 
 def remove_entry(obj: Object, kind: str, index: int) -> None:
     try:
-        getattr(staging_to_change(obj), kind).remove(index)
+        getattr(open_for_change(obj), kind).remove(index)
     except TypeError:
         raise BadMotionError(
             f"'{obj.name}' has this from its library file, and an override can't remove it. "
@@ -216,17 +216,17 @@ def remove_entry(obj: Object, kind: str, index: int) -> None:
         ) from None
 
 
-def active_block(obj: Object) -> Block | None:
+def active_block(obj: Object) -> BlockProperties | None:
     blocks, index = obj.bad_motion.blocks, obj.bad_motion.active_block
     return blocks[index] if 0 <= index < len(blocks) else None
 
 
-def overlapping(obj: Object, start: int, end: int) -> list[Block]:
+def find_blocks(obj: Object, start: int, end: int) -> list[BlockProperties]:
     return [b for b in obj.bad_motion.blocks if b.frame_start <= end and b.frame_end >= start]
 
 
 def check_unlocked(obj: Object, start: int, end: int) -> None:
-    for block in overlapping(obj, start, end):
+    for block in find_blocks(obj, start, end):
         if block.locked:
             raise BadMotionError(
                 f"The block '{block.prompt}' on frames {block.frame_start} to {block.frame_end} "
@@ -241,13 +241,13 @@ def record_block(
 
     With `posed` off it is known to hold no key poses, which saves looking.
     """
-    staging, found = staging_to_change(obj), overlapping(obj, start, end)
+    character, found = open_for_change(obj), find_blocks(obj, start, end)
     # A block takes in a gap of one frame before it, which is too short to be a transition.
     same = [b for b in found if b.frame_start - start in (0, 1) and b.frame_end == end]
     if not found:
-        block = staging.blocks.add()
+        block = character.blocks.add()
         block.frame_start, block.frame_end = start, end
-        staging.active_block = len(staging.blocks) - 1
+        character.active_block = len(character.blocks) - 1
     elif found == same and not found[0].locked:
         block = found[0]
     else:

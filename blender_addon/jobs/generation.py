@@ -15,13 +15,14 @@ from bad_core.errors import BadMotionError
 from bad_core.request import GROUPS
 
 from .. import rig, runtime
-from ..keys import survey
-from ..properties.staging import check_unlocked, check_version, record_block
-from .delivery import Piece, deliver, offer_takes
-from .request import Request, check_range
-from .running import Outcome, Steps
-from .surroundings import Window, check_time, read_window, window_of
-from .targets import Targets
+from ..keys.coverage import animated_span, body_curves, has_keys
+from ..keys.key_poses import find_key_poses
+from ..properties.character import check_unlocked, check_version, record_block
+from .constraints import SceneConstraints
+from .context_frames import ContextFrames, check_time, find_context_frames, read_context
+from .options import Request, Step, check_range
+from .output import Segment, offer_takes, write_segments
+from .runner import Outcome, Steps
 
 if TYPE_CHECKING:
     from bad_core.worker import Job
@@ -31,10 +32,10 @@ if TYPE_CHECKING:
 class _Result:
     request: Request
     """As it was carried out: with its length settled."""
-    takes: list[Piece]
+    takes: list[Segment]
     builds_on_old: bool
     ends_in_cut: bool
-    targets: Targets
+    targets: SceneConstraints
 
 
 def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
@@ -50,13 +51,13 @@ def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
     info = runtime.client().info
     model = f"{info['model']} ({info['fingerprint']})" if info else ""
     if request.takes > 1:
-        delivery = offer_takes(obj, results[0].takes, request, edit, model)
+        written = offer_takes(obj, results[0].takes, request, edit, model)
     else:
-        pieces = [result.takes[0] for result in results]
-        delivery = deliver(obj, pieces, request.keying, request.title, edit)
-    warnings = delivery.warnings
+        segments = [result.takes[0] for result in results]
+        written = write_segments(obj, segments, request.keying, request.title, edit)
+    warnings = written.warnings
     for result in results:
-        result.targets.give_to(delivery.action)
+        result.targets.give_to(written.action)
         warnings += result.targets.warnings
         # A block's prompt stands for the whole body.
         for step in result.request.steps if request.takes == 1 and not request.joints else ():
@@ -64,30 +65,32 @@ def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
             record_block(obj, step.start, step.end, step.prompt, step.seed, model, posed)
     if request.fit_length:
         bpy.context.scene.bad_motion.frame_end = request.end
-    return Outcome(_summary(results, delivery.destination), tuple(dict.fromkeys(warnings)))
+    return Outcome(_summarise(results, written.destination), tuple(dict.fromkeys(warnings)))
 
 
 def _compute(obj: Object, request: Request) -> Steps[_Result]:
     fps = rig.scene_fps(bpy.context.scene)
     if request.fit_length:
-        request = yield from _with_usual_length(request, fps)
+        request = yield from _fit_length(request, fps)
     check_range(request.start, request.end, fps)
     joints = request.joints and [j for part in request.joints for j in GROUPS.get(part, (part,))]
-    body = survey.body_curves(obj, rig.bones_of(obj))
+    body = body_curves(obj, rig.find_keyed_bones(obj))
 
     # A new clip owes nothing to the action that happens to be assigned.
     clean_slate = request.keying.destination == "NEW" and not request.edit and not joints
-    span = None if clean_slate else survey.animated_span(obj, body)
-    window = window_of(request, span, fps)
+    span = None if clean_slate else animated_span(obj, body)
+    window = find_context_frames(request, span, fps)
     poses = []
     if request.keep_key_poses and not clean_slate:
-        poses = survey.poses_of(obj, rig.bones_of(obj, joints), window.first, window.last, fps)
+        poses = find_key_poses(
+            obj, rig.find_keyed_bones(obj, joints), window.first, window.last, fps
+        )
     if not clean_slate:
         check_time(obj, request.start, request.end)
         check_unlocked(obj, request.start, request.end)
 
-    placement = rig.standing_place(obj, window.first - window.joins[0])
-    targets = Targets(obj, request, window, placement, clean_slate)
+    placement = rig.find_placement(obj, [window.first - window.joins[0]])
+    targets = SceneConstraints(obj, request, window, placement, clean_slate)
     constraints = targets.constraints()
     if not any(step.prompt for step in request.steps) and not (
         constraints or poses or (request.edit and span)
@@ -101,7 +104,7 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
     # Motion with no prompt is an in-between, which starts from the character as it is.
     unprompted = not all(step.prompt for step in request.steps) and not request.loop
     if joints or unprompted or any(window.joins):
-        source = yield from read_window(obj, window, placement, fps, inside=bool(joints))
+        source = yield from read_context(obj, window, placement, fps, inside=bool(joints))
 
     job = _submit(request, window, source, constraints, fps)
     yield job
@@ -123,13 +126,13 @@ def _compute(obj: Object, request: Request) -> Steps[_Result]:
             new_action=clean_slate,
         )
         keys.warnings.extend(job.warnings)
-        takes.append(Piece(keys, window.joins, poses, request.loop))
+        takes.append(Segment(keys, window.joins, poses, request.loop))
         yield None
     cut = span is not None and span[1] > request.end and not window.joins[1]
     return _Result(request, takes, not clean_slate, cut, targets)
 
 
-def _with_usual_length(request: Request, fps: float) -> Steps[Request]:
+def _fit_length(request: Request, fps: float) -> Steps[Request]:
     (step,) = request.steps
     job = runtime.client().usual_seconds(step.prompt)
     yield job
@@ -138,7 +141,7 @@ def _with_usual_length(request: Request, fps: float) -> Steps[Request]:
 
 def _submit(
     request: Request,
-    window: Window,
+    window: ContextFrames,
     source: Motion | None,
     constraints: list[Constraint],
     fps: float,
@@ -159,7 +162,7 @@ def _submit(
     return runtime.client().run(requests)
 
 
-def _summary(results: list[_Result], destination: str) -> str:
+def _summarise(results: list[_Result], destination: str) -> str:
     request = results[0].request
     ranges = ", ".join(f"{result.request.start} to {result.request.end}" for result in results)
     message = f"Made {request.takes} takes of" if request.takes > 1 else "Animated"
@@ -171,3 +174,41 @@ def _summary(results: list[_Result], destination: str) -> str:
     if results[-1].ends_in_cut:
         message += ". It cuts to the animation that follows; Inpaint would join it"
     return message
+
+
+def requests_for_blocks(obj: Object, template: Request) -> list[Request]:
+    """One request for each unbroken run of unlocked blocks.
+
+    An empty gap between two of them becomes a transition. Locked blocks, and gaps that are
+    animated already, stay and are joined.
+    """
+    blocks = sorted(obj.bad_motion.blocks, key=lambda block: block.frame_start)
+    for block in blocks:
+        if block.frame_end <= block.frame_start:
+            raise BadMotionError(f"The block '{block.prompt}' must end after it starts.")
+    for earlier, later in pairwise(blocks):
+        if later.frame_start <= earlier.frame_end:
+            raise BadMotionError(
+                f"The blocks '{earlier.prompt}' and '{later.prompt}' overlap at frame "
+                f"{later.frame_start}. Move one of them."
+            )
+    body = body_curves(obj, rig.find_keyed_bones(obj))
+    runs: list[list[Step]] = []
+    for previous, block in pairwise([None, *blocks]):
+        if block is None or block.locked:
+            continue
+        step = Step(block.prompt.strip(), block.frame_start, block.frame_end, block.seed)
+        if previous is None or previous.locked:
+            runs.append([step])
+        elif (gap := Step("", previous.frame_end + 1, step.start - 1, step.seed)).end <= gap.start:
+            runs[-1].append(step._replace(start=gap.start))
+        elif has_keys(obj, body, gap.start, gap.end):
+            runs.append([step])
+        else:
+            runs[-1] += [gap, step]
+    if not runs:
+        raise BadMotionError("Every block is locked. Unlock one, or add another.")
+    # The last block ends wherever it leads; the others arrive where the next one starts.
+    return [
+        replace(template, steps=tuple(run), edit=run[-1].end < blocks[-1].frame_end) for run in runs
+    ]

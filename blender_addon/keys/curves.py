@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from bpy.types import ActionChannelbag, FCurve, Object
@@ -11,23 +12,33 @@ from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 
 from .actions import action_time, current_channels, ensure_curve, writable_channels
-from .curve import Curve
-from .cutting import AFTER, BEFORE, cut, keyed_values
-from .points import (
+from .cuts import AFTER, BEFORE, cut, evaluate_keys
+from .decimation import choose_frames, convert_tolerance
+from .keyframes import (
     CODES,
     SAME_FRAME,
-    Keys,
+    KeyTable,
     aim_handles,
-    generated_keys,
     index_after,
     index_at,
     made_by_user,
+    make_keys,
     read_keys,
     replace_keys,
 )
-from .thinning import needed_frames, tolerance_of
 
 _STEP = CODES["interpolation"]["CONSTANT"]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    data_path: str
+    index: int
+    group: str
+    values: Array
+    """One value a frame."""
+    interpolation: str = "LINEAR"
+    """"CONSTANT" for a switch, which is then keyed only at its ends and where it changes."""
 
 
 class PlaybackError(BadMotionError):
@@ -55,15 +66,15 @@ def write_curves(
     times, poses = _action_times(obj, frames), _action_times(obj, key_poses)
     if times[0] > times[-1]:
         raise BadMotionError("The tweaked strip plays backwards. Turn Reversed off to key it.")
-    curves, warnings = (curves, []) if channels else unlocked(obj, curves)
+    curves, warnings = (curves, []) if channels else drop_locked(obj, curves)
     properties = _by_property(curves, times)
     channels = channels or writable_channels(obj)
     sides = _kept_sides(obj, _existing(channels, curves), times, joins, keeps)
     is_new = not channels.fcurves
     for path, components in properties.items():
         fcurves = [ensure_curve(channels, path, curve.index, curve.group) for curve in components]
-        tables = _keys_of(
-            times, components, poses, tolerance and tolerance_of(obj, path, tolerance)
+        tables = _make_tables(
+            times, components, poses, tolerance and convert_tolerance(obj, path, tolerance)
         )
         for fcurve in fcurves:
             if sides and not fcurve.keyframe_points:
@@ -72,7 +83,7 @@ def write_curves(
             for keys in tables:
                 keys["interpolation"][-1] = _STEP
         for fcurve, keys in zip(fcurves, tables, strict=True):
-            _credit_user(fcurve, keys, poses)
+            _restore_ownership(fcurve, keys, poses)
             if is_new:  # A strip that covers the user's poses carries them on.
                 keys["type"][np.isin(keys["co"][:, 0], poses)] = CODES["type"]["KEYFRAME"]
             _splice(fcurve, keys, sides)
@@ -81,7 +92,7 @@ def write_curves(
     return warnings
 
 
-def unlocked(obj: Object, curves: Sequence[Curve]) -> tuple[list[Curve], list[str]]:
+def drop_locked(obj: Object, curves: Sequence[Curve]) -> tuple[list[Curve], list[str]]:
     """The curves of the properties that are not locked in the action, and a warning if any are."""
     locked = {
         fcurve.data_path
@@ -135,12 +146,14 @@ def _kept_sides(
 
 def _key_still_value(obj: Object, fcurve: FCurve, frame: float) -> None:
     value = np.ravel(obj.path_resolve(fcurve.data_path))[[fcurve.array_index]]
-    keys = generated_keys(np.array([frame]), value, "LINEAR", "AUTO_CLAMPED")
+    keys = make_keys(np.array([frame]), value, "LINEAR", "AUTO_CLAMPED")
     aim_handles(keys, np.zeros(1))
     replace_keys(fcurve, 0, 0, keys)
 
 
-def _keys_of(times: Array, components: list[Curve], poses: Array, tolerance: float) -> list[Keys]:
+def _make_tables(
+    times: Array, components: list[Curve], poses: Array, tolerance: float
+) -> list[KeyTable]:
     """One table a component, all on the same frames."""
     values = np.array([curve.values for curve in components], float)
     slopes = np.gradient(values, times, axis=1) if len(times) > 1 else np.zeros_like(values)
@@ -149,29 +162,29 @@ def _keys_of(times: Array, components: list[Curve], poses: Array, tolerance: flo
     if interpolation == "CONSTANT":
         chosen[1:] |= np.diff(values).any(axis=0)
     elif tolerance:
-        chosen = needed_frames(times, values, slopes, chosen, tolerance)
+        chosen = choose_frames(times, values, slopes, chosen, tolerance)
         interpolation, handles = "BEZIER", "ALIGNED"
     else:
         chosen[:] = True
-    tables = [generated_keys(times[chosen], row[chosen], interpolation, handles) for row in values]
+    tables = [make_keys(times[chosen], row[chosen], interpolation, handles) for row in values]
     for keys, row in zip(tables, slopes, strict=True):
         aim_handles(keys, row[chosen])
     return tables
 
 
-def _turns_over(fcurves: list[FCurve], tables: list[Keys], frame: float) -> bool:
+def _turns_over(fcurves: list[FCurve], tables: list[KeyTable], frame: float) -> bool:
     """Whether the old curves go on with the same rotation written another way, as after a spin.
 
     Interpolating from one to the other would take the long way round.
     """
     new = np.array([keys["co"][-1, 1] for keys in tables])
-    old = np.array([keyed_values(fcurve, [frame])[0] for fcurve in fcurves])
+    old = np.array([evaluate_keys(fcurve, [frame])[0] for fcurve in fcurves])
     if fcurves[0].data_path.endswith("rotation_quaternion"):
         return bool(new @ old < 0)
     return "rotation" in fcurves[0].data_path.rpartition(".")[2] and np.abs(new - old).max() > 3
 
 
-def _credit_user(fcurve: FCurve, keys: Keys, poses: Array) -> None:
+def _restore_ownership(fcurve: FCurve, keys: KeyTable, poses: Array) -> None:
     """Hand the new keys that stand in for the user's back to the user."""
     for frame in poses:
         old = read_keys(fcurve, index_at(fcurve, frame - 0.5), index_at(fcurve, frame + 0.5))
@@ -187,7 +200,7 @@ def _credit_user(fcurve: FCurve, keys: Keys, poses: Array) -> None:
                 key["interpolation"] = theirs["interpolation"]
 
 
-def _splice(fcurve: FCurve, keys: Keys, sides: dict[int, float]) -> None:
+def _splice(fcurve: FCurve, keys: KeyTable, sides: dict[int, float]) -> None:
     cut(fcurve, sides)
     start = index_after(fcurve, sides[BEFORE]) if BEFORE in sides else 0
     stop = index_at(fcurve, sides[AFTER]) if AFTER in sides else len(fcurve.keyframe_points)

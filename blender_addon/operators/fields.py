@@ -14,8 +14,8 @@ from bad_core.model.config import OFFERED_KINDS
 from bad_core.paths import MODEL_CONFIG, model_place
 
 from .. import runtime
-from ..properties.staging import active_block, armature_of
-from ..redrawing import redraw
+from ..properties.character import active_block, find_armature
+from ..redraw import redraw
 from .base import ArmatureOperator, TaskOperator
 
 _SOURCES = (
@@ -27,7 +27,7 @@ _SOURCES = (
 
 
 def _range_from(source: str, context: Context, obj: Object) -> tuple[int, int] | None:
-    from ..keys.survey import selected_span
+    from ..keys.coverage import selected_span
 
     scene, block = context.scene, active_block(obj)
     if source == "KEYS":
@@ -62,7 +62,7 @@ class BAD_MOTION_OT_inpaint_selection(ArmatureOperator, Operator):
     obstacle = TaskOperator.obstacle
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
-        obj, settings = armature_of(context), context.scene.bad_motion
+        obj, settings = find_armature(context), context.scene.bad_motion
         ranges = (_range_from(source, context, obj) for source in ("PREVIEW", "KEYS", "BLOCK"))
         if (found := next(filter(None, ranges), None)) is None:
             self.report({"ERROR"}, "Select keys, set a preview range or pick a block first.")

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from bpy.types import FCurve, Keyframe
 
-from .points import (
+from .keyframes import (
     SAME_FRAME,
     aim_handles,
-    generated_keys,
     index_at,
+    make_keys,
     mark_generated,
     replace_keys,
 )
@@ -17,7 +17,7 @@ from .points import (
 BEFORE, AFTER = -1, 1
 
 
-def keyed_values(fcurve: FCurve, frames: Iterable[float]) -> list[float]:
+def evaluate_keys(fcurve: FCurve, frames: Iterable[float]) -> list[float]:
     """What the keys alone give: modifiers would otherwise count twice."""
     active = [modifier for modifier in fcurve.modifiers if not modifier.mute]
     for modifier in active:
@@ -44,7 +44,7 @@ def _secure_slopes(fcurve: FCurve, cuts: dict[int, float]) -> None:
         if len(points) < 2 or (points[inner].co.x - frame) * kept < SAME_FRAME:
             outermost = kept * max(kept * frame, kept * points[end].co.x)
             frames = sorted([outermost + kept, outermost + 2 * kept])
-            pairs.append((kept, frames, keyed_values(fcurve, frames)))
+            pairs.append((kept, frames, evaluate_keys(fcurve, frames)))
     for kept, frames, values in pairs:
         _extend(fcurve, kept, frames, values)
 
@@ -64,7 +64,7 @@ def split(fcurve: FCurve, frame: float) -> None:
     if index < len(points) and points[index].co.x < frame + SAME_FRAME:
         _freeze(points[index])
         return
-    values = keyed_values(fcurve, [frame])
+    values = evaluate_keys(fcurve, [frame])
     if index in (0, len(points)):
         _extend(fcurve, AFTER if index else BEFORE, [frame], values)
         return
@@ -90,14 +90,14 @@ def _bake_easing(fcurve: FCurve, index: int, frame: float) -> None:
     first, last = points[index - 1].co.x + SAME_FRAME, points[index].co.x - SAME_FRAME
     halves = np.arange(np.ceil(2 * first), 2 * last) / 2
     frames = sorted([frame, *halves[np.abs(halves - frame) > SAME_FRAME]])
-    _insert(fcurve, index, frames, keyed_values(fcurve, frames), "LINEAR")
+    _insert(fcurve, index, frames, evaluate_keys(fcurve, frames), "LINEAR")
     points[index - 1].interpolation = "LINEAR"
 
 
 def _insert(
     fcurve: FCurve, index: int, frames: list[float], values: list[float], interpolation: str
 ) -> None:
-    keys = generated_keys(np.array(frames), np.array(values), interpolation, "AUTO_CLAMPED")
+    keys = make_keys(np.array(frames), np.array(values), interpolation, "AUTO_CLAMPED")
     aim_handles(keys, np.zeros(len(keys)))
     replace_keys(fcurve, index, index, keys)
 

@@ -34,7 +34,7 @@ class Performance:
         return replace(self, poses=replace(self.poses, points=self.poses.points - travel[:, None]))
 
 
-def perform(
+def pose_figure(
     figure: Figure,
     motion: Motion,
     timing: Timing,
@@ -46,9 +46,9 @@ def perform(
     pins: Sequence[Pin],
 ) -> Performance:
     """With `place`, the motion is first moved to start over the origin, facing +Z."""
-    source = _on_scene_frames(motion, timing)
+    source = _resample(motion, timing)
     own = fitting.fit_to_figure(figure, source, keep_path=not place)
-    own = _started(
+    own = _align_start(
         figure, own, placement.square, place, timing.positions[0] == 0 and not timing.edges
     )
     if plant:
@@ -62,7 +62,7 @@ def perform(
             weight=1.0 - timing.kept,
             loop=timing.loop,
         )
-    holds = [_hold(pin, timing) for pin in pins]
+    holds = [_sample_pin(pin, timing) for pin in pins]
     own = fitting.solve_pins(figure, own, holds)
     warnings = [
         f"This character's limbs are too short to reach {pin}."
@@ -80,7 +80,7 @@ def perform(
     return Performance(poses, transforms.compose(rot.yaw(heading), path), warnings)
 
 
-def _on_scene_frames(motion: Motion, timing: Timing) -> Motion:
+def _resample(motion: Motion, timing: Timing) -> Motion:
     if not timing.loop or len(motion) < 3:
         return motion.sampled(timing.positions, timing.fps)
     # A frame from over the seam at each end lets the curves cross it at one speed.
@@ -90,7 +90,7 @@ def _on_scene_frames(motion: Motion, timing: Timing) -> Motion:
     return replace(padded, root=root).sampled(timing.positions + 1, timing.fps)
 
 
-def _started(figure: Figure, motion: Motion, square: bool, place: bool, opens: bool) -> Motion:
+def _align_start(figure: Figure, motion: Motion, square: bool, place: bool, opens: bool) -> Motion:
     """Make the first pose read as the place that it started from, so that retakes don't drift."""
     heading = float(heading_of(joints_of(figure, pose(figure, motion[:1])))[0])
     near = abs(heading) < SQUARE_ON
@@ -102,7 +102,7 @@ def _started(figure: Figure, motion: Motion, square: bool, place: bool, opens: b
     return motion
 
 
-def _hold(pin: Pin, timing: Timing) -> fitting.PinTargets:
+def _sample_pin(pin: Pin, timing: Timing) -> fitting.PinTargets:
     at = timing.positions - pin.start
     half_frame = (at[-1] - at[0]) / max(len(at) - 1, 1) / 2 + 1e-6
     held = (at >= -half_frame) & (at <= pin.end - pin.start - 1 + half_frame)

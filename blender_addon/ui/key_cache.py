@@ -17,16 +17,16 @@ _DATA_IS_REPLACED = ("load_post", "undo_post", "redo_post")
 
 
 def key_poses(obj: Object) -> list[int]:
-    return _remembered(_key_poses, obj)
+    return _cache(_key_poses, obj)
 
 
 def root_trail(obj: Object) -> list[tuple[float, float, float]]:
-    return _remembered(_root_trail, obj)
+    return _cache(_root_trail, obj)
 
 
 def block_poses(obj: Object) -> list[str]:
     """Each block's `poses`."""
-    return _remembered(_block_poses, obj) or [""] * len(obj.bad_motion.blocks)
+    return _cache(_block_poses, obj) or [""] * len(obj.bad_motion.blocks)
 
 
 def _block_poses(obj: Object, _start: int, _end: int) -> list[str]:
@@ -34,22 +34,26 @@ def _block_poses(obj: Object, _start: int, _end: int) -> list[str]:
 
 
 def _key_poses(obj: Object, start: int, end: int) -> list[int]:
-    from ..keys import survey
+    from ..keys.key_poses import find_key_poses
 
-    return survey.poses_of(obj, rig.bones_of(obj), start, end, rig.scene_fps(bpy.context.scene))
+    return find_key_poses(
+        obj, rig.find_keyed_bones(obj), start, end, rig.scene_fps(bpy.context.scene)
+    )
 
 
 def _root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, float]]:
-    from ..keys import survey
-    from ..keys.trail import trail_of
+    from ..keys.coverage import animated_span, body_curves
+    from ..keys.trail import compute_trail
 
-    bones = rig.bones_of(obj, ["pelvis"])
-    first, last = survey.animated_span(obj, survey.body_curves(obj, bones)) or (0, 0)
+    bones = rig.find_keyed_bones(obj, ["pelvis"])
+    first, last = animated_span(obj, body_curves(obj, bones)) or (0, 0)
     start, end = max(start, round(first)), min(end, round(last))
-    return trail_of(obj, bones, start, end) if start < end and obj.animation_data.action else []
+    return (
+        compute_trail(obj, bones, start, end) if start < end and obj.animation_data.action else []
+    )
 
 
-def _remembered(find: Callable[[Object, int, int], list[T]], obj: Object) -> list[T]:
+def _cache(find: Callable[[Object, int, int], list[T]], obj: Object) -> list[T]:
     """What `find` gives over the panel's range and the blocks."""
     spans = [bpy.context.scene.bad_motion, *obj.bad_motion.blocks]
     start, end = min(s.frame_start for s in spans), max(s.frame_end for s in spans)

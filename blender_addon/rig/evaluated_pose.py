@@ -49,7 +49,7 @@ class Snapshot:
 
 
 @contextmanager
-def evaluating(obj: Object) -> Iterator[None]:
+def ensure_evaluated(obj: Object) -> Iterator[None]:
     """Make sure that the armature is evaluated: posed, shown, and not in edit mode."""
     with ExitStack() as undo:
         if obj.mode == "EDIT":
@@ -73,7 +73,7 @@ def visit(obj: Object, frames: Sequence[float] | Array, always: bool = False) ->
     scene = scene_of(obj)
     home = scene.frame_current + scene.frame_subframe
     stretch = scene.render.frame_map_new / scene.render.frame_map_old
-    with evaluating(obj):
+    with ensure_evaluated(obj):
         if not (always or _may_move(obj)):
             yield from (None for _ in frames)
             return
@@ -88,7 +88,7 @@ def visit(obj: Object, frames: Sequence[float] | Array, always: bool = False) ->
             _restore(obj, posed)
 
 
-def pose_restorer(obj: Object) -> Callable[[], None]:
+def save_pose(obj: Object) -> Callable[[], None]:
     """A function that puts every channel back to the value that it has now."""
     return partial(_restore, obj, _channels(obj))
 
@@ -112,11 +112,11 @@ def parented_root(obj: Object) -> PoseBone | None:
 def parent_space(obj: Object, root: PoseBone | None) -> Array:
     """Where parents and constraints put the object's own channels, on the present frame."""
     return np.asarray(
-        np.array(obj.matrix_world) @ _carried(root) @ obj.matrix_basis.inverted_safe()
+        np.array(obj.matrix_world) @ _read_root_offset(root) @ obj.matrix_basis.inverted_safe()
     )
 
 
-def _carried(root: PoseBone | None) -> Array:
+def _read_root_offset(root: PoseBone | None) -> Array:
     """What the constraints of a `parented_root` do to it, in the armature's space."""
     if root is None:
         return np.eye(4)
@@ -124,11 +124,11 @@ def _carried(root: PoseBone | None) -> Array:
 
 
 def _poses(obj: Object, root: PoseBone | None) -> Array:
-    poses = matrices(obj.pose.bones, "matrix")
-    return np.linalg.inv(_carried(root)) @ poses if root else poses
+    poses = read_matrices(obj.pose.bones, "matrix")
+    return np.linalg.inv(_read_root_offset(root)) @ poses if root else poses
 
 
-def space_on(obj: Object, frame: float) -> Array | None:
+def read_parent_space(obj: Object, frame: float) -> Array | None:
     """The parent space on that frame; None for an object that stands in the world itself."""
     root = parented_root(obj)
     if not (obj.parent or obj.constraints or root):
@@ -163,13 +163,13 @@ def sample_target(obj: Object, target: Object, frames: Sequence[int], space: Arr
     return np.array(found)
 
 
-def snapshots(obj: Object, frames: Sequence[float], space: Array | None) -> list[Snapshot]:
+def take_snapshots(obj: Object, frames: Sequence[float], space: Array | None) -> list[Snapshot]:
     bones, root = obj.pose.bones, None if space is None else parented_root(obj)
     return [
         Snapshot(
             _world(obj, space),
             _poses(obj, root),
-            np.concatenate([matrices(bones, "matrix_basis"), [np.array(obj.matrix_basis)]]),
+            np.concatenate([read_matrices(bones, "matrix_basis"), [np.array(obj.matrix_basis)]]),
             _channels(obj),
         )
         for _ in visit(obj, frames)
@@ -180,9 +180,9 @@ def _world(obj: Object, space: Array | None) -> Array:
     return np.array(obj.matrix_world) if space is None else space @ np.array(obj.matrix_basis)
 
 
-def tried(obj: Object, values: Iterable[tuple[str, int, float]]) -> Array:
+def try_channels(obj: Object, values: Iterable[tuple[str, int, float]]) -> Array:
     """Every bone's pose with these (path, index, value) channels, which are then put back."""
-    with evaluating(obj):
+    with ensure_evaluated(obj):
         posed = _channels(obj)
         try:
             for path, index, value in values:
@@ -195,19 +195,19 @@ def tried(obj: Object, values: Iterable[tuple[str, int, float]]) -> Array:
             _update(obj)
 
 
-def poses_of_action(obj: Object, names: Sequence[str]) -> Array:
+def sample_action(obj: Object, names: Sequence[str]) -> Array:
     """Poses from all over the object's action."""
     action = obj.animation_data.action
     first, last = action.frame_range if action else (0, 0)
     return sample(obj, np.linspace(first, last, _POSES_STUDIED), names)[1]
 
 
-def matrices(items: bpy.types.bpy_prop_collection, name: str) -> Array:
+def read_matrices(items: bpy.types.bpy_prop_collection, name: str) -> Array:
     """(items, 4, 4) one matrix property of a whole collection."""
-    return np.asarray(vectors(items, name, 16).reshape(-1, 4, 4).transpose(0, 2, 1))
+    return np.asarray(read_vectors(items, name, 16).reshape(-1, 4, 4).transpose(0, 2, 1))
 
 
-def vectors(items: bpy.types.bpy_prop_collection, name: str, size: int) -> Array:
+def read_vectors(items: bpy.types.bpy_prop_collection, name: str, size: int) -> Array:
     values = np.empty(len(items) * size, dtype=np.float32)
     items.foreach_get(name, values)
     return values.reshape(-1, size).astype(float)
@@ -215,7 +215,7 @@ def vectors(items: bpy.types.bpy_prop_collection, name: str, size: int) -> Array
 
 def _channels(obj: Object) -> dict[str, Array]:
     return {
-        name: np.concatenate([vectors(obj.pose.bones, name, size), [getattr(obj, name)[:]]])
+        name: np.concatenate([read_vectors(obj.pose.bones, name, size), [getattr(obj, name)[:]]])
         for name, size in _CHANNELS.items()
     }
 
