@@ -95,7 +95,7 @@ def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[C
         spans[key] += [] if entry["name"] in listed else _matching(entry, events)
 
     rng, authored = np.random.default_rng(seed), list[Clip]()
-    captured = defaultdict(list)
+    captured: dict[str, list[Span]] = defaultdict(list)
     for key, entry in entries.items():
         captured[entry["name"]] += spans[key]
     for key, entry in entries.items():
