@@ -144,7 +144,7 @@ def _train_evaluator(data: list[Path], file: Path) -> int:
     if file.exists():
         raise BadMotionError(f"{file} exists, and figures may depend on it. Name a new file.")
 
-    from ..evaluation.evaluator_training import train_evaluator
+    from ..evaluation.evaluator import train_evaluator
     from ..evaluation.report import clips_of
 
     train_evaluator(clips_of(data, "train")).save(file)

@@ -10,8 +10,8 @@ from ..motion.blending import concatenate
 from ..motion.clip import Motion
 from ..training.dataset import Clip
 from ..training.wording import normalised, swap_sides
+from .captions import Sample, samples_of
 from .checks import CHECKS, SEQUENCES
-from .samples import Sample, samples_of
 from .signals import Signals
 from .wordings import ASSETS
 

@@ -1,21 +1,34 @@
 """How well edits work: inpainting, constraints, loops and long sequences."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
 
+from ..constraints import PINNABLE, Constraint, KeyPose, Path, Pin, Waypoint
+from ..errors import BadMotionError
 from ..generator import Generator
 from ..motion.blending import measure_seam
-from ..motion.clip import FPS
+from ..motion.clip import FPS, Motion
+from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
+from ..motion.smoothing import gaussian
+from ..request import chosen_joints
 from ..training.dataset import Clip
-from . import editing_measures as measure
 from .checks import CHECKS
-from .editing_constraints import constraints
-from .editing_gaps import open_ends, plain_gaps, prompts_in_walks
-from .editing_measures import Figures
-from .physical import floor_penetration, foot_skate, grounded_share
+from .measures import (
+    floor_penetration,
+    foot_skate,
+    grounded_share,
+    interpolated,
+    is_kept,
+    joint_error,
+    loop_ratio,
+    miss,
+    splined,
+)
 from .wordings import wordings
 
 _LOOPED = ("walk_forward", "run", "stand_still", "wave", "jump_repeatedly", "walk_backward")
@@ -23,6 +36,14 @@ _ON_FOOT = (
     *("walk_forward", "turn_left", "wave", "run", "jump", "walk_backward", "kick", "turn_right"),
     *("punch", "sidestep_left", "crouch", "raise_both_arms", "stand_still", "throw"),
 )
+_GAP = 2 * FPS
+_INTO_A_WALK = ("jump", "kick", "wave", "crouch", "punch", "throw")
+_WHILE_WALKING = ("wave", "punch", "throw", "raise_both_arms", "spread_arms")
+_ACTION = 3 * FPS
+SECONDS = 9.8
+_NO_SKATE = 0.01
+
+Figures = dict[str, float]
 
 
 def evaluate_editing(
@@ -51,16 +72,16 @@ def loops(generator: Generator, split: str, count: int, seed: int) -> Figures:
         check = CHECKS[_LOOPED[number % len(_LOOPED)]]
         request = _wording(check.name, split, random), check.seconds, seed + number
         loop, free = generator.generate(*request, loop=True), generator.generate(*request)
-        gap = measure.joint_error(loop[:1].placed(), loop[-1:].placed())
+        gap = joint_error(loop[:1].placed(), loop[-1:].placed())
         rows.append([gap, check.passes(loop), check.passes(free), *map(foot_skate, (loop, free))])
-        ratios.append(measure.loop_ratio(loop))
+        ratios.append(loop_ratio(loop))
     gaps, passed, passed_free, skates, free_skates = np.transpose(rows)
     return {
         "loops: worst distance from last pose to first, cm": gaps.max(),
         "loops: checks passed, %": 100 * passed.mean(),
         "loops: checks passed by free generation, %": 100 * passed_free.mean(),
-        **measure.skate_figures("loops", skates, free_skates),
-        **measure.seam_figures("loop points", ratios),
+        **skate_figures("loops", skates, free_skates),
+        **seam_figures("loop points", ratios),
     }
 
 
@@ -72,8 +93,8 @@ def long_sequences(generator: Generator, split: str, seed: int, seconds: float =
     checks = [CHECKS[name] for name in names[: np.searchsorted(ends, seconds) + 1]]
     steps = [(_wording(check.name, split, random), check.seconds) for check in checks]
     free = [generator.generate(*step, seed + number) for number, step in enumerate(steps)]
-    story, whole_time = measure.timed(generator.sequence, steps, seed)
-    quarter, quarter_time = measure.timed(generator.sequence, steps[: len(steps) // 4 + 1], seed)
+    story, whole_time = timed(generator.sequence, steps, seed)
+    quarter, quarter_time = timed(generator.sequence, steps[: len(steps) // 4 + 1], seed)
     edges = [round(time * FPS) for time in accumulate((step[1] for step in steps), initial=0)]
     parts = [story[start:end] for start, end in pairwise(edges)]
 
@@ -88,7 +109,7 @@ def long_sequences(generator: Generator, split: str, seed: int, seconds: float =
     figures["sequence: time a frame over that of its first quarter"] = (
         whole_time / len(story) / (quarter_time / len(quarter))
     )
-    figures |= measure.seam_figures(
+    figures |= seam_figures(
         "sequence joins", [measure_seam(story, [edge - 1, edge]) for edge in edges[1:-1]]
     )
     figures["one long walk: 10-second pieces that keep walking, %"] = 100 * walking / len(pieces)
@@ -99,4 +120,220 @@ def long_sequences(generator: Generator, split: str, seed: int, seconds: float =
         figures[f"{label}: frames with a foot down, %"] = 100 * grounded_share(clip)
         figures[f"{label}: deepest below the floor, cm"] = floor_penetration(clip)
         figures[f"{label}: foot skate, cm/s"] = foot_skate(clip)
+    return figures
+
+
+def plain_gaps(generator: Generator, clips: Sequence[Clip], count: int, seed: int) -> Figures:
+    """Two seconds cut from real motion at any frame, and filled with no prompt."""
+    random = np.random.default_rng(seed)
+    rows, seams, real_seams = [], [], []
+    for number, stretch in enumerate(stretches(clips, 5, count, random)):
+        real, start = stretch.motion, int(random.integers(FPS, 2 * FPS))
+        end = start + _GAP
+        filled, seconds = timed(generator.inpaint, real, start, end, "", seed + number)
+        tries = filled, interpolated(real, start, end)
+        errors = [joint_error(clip[start:end], real[start:end]) for clip in tries]
+        skates = [foot_skate(clip[start - 1 : end + 1]) for clip in (*tries, real)]
+        errors.append(joint_error(splined(real, start, end)[start:end], real[start:end]))
+        rows.append([*errors, *skates, 100 * is_kept(filled, real, start, end), seconds])
+        for edge in (start, end):
+            seams.append(measure_seam(filled, [edge - 1, edge]))
+            real_seams.append(measure_seam(real, [edge - 1, edge]))
+    if not rows:
+        return {}
+    error, plain_error, spline_error, skate, plain_skate, real_skate, kept, seconds = np.mean(
+        rows, axis=0
+    )
+    return {
+        "gaps: trials": len(rows),
+        "gaps: joint error, cm": error,
+        "gaps: joint error of interpolation, cm": plain_error,
+        "gaps: better than interpolation by, %": 100 * (1 - error / plain_error),
+        "gaps: joint error of a cubic spline, cm": spline_error,
+        "gaps: better than a cubic spline by, %": 100 * (1 - error / spline_error),
+        "gaps: foot skate, cm/s": skate,
+        "gaps: foot skate of interpolation, cm/s": plain_skate,
+        "gaps: foot skate of the real motion, cm/s": real_skate,
+        "gaps: kept frames identical, %": kept,
+        "gaps: time, s": seconds,
+        **seam_figures("gap seams", seams),
+        **seam_figures("the same frames of real motion", real_seams),
+    }
+
+
+def open_ends(generator: Generator, clips: Sequence[Clip], count: int, seed: int) -> Figures:
+    """A kept first half, second half or middle, with the rest made from the clip's caption."""
+    random = np.random.default_rng(seed)
+    kept, seams = [], []
+    for number, stretch in enumerate(stretches(clips, 5, count, random)):
+        real, cut = stretch.motion, int(random.integers(FPS, 2 * FPS))
+        first, last = [(0, cut + FPS), (cut + FPS, len(real)), (cut, cut + _GAP)][number % 3]
+        made = generator.outpaint(real, first, last, stretch.prompt, seed + number)
+        kept.append(is_kept(made[first:last], real[first:last], 0, 0))
+        edges = [edge for edge in (first, last) if 0 < edge < len(real)]
+        seams += [measure_seam(made, [edge - 1, edge]) for edge in edges]
+    if not kept:
+        return {}
+    return {
+        "prefix, suffix, both ends: kept frames identical, %": 100 * float(np.mean(kept)),
+        **seam_figures("prefix, suffix, both ends", seams),
+    }
+
+
+def prompts_in_walks(
+    generator: Generator, clips: Sequence[Clip], split: str, count: int, seed: int
+) -> Figures:
+    """Three seconds of a real walk redone from a prompt: the whole body, or only the upper."""
+    legs = ~chosen_joints("upper_body")
+    rows, seams = [], []
+    for number, walk in enumerate(_walks(clips, count, seed)):
+        start = (len(walk) - _ACTION) // 2
+        end, row = start + _ACTION, []
+        for names, joints in ((_INTO_A_WALK, None), (_WHILE_WALKING, "upper_body")):
+            check = CHECKS[names[number % len(names)]]
+            texts = wordings(check.name, split)
+            prompt = texts[number // len(names) % len(texts)]
+            made = generator.inpaint(walk, start, end, prompt, seed + number, joints=joints)
+            free = generator.generate(prompt, _ACTION / FPS, seed + number)
+            row += [check.passes(made[start:end]), check.passes(free)]
+            seams += [measure_seam(made, [edge - 1, edge]) for edge in (start, end)]
+        same_legs = np.array_equal(made.rotations[:, legs], walk.rotations[:, legs])
+        rows.append([*row, same_legs and np.array_equal(made.root, walk.root)])
+    if not rows:
+        return {}
+    labels = (
+        "prompt in a walk: checks passed, %",
+        "prompt in a walk: checks passed by free generation, %",
+        "upper body only: checks passed, %",
+        "upper body only: checks passed by free generation, %",
+        "upper body only: other joints identical, %",
+    )
+    figures = dict(zip(labels, 100 * np.mean(rows, axis=0), strict=True))
+    return figures | seam_figures("prompted seams", seams)
+
+
+def _walks(clips: Sequence[Clip], count: int, seed: int) -> list[Motion]:
+    """Stretches of real motion that walk all through, long enough to keep a part at each end."""
+    frames = _ACTION + 3 * FPS // 2
+    found = [
+        stretch
+        for clip in clips
+        for start in range(0, len(clip.motion) - frames + 1, frames)
+        if CHECKS["keep_walking"].passes(stretch := clip.motion[start : start + frames])
+    ]
+    order = np.random.default_rng(seed).permutation(len(found))
+    return [found[index] for index in np.resize(order, count if found else 0)]
+
+
+def _moments(real: Motion, count: int, random: np.random.Generator) -> list[int]:
+    """Frames about evenly apart, up to near the end."""
+    even = np.linspace(0, len(real) - 1, count + 1)[1:]
+    return [int(frame) for frame in even - random.integers(FPS // 2, size=count)]
+
+
+def _key_poses(real: Motion, random: np.random.Generator) -> list[Constraint]:
+    return [KeyPose(frame, real, frame) for frame in _moments(real, 3, random)]
+
+
+def _waypoints(real: Motion, random: np.random.Generator) -> list[Constraint]:
+    return [Waypoint(frame, *real.root[frame, ::2]) for frame in _moments(real, 5, random)]
+
+
+def _pins(real: Motion, random: np.random.Generator) -> list[Constraint]:
+    """A wrist or an ankle, held for a second where the real one is stillest."""
+    joint = PINNABLE[random.integers(4)]
+    track = real.joints[:, JOINT[joint]]
+    spread = np.lib.stride_tricks.sliding_window_view(track, FPS, axis=0).std(axis=-1).sum(axis=1)
+    start = 2 * FPS + int(spread[2 * FPS :].argmin())
+    return [Pin(joint, start, start + FPS, track[start + FPS // 2])]
+
+
+def _path(real: Motion, random: np.random.Generator) -> list[Constraint]:
+    """The way that the real body went, if it went anywhere."""
+    points = gaussian(real.root[:, ::2], FPS / 2)[:: FPS // 4]
+    return [Path(points)] if np.ptp(points, axis=0).max() > 1.5 else []
+
+
+KINDS: dict[str, Callable[[Motion, np.random.Generator], list[Constraint]]] = {
+    "key poses": _key_poses,
+    "waypoints": _waypoints,
+    "pins": _pins,
+    "paths": _path,
+}
+
+
+def constraints(generator: Generator, clips: Sequence[Clip], count: int, seed: int) -> Figures:
+    random = np.random.default_rng(seed)
+    rows: dict[str, list[list[float]]] = {kind: [] for kind in KINDS}
+    refused = dict.fromkeys(KINDS, 0)
+    for number, stretch in enumerate(stretches(clips, SECONDS, count, random)):
+        request = stretch.prompt, SECONDS, seed + number
+        free = generator.generate(*request)
+        for kind, pick in KINDS.items():
+            if not (given := pick(stretch.motion, random)):
+                continue
+            try:
+                made, seconds = timed(generator.generate, *request, constraints=given)
+            except BadMotionError:
+                refused[kind] += 1
+                continue
+            worst = max(miss(made, constraint) for constraint in given)
+            rows[kind].append([worst, foot_skate(made), foot_skate(free), seconds])
+    figures: Figures = {}
+    for kind in (kind for kind in KINDS if rows[kind]):
+        misses, skates, free_skates, times = np.transpose(rows[kind])
+        figures |= {
+            f"{kind}: trials": len(misses) + refused[kind],
+            f"{kind}: refused": refused[kind],
+            f"{kind}: worst miss, cm": misses.max(),
+            **skate_figures(kind, skates, free_skates),
+            f"{kind}: time, s": times.mean(),
+        }
+    return figures
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Real motion that starts over the origin facing +Z, and its caption."""
+
+    motion: Motion
+    prompt: str
+
+
+def stretches(
+    clips: Sequence[Clip], seconds: float, count: int, random: np.random.Generator
+) -> list[Stretch]:
+    """Captioned stretches of that length, each from another clip while there are enough."""
+    frames = round(seconds * FPS)
+    usable = [(clip, [c for c in clip.captions if c.end - c.start >= frames]) for clip in clips]
+    usable = [(clip, captions) for clip, captions in usable if captions]
+    found = []
+    for index in np.resize(random.permutation(len(usable)), count if usable else 0):
+        clip, captions = usable[index]
+        caption = captions[random.integers(len(captions))]
+        start = random.integers(caption.start, caption.end - frames + 1)
+        found.append(Stretch(clip.motion[start : start + frames].placed(), caption.text))
+    return found
+
+
+def timed(call: Callable[..., Motion], *args: object, **keywords: object) -> tuple[Motion, float]:
+    started = time.perf_counter()
+    return call(*args, **keywords), time.perf_counter() - started
+
+
+def seam_figures(label: str, ratios: Sequence[float]) -> Figures:
+    return {
+        f"{label}: within the 95th percentile, %": 100 * float(np.mean(np.array(ratios) <= 1)),
+        f"{label}: acceleration over the 95th percentile, median": float(np.median(ratios)),
+    }
+
+
+def skate_figures(label: str, skates: Array, free_skates: Array) -> Figures:
+    """Mean foot skate beside that of free generation, which may have none to divide by."""
+    figures = {
+        f"{label}: foot skate, cm/s": skates.mean(),
+        f"{label}: foot skate of free generation, cm/s": free_skates.mean(),
+    }
+    if free_skates.mean() > _NO_SKATE:
+        figures[f"{label}: foot skate over free generation's"] = skates.mean() / free_skates.mean()
     return figures

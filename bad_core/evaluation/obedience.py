@@ -6,9 +6,9 @@ import numpy as np
 
 from ..generator import Generator
 from ..motion.clip import Motion
+from .baseline import Lookup
 from .checks import CHECKS
-from .lookup import Lookup
-from .physical import physical_figures
+from .measures import physical_figures
 from .statistics import estimates, share_of
 from .takes import generate_takes
 from .wordings import FORMS, asked_prompts, unknown_prompts, wordings

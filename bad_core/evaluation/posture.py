@@ -20,7 +20,7 @@ from ..retarget.figure import Figure
 from ..retarget.fitting import fit_to_figure
 from ..retarget.rig import Rig
 from . import actions as act
-from .physical import physical_figures
+from .measures import physical_figures
 from .signals import LEFT, RIGHT, Signals, lately, strokes
 from .statistics import share_of
 from .takes import generate_takes

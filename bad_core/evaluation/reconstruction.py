@@ -11,7 +11,7 @@ from ..motion.features import feature_heading
 from ..motion.rotations import Array, length
 from ..motion.skeleton import JOINT
 from ..training.dataset import Clip
-from .samples import LONGEST, SHORTEST, samples_of, within_window
+from .captions import LONGEST, SHORTEST, samples_of, within_window
 from .signals import Signals, strokes
 from .statistics import share_of
 

@@ -8,16 +8,15 @@ from typing import Any
 from ..errors import BadMotionError
 from ..generator import Generator
 from ..training.dataset import Clip, load_dataset
+from .baseline import Lookup, TrainingPoses
+from .captions import SHORTEST
 from .confirmation import confirm_checks
 from .editing import evaluate_editing
 from .evaluator import BUNDLED, Evaluator
-from .lookup import Lookup
-from .novelty import TrainingPoses
 from .obedience import measure_familiarity, run_checks
 from .posture import measure_posture
 from .reconstruction import tokenizer_errors
 from .retrieval import chosen_samples, run_retrieval
-from .samples import SHORTEST
 from .sheets import write_sheets
 
 _EDITING_TRIALS = 50

@@ -9,15 +9,13 @@ from ..generator import Generator
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array, length
 from ..training.dataset import Clip
+from .baseline import Lookup, TrainingPoses
+from .captions import Sample, readable, related_pairs, samples_of, within_window
 from .evaluator import Evaluator
-from .lookup import Lookup
-from .novelty import TrainingPoses
-from .physical import physical_figures
+from .measures import physical_figures
 from .posture import take_distance
-from .samples import Sample, related_pairs, samples_of, within_window
 from .statistics import POOL, estimates, frechet_distance, mean_distance, r_precision
 from .takes import generate_takes
-from .text_features import readable
 
 _NOVELTY_CLIPS = 100
 

@@ -7,8 +7,7 @@ from safetensors.numpy import save_file
 
 from bad_core import BadMotionError
 from bad_core.cli import main
-from bad_core.evaluation.evaluator import BUNDLED, Evaluator
-from bad_core.evaluation.evaluator_training import train_evaluator
+from bad_core.evaluation.evaluator import BUNDLED, Evaluator, train_evaluator
 from bad_core.evaluation.markdown import markdown
 from bad_core.evaluation.report import clips_of
 

@@ -5,12 +5,12 @@ import tarfile
 import numpy as np
 import pytest
 
-from bad_core.evaluation import physical
+from bad_core.evaluation import measures
+from bad_core.evaluation.captions import related_pairs
 from bad_core.evaluation.checks import CHECKS
 from bad_core.evaluation.confirmation import confirm_checks
 from bad_core.evaluation.evaluator import Evaluator
 from bad_core.evaluation.retrieval import chosen_samples
-from bad_core.evaluation.samples import related_pairs
 from bad_core.evaluation.statistics import r_precision
 from bad_core.evaluation.wordings import SPLITS, wordings
 from bad_core.training.dataset import load_dataset
@@ -26,7 +26,7 @@ def pack(shared, tmp_path_factory):
 
 
 def test_skate_and_jerk_agree_with_the_figures_that_come_with_the_pack(pack):
-    measured = [(physical.foot_skate(m), physical.jerk(m)) for m in (c.motion[:] for c in pack)]
+    measured = [(measures.foot_skate(m), measures.jerk(m)) for m in (c.motion[:] for c in pack)]
     expected = np.array([[8.6, 63], [34, 180]])
     assert np.percentile(measured, [50, 90], axis=0) == pytest.approx(expected, rel=0.03)
 

@@ -8,7 +8,7 @@ from bad_core.cli import main
 from bad_core.evaluation import posture
 from bad_core.evaluation.confirmation import end_to_end
 from bad_core.evaluation.markdown import markdown
-from bad_core.evaluation.physical import foot_skate
+from bad_core.evaluation.measures import foot_skate
 from bad_core.evaluation.reconstruction import errors, surviving_movements
 from bad_core.evaluation.signals import Signals
 from bad_core.motion import rotations as rot

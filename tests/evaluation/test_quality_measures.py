@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 
 from bad_core import Motion
-from bad_core.evaluation import physical
-from bad_core.evaluation.editing_measures import interpolated, joint_error, splined
-from bad_core.evaluation.novelty import TrainingPoses
+from bad_core.evaluation import measures
+from bad_core.evaluation.baseline import TrainingPoses
 from bad_core.evaluation.reconstruction import errors
 from bad_core.evaluation.statistics import estimate, frechet_distance, mean_distance, r_precision
 from bad_core.motion.rotations import unit
@@ -13,32 +12,32 @@ from bad_core.motion.rotations import unit
 
 @pytest.mark.parametrize("fps", [20, 60])
 def test_skate_is_the_speed_of_sliding_feet(fps):
-    assert physical.foot_skate(acted.posed(20).resampled(fps)) == pytest.approx(0, abs=1e-9)
+    assert measures.foot_skate(acted.posed(20).resampled(fps)) == pytest.approx(0, abs=1e-9)
     glide = acted.travelling(acted.posed(20), 0.3).resampled(fps)
-    assert physical.foot_skate(glide) == pytest.approx(30)
+    assert measures.foot_skate(glide) == pytest.approx(30)
 
 
 def test_a_swinging_foot_is_no_skate():
-    assert physical.foot_skate(acted.kick_left()) == pytest.approx(0, abs=1e-9)
+    assert measures.foot_skate(acted.kick_left()) == pytest.approx(0, abs=1e-9)
 
 
 def test_jerk_of_a_cubic():
     still = acted.posed(20)
     rising = still.root + np.outer((np.arange(20) / 20) ** 3, (0, 1, 0))
-    assert physical.jerk(Motion(rising, still.rotations)) == pytest.approx(6)
+    assert measures.jerk(Motion(rising, still.rotations)) == pytest.approx(6)
 
 
 def test_a_spline_follows_a_curve_that_interpolation_cuts():
     arc = acted.posed(60, left_elbow=(2, 0.05 * (np.arange(60) - 30) ** 2))
-    assert joint_error(splined(arc, 10, 50), arc) < 0.1 * joint_error(
-        interpolated(arc, 10, 50), arc
+    assert measures.joint_error(measures.splined(arc, 10, 50), arc) < 0.1 * measures.joint_error(
+        measures.interpolated(arc, 10, 50), arc
     )
 
 
 def test_sunk_and_floating_clips_are_counted():
     clips = [acted.posed(20).moved(shift=(0, rise, 0)) for rise in (0, 0, -0.05, 0.1)]
-    assert physical.floor_penetration(clips[2]) == pytest.approx(3)
-    figures = physical.physical_figures(clips)
+    assert measures.floor_penetration(clips[2]) == pytest.approx(3)
+    figures = measures.physical_figures(clips)
     assert (figures["under_floor"], figures["floating"]) == (25, 25)
 
 

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from bad_core import Generator, KeyPose, Motion, Path, Pin, Waypoint
-from bad_core.evaluation.editing_measures import is_kept, miss
-from bad_core.evaluation.physical import floor_penetration, foot_skate
+from bad_core.evaluation.measures import floor_penetration, foot_skate, is_kept, miss
 from bad_core.solver import solve
 
 WALK = "a person walks forward"

@@ -3,7 +3,7 @@ import pytest
 
 from bad_core import Generator, Motion
 from bad_core.cli import main
-from bad_core.evaluation.editing_measures import is_kept
+from bad_core.evaluation.measures import is_kept
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from bad_core.evaluation.editing_measures import loop_ratio
-from bad_core.evaluation.physical import floor_penetration, grounded_share
+from bad_core.evaluation.measures import floor_penetration, grounded_share, loop_ratio
 from bad_core.motion.blending import measure_seam
 
 WALK = "a person walks forward"

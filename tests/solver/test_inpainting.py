@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bad_core import Motion
-from bad_core.evaluation.editing_measures import interpolated, is_kept
-from bad_core.evaluation.physical import foot_skate
+from bad_core.evaluation.measures import foot_skate, interpolated, is_kept
 from bad_core.motion.blending import concatenate, measure_seam, overwrite
 from bad_core.request import chosen_joints
 

@@ -1,14 +1,37 @@
-"""How far a clip is from the nearest stretch of the training data: a replay scores near zero."""
+"""The training clips as a rival: playing back the nearest one, and finding replays of them."""
+
+from collections.abc import Sequence
 
 import numpy as np
+from torch.nn import functional as F
 
+from ..errors import BadMotionError
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT, OPPOSITE
+from ..training.dataset import Clip
+from .captions import SENTENCE, readable, samples_of, text_features, within_window
 from .signals import Signals
 
 _EXCERPT = 3 * FPS
 _POSE_EVERY = 8  # frames
+
+
+class Lookup:
+    """Plays the training clip with the nearest caption."""
+
+    def __init__(self, training: list[Clip]) -> None:
+        self._samples = readable(samples_of(training))
+        if not self._samples:
+            raise BadMotionError(
+                "The train split has no captions to look up. Leave the baseline out of --parts."
+            )
+        self._keys = F.normalize(text_features([s.text for s in self._samples])[:, SENTENCE])
+
+    def motions(self, prompts: Sequence[str]) -> list[Motion]:
+        """Nearest by the cosine of CLIP's sentence features."""
+        nearest = (text_features(prompts)[:, SENTENCE] @ self._keys.T).argmax(dim=1)
+        return [within_window(self._samples[index]).motion for index in nearest.tolist()]
 
 
 class TrainingPoses:

@@ -1,75 +1,69 @@
-"""What the editing trials share: stretches of real motion, and measures of seams and misses."""
+"""Measures of one clip: skate, jerk, the floor, seams and misses, and the plain fills of a gap.
 
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+Nothing here uses the clean-up's contact detection, so the clean-up does not mark its own work.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..constraints import Constraint, KeyPose, Pin, Waypoint
 from ..motion import rotations as rot
 from ..motion.blending import concatenate, measure_seam, overwrite
-from ..motion.clip import FPS, Motion
-from ..motion.rotations import Array
-from ..motion.skeleton import JOINT
-from ..training.dataset import Clip
+from ..motion.clip import Motion
+from ..motion.skeleton import FEET, FOOT_HEIGHTS, JOINT
 
-Figures = dict[str, float]
-
-_NO_SKATE = 0.01
+_DOWN = 0.025  # metres above its standing height within which a foot joint counts as down
+_SUNK = 2.0  # cm
+_FLOATING = 0.25  # share of frames with a foot down
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """Real motion that starts over the origin facing +Z, and its caption."""
+def foot_skate(motion: Motion) -> float:
+    """The mean ground speed of the stillest foot joint that is down, in cm/s.
 
-    motion: Motion
-    prompt: str
-
-
-def stretches(
-    clips: Sequence[Clip], seconds: float, count: int, random: np.random.Generator
-) -> list[Stretch]:
-    """Captioned stretches of that length, each from another clip while there are enough."""
-    frames = round(seconds * FPS)
-    usable = [(clip, [c for c in clip.captions if c.end - c.start >= frames]) for clip in clips]
-    usable = [(clip, captions) for clip, captions in usable if captions]
-    found = []
-    for index in np.resize(random.permutation(len(usable)), count if usable else 0):
-        clip, captions = usable[index]
-        caption = captions[random.integers(len(captions))]
-        start = random.integers(caption.start, caption.end - frames + 1)
-        found.append(Stretch(clip.motion[start : start + frames].placed(), caption.text))
-    return found
+    A clip whose feet are never down scores zero: read it beside `grounded_share`.
+    """
+    feet = motion.joints[:, FEET]
+    down = (feet[..., 1] - FOOT_HEIGHTS < _DOWN)[1:]
+    speeds = np.linalg.norm(np.diff(feet[..., ::2], axis=0), axis=-1) * motion.fps
+    stillest = np.where(down, speeds, np.inf).min(axis=1)[down.any(axis=1)]
+    return 100 * float(stillest.mean()) if len(stillest) else 0.0
 
 
-def timed(call: Callable[..., Motion], *args: object, **keywords: object) -> tuple[Motion, float]:
-    started = time.perf_counter()
-    return call(*args, **keywords), time.perf_counter() - started
+def grounded_share(motion: Motion) -> float:
+    """The share of frames in which a foot is down."""
+    return float((motion.joints[:, FEET, 1] - FOOT_HEIGHTS < _DOWN).any(axis=1).mean())
+
+
+def jerk(motion: Motion) -> float:
+    """The mean size of the third derivative of joint positions, in m/s³."""
+    if len(motion) < 4:
+        return 0.0
+    return float(np.linalg.norm(np.diff(motion.joints, 3, axis=0), axis=-1).mean() * motion.fps**3)
+
+
+def floor_penetration(motion: Motion) -> float:
+    """How far the lowest joint ever sinks below the floor, in cm."""
+    return 100 * max(0.0, -float(motion.joints[..., 1].min()))
+
+
+def physical_figures(motions: Sequence[Motion]) -> dict[str, float]:
+    """The skate and jerk of some clips, and the percentages that sink or never land."""
+    skates = [foot_skate(motion) for motion in motions]
+    return {
+        "foot_skate": float(np.median(skates)),
+        "foot_skate_high": float(np.percentile(skates, 90)),
+        "jerk": float(np.median([jerk(motion) for motion in motions])),
+        "under_floor": 100 * float(np.mean([floor_penetration(m) > _SUNK for m in motions])),
+        "floating": 100 * float(np.mean([grounded_share(m) < _FLOATING for m in motions])),
+    }
 
 
 def loop_ratio(loop: Motion) -> float:
     """`sharpness` where a loop starts again."""
     again = loop.placed(loop.root[-1, 0], loop.root[-1, 2], loop.heading[-1])
     return measure_seam(concatenate([loop[:-1], again]), [len(loop) - 1])
-
-
-def seam_figures(label: str, ratios: Sequence[float]) -> Figures:
-    return {
-        f"{label}: within the 95th percentile, %": 100 * float(np.mean(np.array(ratios) <= 1)),
-        f"{label}: acceleration over the 95th percentile, median": float(np.median(ratios)),
-    }
-
-
-def skate_figures(label: str, skates: Array, free_skates: Array) -> Figures:
-    """Mean foot skate beside that of free generation, which may have none to divide by."""
-    figures = {
-        f"{label}: foot skate, cm/s": skates.mean(),
-        f"{label}: foot skate of free generation, cm/s": free_skates.mean(),
-    }
-    if free_skates.mean() > _NO_SKATE:
-        figures[f"{label}: foot skate over free generation's"] = skates.mean() / free_skates.mean()
-    return figures
 
 
 def is_kept(result: Motion, source: Motion, start: int, end: int) -> bool:
