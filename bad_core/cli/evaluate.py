@@ -97,11 +97,11 @@ def _measure(args: argparse.Namespace) -> dict[str, Any]:
             raise BadMotionError(f"--{flag} is {getattr(args, flag)}. Give from 1 to {most}.")
 
     from ..evaluation.report import evaluate
-    from ..generator import Generator
 
-    generator = Generator.load(args.model, args.device)
-    asked = {name: getattr(args, name) for name in ("sampler", "guidance", "temperature", "passes")}
-    changes = {name: value for name, value in asked.items() if value is not None}
+    generator = options.load_generator(args)
+    changes = {
+        name: value for name, value in options.sampling_of(args).items() if value is not None
+    }
     generator.model.sampling = replace(generator.model.sampling, **changes)
     return evaluate(
         generator, args.data, args.split, parts, args.seeds, args.limit, args.evaluator, args.sheets

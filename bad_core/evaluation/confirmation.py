@@ -1,8 +1,6 @@
 """Checking the checks: each must pass real clips captioned with its meaning, and fail others."""
 
 import re
-import tomllib
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,27 +11,20 @@ from ..training.wording import normalised, swap_sides
 from .captions import Sample, samples_of
 from .checks import CHECKS, SEQUENCES
 from .signals import Signals
-from .wordings import ASSETS
+from .wordings import read_asset
 
 _MOST_EXAMPLES = 30
 _SPLICES = 12
 _ANY_CLIPS = 100
 
 
-@dataclass(frozen=True)
-class Confirmation:
-    """How many real clips a check passed, as (passed, of)."""
+def confirm_checks(clips: list[Clip]) -> dict[str, dict[str, tuple[int, int]]]:
+    """How many real clips each check passed, and of how many.
 
-    right: tuple[int, int]
-    """Clips whose caption says what the check looks for, and the other side's in a mirror."""
-    rivals: tuple[int, int]
-    """Clips captioned with its opposite, or with something that looks like it."""
-    any_clip: tuple[int, int]
-    """Captioned clips drawn at random: how often the check passes by chance."""
-
-
-def confirm_checks(clips: list[Clip]) -> dict[str, Confirmation]:
-    recipes = tomllib.loads((ASSETS / "examples.toml").read_text(encoding="utf-8"))
+    `right` clips are captioned with its meaning, or are the other side's in a mirror; `rivals` with
+    its opposite or a lookalike; `any_clip` is drawn at random, and shows its passes by chance.
+    """
+    recipes = read_asset("examples")
     samples = samples_of(clips)
     captions = [normalised(sample.text) for sample in samples]
     random = np.random.default_rng(0)
@@ -76,15 +67,11 @@ def confirm_checks(clips: list[Clip]) -> dict[str, Confirmation]:
 
     any_clip = [Signals(samples[i].motion) for i in order[:_ANY_CLIPS]]
 
-    def tally(name: str, group: list[Signals]) -> tuple[int, int]:
-        return sum(bool(CHECKS[name].test(signals)) for signals in group), len(group)
+    def tally(name: str) -> dict[str, tuple[int, int]]:
+        groups = {"right": right[name], "rivals": wrong[name], "any_clip": any_clip}
+        return {k: (sum(bool(CHECKS[name].test(s)) for s in g), len(g)) for k, g in groups.items()}
 
-    return {
-        name: Confirmation(
-            tally(name, right[name]), tally(name, wrong[name]), tally(name, any_clip)
-        )
-        for name in CHECKS
-    }
+    return {name: tally(name) for name in CHECKS}
 
 
 def end_to_end(first: Motion, second: Motion) -> Motion:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -40,23 +39,24 @@ _GAP = 2 * FPS
 _INTO_A_WALK = ("jump", "kick", "wave", "crouch", "punch", "throw")
 _WHILE_WALKING = ("wave", "punch", "throw", "raise_both_arms", "spread_arms")
 _ACTION = 3 * FPS
-SECONDS = 9.8
+_CONSTRAINED = 9.8  # seconds
+_LONG = 120  # seconds
 _NO_SKATE = 0.01
 
 Figures = dict[str, float]
 
 
 def evaluate_editing(
-    generator: Generator, clips: Sequence[Clip], split: str, seed: int = 0, count: int = 50
+    generator: Generator, clips: Sequence[Clip], split: str, count: int
 ) -> Figures:
     """Labelled figures from `count` trials of each kind, on the clips and wordings of a split."""
     figures = {
-        **plain_gaps(generator, clips, count, seed),
-        **open_ends(generator, clips, count, seed),
-        **prompts_in_walks(generator, clips, split, count, seed),
-        **constraints(generator, clips, count, seed),
-        **loops(generator, split, count, seed),
-        **long_sequences(generator, split, seed),
+        **plain_gaps(generator, clips, count),
+        **open_ends(generator, clips, count),
+        **prompts_in_walks(generator, clips, split, count),
+        **constraints(generator, clips, count),
+        **loops(generator, split, count),
+        **long_sequences(generator, split),
     }
     return {label: float(value) for label, value in figures.items()}
 
@@ -65,12 +65,12 @@ def _wording(check: str, split: str, random: np.random.Generator) -> str:
     return str(random.choice(wordings(check, split)))
 
 
-def loops(generator: Generator, split: str, count: int, seed: int) -> Figures:
-    random = np.random.default_rng(seed)
+def loops(generator: Generator, split: str, count: int) -> Figures:
+    random = np.random.default_rng(0)
     rows, ratios = [], []
     for number in range(count):
         check = CHECKS[_LOOPED[number % len(_LOOPED)]]
-        request = _wording(check.name, split, random), check.seconds, seed + number
+        request = _wording(check.name, split, random), check.seconds, number
         loop, free = generator.generate(*request, loop=True), generator.generate(*request)
         gap = joint_error(loop[:1].placed(), loop[-1:].placed())
         rows.append([gap, check.passes(loop), check.passes(free), *map(foot_skate, (loop, free))])
@@ -85,20 +85,20 @@ def loops(generator: Generator, split: str, count: int, seed: int) -> Figures:
     }
 
 
-def long_sequences(generator: Generator, split: str, seed: int, seconds: float = 120) -> Figures:
+def long_sequences(generator: Generator, split: str) -> Figures:
     """Two minutes of prompts that all stay on their feet, and two minutes of one walk."""
-    random = np.random.default_rng(seed)
-    names = np.resize(random.permutation(_ON_FOOT), int(seconds))
+    random = np.random.default_rng(0)
+    names = np.resize(random.permutation(_ON_FOOT), _LONG)
     ends = np.cumsum([CHECKS[name].seconds for name in names])
-    checks = [CHECKS[name] for name in names[: np.searchsorted(ends, seconds) + 1]]
+    checks = [CHECKS[name] for name in names[: np.searchsorted(ends, _LONG) + 1]]
     steps = [(_wording(check.name, split, random), check.seconds) for check in checks]
-    free = [generator.generate(*step, seed + number) for number, step in enumerate(steps)]
-    story, whole_time = timed(generator.sequence, steps, seed)
-    quarter, quarter_time = timed(generator.sequence, steps[: len(steps) // 4 + 1], seed)
+    free = [generator.generate(*step, number) for number, step in enumerate(steps)]
+    story, whole_time = timed(generator.sequence, steps, 0)
+    quarter, quarter_time = timed(generator.sequence, steps[: len(steps) // 4 + 1], 0)
     edges = [round(time * FPS) for time in accumulate((step[1] for step in steps), initial=0)]
     parts = [story[start:end] for start, end in pairwise(edges)]
 
-    walk = generator.generate(_wording("keep_walking", split, random), seconds, seed)
+    walk = generator.generate(_wording("keep_walking", split, random), _LONG, 0)
     pieces = [walk[start : start + 10 * FPS] for start in range(0, len(walk), 10 * FPS)]
     walking = sum(map(CHECKS["keep_walking"].passes, pieces))
     figures: Figures = {}
@@ -123,18 +123,17 @@ def long_sequences(generator: Generator, split: str, seed: int, seconds: float =
     return figures
 
 
-def plain_gaps(generator: Generator, clips: Sequence[Clip], count: int, seed: int) -> Figures:
+def plain_gaps(generator: Generator, clips: Sequence[Clip], count: int) -> Figures:
     """Two seconds cut from real motion at any frame, and filled with no prompt."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     rows, seams, real_seams = [], [], []
-    for number, stretch in enumerate(stretches(clips, 5, count, random)):
-        real, start = stretch.motion, int(random.integers(FPS, 2 * FPS))
+    for number, (real, _) in enumerate(stretches(clips, 5, count, random)):
+        start = int(random.integers(FPS, 2 * FPS))
         end = start + _GAP
-        filled, seconds = timed(generator.inpaint, real, start, end, "", seed + number)
-        tries = filled, interpolated(real, start, end)
+        filled, seconds = timed(generator.inpaint, real, start, end, "", number)
+        tries = filled, interpolated(real, start, end), splined(real, start, end)
         errors = [joint_error(clip[start:end], real[start:end]) for clip in tries]
-        skates = [foot_skate(clip[start - 1 : end + 1]) for clip in (*tries, real)]
-        errors.append(joint_error(splined(real, start, end)[start:end], real[start:end]))
+        skates = [foot_skate(clip[start - 1 : end + 1]) for clip in (*tries[:2], real)]
         rows.append([*errors, *skates, 100 * is_kept(filled, real, start, end), seconds])
         for edge in (start, end):
             seams.append(measure_seam(filled, [edge - 1, edge]))
@@ -161,14 +160,14 @@ def plain_gaps(generator: Generator, clips: Sequence[Clip], count: int, seed: in
     }
 
 
-def open_ends(generator: Generator, clips: Sequence[Clip], count: int, seed: int) -> Figures:
+def open_ends(generator: Generator, clips: Sequence[Clip], count: int) -> Figures:
     """A kept first half, second half or middle, with the rest made from the clip's caption."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     kept, seams = [], []
-    for number, stretch in enumerate(stretches(clips, 5, count, random)):
-        real, cut = stretch.motion, int(random.integers(FPS, 2 * FPS))
+    for number, (real, prompt) in enumerate(stretches(clips, 5, count, random)):
+        cut = int(random.integers(FPS, 2 * FPS))
         first, last = [(0, cut + FPS), (cut + FPS, len(real)), (cut, cut + _GAP)][number % 3]
-        made = generator.outpaint(real, first, last, stretch.prompt, seed + number)
+        made = generator.outpaint(real, first, last, prompt, number)
         kept.append(is_kept(made[first:last], real[first:last], 0, 0))
         edges = [edge for edge in (first, last) if 0 < edge < len(real)]
         seams += [measure_seam(made, [edge - 1, edge]) for edge in edges]
@@ -181,20 +180,20 @@ def open_ends(generator: Generator, clips: Sequence[Clip], count: int, seed: int
 
 
 def prompts_in_walks(
-    generator: Generator, clips: Sequence[Clip], split: str, count: int, seed: int
+    generator: Generator, clips: Sequence[Clip], split: str, count: int
 ) -> Figures:
     """Three seconds of a real walk redone from a prompt: the whole body, or only the upper."""
     legs = ~chosen_joints("upper_body")
     rows, seams = [], []
-    for number, walk in enumerate(_walks(clips, count, seed)):
+    for number, walk in enumerate(_walks(clips, count)):
         start = (len(walk) - _ACTION) // 2
         end, row = start + _ACTION, []
         for names, joints in ((_INTO_A_WALK, None), (_WHILE_WALKING, "upper_body")):
             check = CHECKS[names[number % len(names)]]
             texts = wordings(check.name, split)
             prompt = texts[number // len(names) % len(texts)]
-            made = generator.inpaint(walk, start, end, prompt, seed + number, joints=joints)
-            free = generator.generate(prompt, _ACTION / FPS, seed + number)
+            made = generator.inpaint(walk, start, end, prompt, number, joints=joints)
+            free = generator.generate(prompt, _ACTION / FPS, number)
             row += [check.passes(made[start:end]), check.passes(free)]
             seams += [measure_seam(made, [edge - 1, edge]) for edge in (start, end)]
         same_legs = np.array_equal(made.rotations[:, legs], walk.rotations[:, legs])
@@ -212,7 +211,7 @@ def prompts_in_walks(
     return figures | seam_figures("prompted seams", seams)
 
 
-def _walks(clips: Sequence[Clip], count: int, seed: int) -> list[Motion]:
+def _walks(clips: Sequence[Clip], count: int) -> list[Motion]:
     """Stretches of real motion that walk all through, long enough to keep a part at each end."""
     frames = _ACTION + 3 * FPS // 2
     found = [
@@ -221,7 +220,7 @@ def _walks(clips: Sequence[Clip], count: int, seed: int) -> list[Motion]:
         for start in range(0, len(clip.motion) - frames + 1, frames)
         if CHECKS["keep_walking"].passes(stretch := clip.motion[start : start + frames])
     ]
-    order = np.random.default_rng(seed).permutation(len(found))
+    order = np.random.default_rng(0).permutation(len(found))
     return [found[index] for index in np.resize(order, count if found else 0)]
 
 
@@ -254,7 +253,7 @@ def _path(real: Motion, random: np.random.Generator) -> list[Constraint]:
     return [Path(points)] if np.ptp(points, axis=0).max() > 1.5 else []
 
 
-KINDS: dict[str, Callable[[Motion, np.random.Generator], list[Constraint]]] = {
+_KINDS: dict[str, Callable[[Motion, np.random.Generator], list[Constraint]]] = {
     "key poses": _key_poses,
     "waypoints": _waypoints,
     "pins": _pins,
@@ -262,15 +261,15 @@ KINDS: dict[str, Callable[[Motion, np.random.Generator], list[Constraint]]] = {
 }
 
 
-def constraints(generator: Generator, clips: Sequence[Clip], count: int, seed: int) -> Figures:
-    random = np.random.default_rng(seed)
-    rows: dict[str, list[list[float]]] = {kind: [] for kind in KINDS}
-    refused = dict.fromkeys(KINDS, 0)
-    for number, stretch in enumerate(stretches(clips, SECONDS, count, random)):
-        request = stretch.prompt, SECONDS, seed + number
+def constraints(generator: Generator, clips: Sequence[Clip], count: int) -> Figures:
+    random = np.random.default_rng(0)
+    rows: dict[str, list[list[float]]] = {kind: [] for kind in _KINDS}
+    refused = dict.fromkeys(_KINDS, 0)
+    for number, (real, prompt) in enumerate(stretches(clips, _CONSTRAINED, count, random)):
+        request = prompt, _CONSTRAINED, number
         free = generator.generate(*request)
-        for kind, pick in KINDS.items():
-            if not (given := pick(stretch.motion, random)):
+        for kind, pick in _KINDS.items():
+            if not (given := pick(real, random)):
                 continue
             try:
                 made, seconds = timed(generator.generate, *request, constraints=given)
@@ -280,7 +279,7 @@ def constraints(generator: Generator, clips: Sequence[Clip], count: int, seed: i
             worst = max(miss(made, constraint) for constraint in given)
             rows[kind].append([worst, foot_skate(made), foot_skate(free), seconds])
     figures: Figures = {}
-    for kind in (kind for kind in KINDS if rows[kind]):
+    for kind in (kind for kind in _KINDS if rows[kind]):
         misses, skates, free_skates, times = np.transpose(rows[kind])
         figures |= {
             f"{kind}: trials": len(misses) + refused[kind],
@@ -292,18 +291,10 @@ def constraints(generator: Generator, clips: Sequence[Clip], count: int, seed: i
     return figures
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """Real motion that starts over the origin facing +Z, and its caption."""
-
-    motion: Motion
-    prompt: str
-
-
 def stretches(
     clips: Sequence[Clip], seconds: float, count: int, random: np.random.Generator
-) -> list[Stretch]:
-    """Captioned stretches of that length, each from another clip while there are enough."""
+) -> list[tuple[Motion, str]]:
+    """Real motion from the origin with its caption, each from another clip while any is left."""
     frames = round(seconds * FPS)
     usable = [(clip, [c for c in clip.captions if c.end - c.start >= frames]) for clip in clips]
     usable = [(clip, captions) for clip, captions in usable if captions]
@@ -312,7 +303,7 @@ def stretches(
         clip, captions = usable[index]
         caption = captions[random.integers(len(captions))]
         start = random.integers(caption.start, caption.end - frames + 1)
-        found.append(Stretch(clip.motion[start : start + frames].placed(), caption.text))
+        found.append((clip.motion[start : start + frames].placed(), caption.text))
     return found
 
 

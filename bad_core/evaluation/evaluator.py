@@ -44,7 +44,7 @@ _FRAMES_A_STEP = 4
 _WIDTH = 160
 _EMBEDDING = 64
 _BATCH = 64
-STEPS = 1600
+_TRAINING_STEPS = 1600
 _TRAINING_BATCH = 128
 _TEMPERATURE = 0.1
 _POSTURE_NOISE = 0.15  # standard deviations, the same all through a clip: hides who the actor is
@@ -57,7 +57,7 @@ def motion_rows(motion: Motion) -> Tensor:
     return torch.from_numpy(np.hstack([travel, s.body.reshape(len(travel), -1)])).float()
 
 
-class _Standardise(nn.Module):
+class _Scaling(nn.Module):
     mean: Tensor
     std: Tensor
 
@@ -73,7 +73,7 @@ class _Standardise(nn.Module):
         return (rows - self.mean) / self.std
 
 
-class _Block(nn.Module):
+class _Convolution(nn.Module):
     """A residual convolution over steps `reach` apart."""
 
     def __init__(self, reach: int) -> None:
@@ -91,9 +91,9 @@ class _Block(nn.Module):
 class Evaluator(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.motion_scale, self.text_scale = _Standardise(_ROW), _Standardise(TEXT_WIDTH)
+        self.motion_scale, self.text_scale = _Scaling(_ROW), _Scaling(TEXT_WIDTH)
         self.motion_in = nn.Linear(2 * _ROW, _WIDTH)
-        self.blocks = nn.ModuleList(_Block(reach) for reach in (1, 2, 4))
+        self.blocks = nn.ModuleList(_Convolution(reach) for reach in (1, 2, 4))
         self.motion_out = _head(3 * _WIDTH, 0.1)
         self.text_out = _head(TEXT_WIDTH, 0.3)
 
@@ -133,8 +133,8 @@ class Evaluator(nn.Module):
             scratch.write_bytes(save(weights, _FORMAT))
 
     @classmethod
-    def load(cls, path: Path = BUNDLED) -> Evaluator:
-        evaluator = cls()
+    def load(cls, path: Path | None = None) -> Evaluator:
+        evaluator, path = cls(), path or BUNDLED
         try:
             with safe_open(path, "pt") as file:
                 if file.metadata() != _FORMAT:
@@ -162,7 +162,7 @@ def _head(width: int, dropout: float) -> nn.Module:
     )
 
 
-def train_evaluator(clips: list[Clip], steps: int = STEPS, seed: int = 0) -> Evaluator:
+def train_evaluator(clips: list[Clip]) -> Evaluator:
     samples = readable(samples_of(clips))
     if len(samples) < 2:
         raise BadMotionError(
@@ -175,15 +175,17 @@ def train_evaluator(clips: list[Clip], steps: int = STEPS, seed: int = 0) -> Eva
         for clip in clips
         if clip.captions
     }
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        torch.manual_seed(0)
         evaluator = Evaluator()
         evaluator.motion_scale.fit(torch.cat([r[::10] for pair in rows.values() for r in pair]))
         evaluator.text_scale.fit(features[0])
         optimiser = torch.optim.AdamW(evaluator.parameters(), weight_decay=0.1, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, steps, pct_start=0.1)
-        for _ in trange(steps, desc="evaluator", disable=None):
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimiser, 2e-3, _TRAINING_STEPS, pct_start=0.1
+        )
+        for _ in trange(_TRAINING_STEPS, desc="evaluator", disable=None):
             chosen = random.choice(len(samples), min(_TRAINING_BATCH, len(samples)), replace=False)
             batch, sides = [samples[i] for i in chosen], random.integers(2, size=len(chosen))
             noise = _POSTURE_NOISE * evaluator.motion_scale.std

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..model.config import ADJUSTABLE
+
 _COLUMNS = {
     "model": "Model",
     "real": "Real motion",
@@ -75,10 +77,7 @@ def markdown(report: dict[str, Any]) -> str:
     if "verdicts" in report:
         return f"{subject}, judged blind.\n\n{_figures(report['verdicts'])}"
     sampling = report["sampling"]
-    settings = ("sampler", "guidance", "temperature", "passes")
-    chosen = ", ".join(
-        f"{name} {sampling[name]}" for name in settings if sampling[name] is not None
-    )
+    chosen = ", ".join(f"{n} {sampling[n]}" for n in ADJUSTABLE if sampling[n] is not None)
     blocks = [f"{subject}, seeds: {report['seeds']}; {chosen}."]
     if sheets := report.get("sheets"):
         blocks += ["Drew {takes} takes in {folder}. Keep {key} from the judge.".format(**sheets)]

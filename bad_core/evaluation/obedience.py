@@ -15,7 +15,7 @@ from .wordings import FORMS, asked_prompts, unknown_prompts, wordings
 
 
 def run_checks(
-    generator: Generator, split: str, seeds: int, lookup: Lookup | None = None
+    generator: Generator, split: str, seeds: int, lookup: Lookup | None
 ) -> dict[str, Any]:
     """Percentages passed: a `summary` and `each` check, for the model and perhaps the look-up."""
     cases = [

@@ -12,7 +12,7 @@ from .baseline import Lookup, TrainingPoses
 from .captions import SHORTEST
 from .confirmation import confirm_checks
 from .editing import evaluate_editing
-from .evaluator import BUNDLED, Evaluator
+from .evaluator import Evaluator
 from .obedience import measure_familiarity, run_checks
 from .posture import measure_posture
 from .reconstruction import tokenizer_errors
@@ -29,8 +29,8 @@ def evaluate(
     parts: Collection[str],
     seeds: int,
     limit: int,
-    evaluator_file: Path | None = None,
-    sheets_folder: Path | None = None,
+    evaluator_file: Path | None,
+    sheets_folder: Path | None,
 ) -> dict[str, Any]:
     """`limit` caps the captions that are generated, and the editing trials of each kind."""
     report: dict[str, Any] = {
@@ -42,7 +42,7 @@ def evaluate(
     # Whatever can be refused is read first, before minutes go into generating.
     clips = clips_of(folders, split) if {"retrieval", "tokenizer", "editing"} & {*parts} else []
     if "retrieval" in parts:
-        samples, evaluator = chosen_samples(clips, limit), Evaluator.load(evaluator_file or BUNDLED)
+        samples, evaluator = chosen_samples(clips, limit), Evaluator.load(evaluator_file)
     training = clips_of(folders, "train") if {"baseline", "confirmation"} & {*parts} else []
     lookup = Lookup(training) if "baseline" in parts else None
 
@@ -60,10 +60,9 @@ def evaluate(
     if "tokenizer" in parts:
         report["tokenizer"] = tokenizer_errors(generator.model, clips)
     if "editing" in parts:
-        trials = min(limit, _EDITING_TRIALS)
-        report["editing"] = evaluate_editing(generator, clips, split, count=trials)
+        report["editing"] = evaluate_editing(generator, clips, split, min(limit, _EDITING_TRIALS))
     if "confirmation" in parts:
-        report["confirmation"] = {name: asdict(c) for name, c in confirm_checks(training).items()}
+        report["confirmation"] = confirm_checks(training)
     return report
 
 

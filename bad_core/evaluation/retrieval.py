@@ -37,8 +37,8 @@ def run_retrieval(
     samples: list[Sample],
     evaluator: Evaluator,
     seeds: int,
-    lookup: Lookup | None = None,
-    training: TrainingPoses | None = None,
+    lookup: Lookup | None,
+    training: TrainingPoses | None,
 ) -> dict[str, Any]:
     """Figures for the model, real motion and perhaps the look-up, each with its interval."""
     prompts = [sample.text for sample in samples]

@@ -49,14 +49,16 @@ def test_a_report_puts_real_motion_and_the_lookup_beside_the_model(data, capsys)
     assert f"| FID | {model['fid']['mean']:.3f} ± " in markdown(report)
 
 
-def test_an_evaluator_learns_its_data_repeatably(data, tmp_path):
-    clips = clips_of([data], "train")
-    train_evaluator(clips, steps=30).save(tmp_path / "own.safetensors")
+def test_an_evaluator_learns_its_data_repeatably(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("bad_core.evaluation.evaluator._TRAINING_STEPS", 30)
+    assert main(["evaluate", str(data), "--train-evaluator", f"{tmp_path}/own.safetensors"]) == 0
     evaluator = Evaluator.load(tmp_path / "own.safetensors")
     motions = evaluator.embed_motions(list(MOTIONS.values()))
     texts = evaluator.embed_texts([f"a person {verb}" for verb in MOTIONS])
     assert (texts @ motions.T).argmax(axis=1).tolist() == [0, 1, 2, 3]
-    again = [train_evaluator(clips, steps=3).embed_motions([acted.jump()]) for _ in range(2)]
+    monkeypatch.setattr("bad_core.evaluation.evaluator._TRAINING_STEPS", 3)
+    clips = clips_of([data], "train")
+    again = [train_evaluator(clips).embed_motions([acted.jump()]) for _ in range(2)]
     assert np.array_equal(*again)
 
 

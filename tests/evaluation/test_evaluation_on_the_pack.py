@@ -39,7 +39,7 @@ def test_no_wording_is_a_caption(pack):
 def test_each_check_passes_the_right_clips_and_fails_its_rivals(pack):
     found = confirm_checks([clip for clip in pack if clip.split == "train"])
     for name, tally in found.items():
-        right, rivals, chance = (a / b for a, b in (tally.right, tally.rivals, tally.any_clip))
+        right, rivals, chance = (a / b for a, b in tally.values())
         assert rivals <= 0.15 and chance <= 0.25, name
         assert right >= 0.3 and right > 2.5 * max(rivals, chance), name
 

@@ -87,5 +87,5 @@ def test_every_check_has_both_forms_and_no_wording_is_used_twice():
 
 
 def test_the_bundled_model_follows_prompts(generator):
-    summary = run_checks(generator, "val", seeds=1)["summary"]["model"]
+    summary = run_checks(generator, "val", seeds=1, lookup=None)["summary"]["model"]
     assert summary["passed"]["mean"] >= 60
