@@ -16,6 +16,10 @@ TARGET = Target(PLATFORMS["windows-x64"], "3.11")
 # pip would choose pytest's dependencies for Linux, so colorama is named.
 _PACKAGES = ("numpy==1.26.4", "colorama", "hypothesis", "pytest", "tqdm")
 _PROGRAMS = ("apt-get", "dpkg", "ld", "micromamba")
+# The C and C++ runtimes that come with this Python. Wine's own lack functions that NumPy calls,
+# and crash on torch's exceptions.
+_MICROSOFTS = "ucrtbase,vcruntime140,vcruntime140_1,msvcp140,msvcp140_atomic_wait"
+_UNWANTED = "mscoree,mshtml,winedbg.exe,winemenubuilder.exe"
 # Wine 8 lacks this DLL, which safetensors imports. An older function does the same job.
 _RANDOM_DLL = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
 
@@ -78,8 +82,7 @@ class Windows:
             "WINEPREFIX": str(self.folder / "prefix"),
             "WINEARCH": "win64",
             "WINEDEBUG": "-all",
-            # Microsoft's C runtime comes with this Python. Wine's lacks functions that NumPy calls.
-            "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml,winedbg.exe,winemenubuilder.exe=",
+            "WINEDLLOVERRIDES": f"{_MICROSOFTS}=n,b;{_UNWANTED}=",
             "WINELOADER": str(self._wine),
             "WINESERVER": str(self._libraries / "wine/wineserver64"),
             "LD_LIBRARY_PATH": str(self._libraries / "x86_64-linux-gnu"),
