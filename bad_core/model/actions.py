@@ -14,7 +14,7 @@ from .masks import motion_slots
 
 ROLES = 3  # the main action, one that follows it, and one that goes on beside it
 _WIDTH = 96
-_FAMILIAR_FROM = 0.22
+_STRANGERS = 48  # prototypes of what the model has no motion for
 _SHARPNESS = 2.0  # a blend of two actions looks like neither
 
 
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
     present: Tensor
     """[B, ROLES - 1]: the log odds that the prompt has a second, and a simultaneous, action."""
     familiar: Tensor
-    """[B]: above zero where the prompt is like those that were trained on."""
+    """[B]: the log odds that the model has a motion for it."""
 
 
 class ActionClassifier(nn.Module):
@@ -37,6 +37,10 @@ class ActionClassifier(nn.Module):
         self.attention = nn.Linear(_WIDTH, 2 * ROLES)
         self.present = nn.Linear(_WIDTH, ROLES - 1)
         self.side = nn.Linear(_WIDTH, 1)
+        self.adapter = nn.Sequential(
+            nn.Linear(text_dim, text_dim), nn.GELU(), nn.Linear(text_dim, text_dim)
+        )
+        self.strangers = nn.Parameter(torch.zeros(_STRANGERS, text_dim))
         self.prototypes = nn.Parameter(torch.zeros(actions, text_dim))
         self.centre = nn.Parameter(torch.zeros(text_dim))
         self.log_scale = nn.Parameter(torch.tensor(3.0))
@@ -51,18 +55,26 @@ class ActionClassifier(nn.Module):
         hidden = self.context(torch.cat([own, before, after], 2)).relu() * real
         scores = self.attention(hidden).masked_fill(~real, -torch.inf)
         on_action, on_side = scores.softmax(1).mT.chunk(2, dim=1)
-        said = functional.normalize(on_action @ words - self.centre, dim=2)
-        likeness = said @ functional.normalize(self.prototypes, dim=1).T
+        said = functional.normalize(on_action @ (words + self.adapter(words)) - self.centre, dim=2)
+        known, strange = (
+            self.log_scale.exp() * (said @ functional.normalize(prototypes, dim=1).T).float()
+            for prototypes in (self.prototypes, self.strangers)
+        )
         return Reading(
-            self.log_scale.exp() * likeness,
+            known,
             on_side @ self.side(own) * self.side_gain + self.handedness,
             self.present(hidden.amax(1)),
-            likeness[:, 0].amax(1) - _FAMILIAR_FROM,
+            known[:, 0].logsumexp(1) - strange[:, 0].logsumexp(1),
         )
 
     def odds(self, words: Tensor, counts: Tensor) -> Tensor:
-        """[B, ROLES, 2 * actions]: each action's share, then the same signed by its side."""
+        """What the transformer is told. The empty prompt has no action."""
         reading = self.forward(words, counts)
         used = functional.pad(reading.present > 0, (1, 0), value=True) & (counts > 2)[:, None]
         shares = (_SHARPNESS * reading.logits).softmax(2) * used[..., None]
-        return torch.cat([shares, shares * (reading.unmirrored / 2).tanh()], 2)
+        return signed_odds(shares, (reading.unmirrored / 2).tanh())
+
+
+def signed_odds(shares: Tensor, sides: Tensor) -> Tensor:
+    """[B, ROLES, 2 * actions]: each action's share, then the same signed by its side."""
+    return torch.cat([shares, shares * sides], 2)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .augment import Example
 from .curriculum import Curriculum
+from .labels import Label
 from .masking import draw_hidden, draw_hints, draw_unknown
 
 _POOL_STEPS = 8  # steps drawn together, so that there are enough examples to sort by length
@@ -18,7 +19,7 @@ _GROUPS = 2  # a step takes one batch of short examples and one of long
 class Batch:
     """B examples padded to S slots, one more than the longest has."""
 
-    texts: list[str]
+    labels: list[Label]
     rows: Tensor  # (B, 4 S, features), each example's last frame held
     lengths: Tensor
     usual_lengths: Tensor  # 0 where unknown
@@ -31,13 +32,13 @@ class Batch:
     pose_given: Tensor  # (B, S, 22)
 
 
-def batch_of(drawn: list[tuple[str, Example]], rng: np.random.Generator) -> Batch:
+def batch_of(drawn: list[tuple[Label, Example]], rng: np.random.Generator) -> Batch:
     examples = [example for _, example in drawn]
     lengths = [len(example.rows) // 4 for example in examples]
     slots = max(lengths) + 1
     masks = []
-    for length, (text, example) in zip(lengths, drawn, strict=True):
-        unknown = draw_unknown(length, example.told, bool(text), rng)
+    for length, (label, example) in zip(lengths, drawn, strict=True):
+        unknown = draw_unknown(length, example.told, bool(label.text), rng)
         hints = draw_hints(length, not (unknown[0] or unknown[-1]), rng)
         masks.append((unknown, *draw_hidden(unknown, rng), *hints))
     padded = [np.zeros((len(examples), slots, *mask.shape[1:]), mask.dtype) for mask in masks[0]]
@@ -46,7 +47,7 @@ def batch_of(drawn: list[tuple[str, Example]], rng: np.random.Generator) -> Batc
             whole[index, : len(mask)] = mask
     frames = torch.arange(4 * slots)
     return Batch(
-        [text for text, _ in drawn],
+        [label for label, _ in drawn],
         torch.stack(
             [example.rows[frames.clamp(max=len(example.rows) - 1)] for example in examples]
         ),

@@ -1,20 +1,26 @@
 """Training the action classifier on the catalogue's wordings."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from random import Random
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..model.actions import ActionClassifier
+from ..model.actions import ActionClassifier, Reading
 from ..model.config import CARRY_ON
+from ..model.devices import CPU
+from ..motion.rotations import Array
 from .catalogue import Action
 from .labels import Label
-from .loop import Figures
+from .loop import Figures, mixed_precision
 from .text_bank import TextBank
+from .wording import sentence
 
-_BATCH = 256
+_BATCH, _UNFAMILIAR_BATCH = 256, 24
+_WORD_DROPOUT = 0.12
 _NOISE = 0.6  # of the word features' own spread: no wording that users type is one of ours
 _SMOOTHING = 0.02
 
@@ -25,26 +31,39 @@ def action_kinds(actions: Sequence[Action]) -> dict[str, str]:
     return kinds | {CARRY_ON: "continuation"} if kinds else {}
 
 
+def unfamiliar_texts() -> list[str]:
+    """Prompts with no motion, dressed as the catalogue's are, so that style tells nothing."""
+    lines = Path(__file__).with_name("unfamiliar.txt").read_text(encoding="utf-8").splitlines()
+    rng = Random(0)
+    return [sentence(line, rng) for line in lines[1:] * 2]
+
+
+def targets_of(labels: Sequence[Label], names: Sequence[str]) -> tuple[Tensor, Tensor]:
+    """[B, ROLES] each: the class, or -1 for none, and the odds that it is not mirrored."""
+    numbers = {name: number for number, name in enumerate(names)}
+    odds = {None: 0.5, False: 1.0, True: 0.0}
+    classes = torch.tensor(
+        [[numbers.get(cue.action.name, -1) if cue else -1 for cue in one.cues] for one in labels]
+    )
+    classes[[label.text == CARRY_ON for label in labels], 0] = numbers[CARRY_ON]
+    classes[[not label.text for label in labels]] = -1
+    sides = [[odds[cue.mirrored if cue else None] for cue in label.cues] for label in labels]
+    return classes, torch.tensor(sides)
+
+
 class ClassifierStage:
     name = "classifier"
-    learning_rate = 4e-3
+    learning_rate = 3e-3
     weight_decay = 0.0
     fewest_steps = 1
     muon = False
 
     def __init__(self, labels: Sequence[Label], names: Sequence[str], bank: TextBank) -> None:
-        labels = [label for label in labels if label.main.action.name]
+        # By length, so that a batch drawn from one stretch has little padding.
+        labels = sorted((x for x in labels if x.main.action.name), key=lambda x: len(x.text))
+        self.unfamiliar = sorted(unfamiliar_texts(), key=len)
         self.bank, self.texts = bank, [label.text for label in labels]
-        numbers = {name: number for number, name in enumerate(names)}
-        cues = [label.cues for label in labels]
-        self.targets = torch.tensor(
-            [[numbers[c.action.name] if c else -1 for c in r] for r in cues]
-        )
-        self.targets[[text == CARRY_ON for text in self.texts], 0] = numbers[CARRY_ON]
-        odds = {None: 0.5, False: 1.0, True: 0.0}
-        self.unmirrored = torch.tensor(
-            [[odds[c.mirrored if c else None] for c in row] for row in cues]
-        )
+        self.targets, self.unmirrored = targets_of(labels, names)
 
         alone = (self.targets[:, 1:] < 0).all(dim=1).nonzero()[:, 0]
         means = torch.cat([self._mean_words(rows) for rows in alone.split(2048)])
@@ -54,20 +73,35 @@ class ClassifierStage:
         # Each action starts at the mean of its wordings, which is already a fair classifier.
         sums = self.classifier.prototypes.data.index_add(0, classes, means - means.mean(dim=0))
         self.classifier.prototypes.data = 4 * F.normalize(sums, dim=1)
-        nn.init.zeros_(self.classifier.attention.weight)
+        some = bank[self.unfamiliar[:: len(self.unfamiliar) // len(self.classifier.strangers)]]
+        starts = some.words.sum(dim=1) / some.counts[:, None] - means.mean(dim=0)
+        self.classifier.strangers.data = 4 * F.normalize(starts)[: len(self.classifier.strangers)]
+        for layer in (self.classifier.attention, self.classifier.adapter[2]):
+            for weight in layer.parameters():
+                nn.init.zeros_(weight)
         self.network: nn.Module = self.classifier
 
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
-        rows = torch.from_numpy(rng.integers(len(self.texts), size=_BATCH))
-        _, words, counts = self.bank[[self.texts[row] for row in rows]]
-        noise = _NOISE * self.spread * torch.randn(len(words), 1, words.shape[2])
-        reading, targets = self.classifier(words + noise, counts), self.targets[rows]
+        place = rng.random()
+        rows = torch.from_numpy(_near(place, len(self.texts), _BATCH, rng))
+        others = _near(place, len(self.unfamiliar), _UNFAMILIAR_BATCH, rng)
+        texts = [self.texts[row] for row in rows] + [self.unfamiliar[row] for row in others]
+        _, words, counts = self.bank[texts]
+        words = words + _NOISE * self.spread * torch.randn(len(words), 1, words.shape[2])
+        words = words * (torch.rand(*words.shape[:2], 1) > _WORD_DROPOUT)
+        with mixed_precision(CPU):
+            *own, familiar = (part.float() for part in self.classifier(words, counts))
+        reading = Reading(own[0][:_BATCH], own[1][:_BATCH], own[2][:_BATCH], familiar)
+        targets = self.targets[rows]
         used = targets >= 0
         side = reading.unmirrored[used].gather(1, targets[used, None])[:, 0]
         return (
             F.cross_entropy(reading.logits[used], targets[used], label_smoothing=_SMOOTHING)
             + F.binary_cross_entropy_with_logits(side, self.unmirrored[rows][used])
             + F.binary_cross_entropy_with_logits(reading.present, used[:, 1:].float())
+            + F.binary_cross_entropy_with_logits(
+                familiar, (torch.arange(len(texts)) < _BATCH).float()
+            )
         )
 
     def validate(self) -> Figures:
@@ -81,3 +115,9 @@ class ClassifierStage:
     def _mean_words(self, rows: Tensor) -> Tensor:
         _, words, counts = self.bank[[self.texts[row] for row in rows]]
         return words.sum(dim=1) / counts[:, None]
+
+
+def _near(place: float, size: int, count: int, rng: np.random.Generator) -> Array:
+    """Random indices from around that share of the way through a list."""
+    shares = 1 - abs(1 - abs(place + rng.uniform(-0.15, 0.15, count)))
+    return np.asarray(shares * (size - 1), dtype=np.int64)

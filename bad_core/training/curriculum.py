@@ -53,16 +53,16 @@ class Curriculum:
     def texts(self) -> set[str]:
         return {label.text for label in self.labels}
 
-    def draw(self, rng: np.random.Generator) -> tuple[str, Example]:
+    def draw(self, rng: np.random.Generator) -> tuple[Label, Example]:
         label = self.labels[self._odds.searchsorted(rng.random() * self._odds[-1])]
         if label.text == CARRY_ON:
-            return label.text, self.augmenter.carried_on(label.main, rng)
+            return label, self.augmenter.carried_on(label.main, rng)
         if label.sequel:
             example = self.augmenter.in_turn(label.main, label.sequel, rng)
         elif label.beside:
             example = self.augmenter.at_once(label.main, label.beside, rng)
         elif label.main.action.name and rng.random() < _EDIT_SHARE:
-            return label.text, self.augmenter.edited(label.main, rng)
+            return label, self.augmenter.edited(label.main, rng)
         else:
             example = self.augmenter.alone(label.main, rng)
-        return "" if rng.random() < _TEXT_DROPOUT else label.text, example
+        return replace(label, text="") if rng.random() < _TEXT_DROPOUT else label, example

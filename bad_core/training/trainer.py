@@ -19,7 +19,7 @@ from ..model.tokenizer import Tokenizer
 from ..paths import MODEL_WEIGHTS
 from ..request import checked_seed
 from .batches import Batches
-from .classifier_stage import ClassifierStage, action_kinds
+from .classifier_stage import ClassifierStage, action_kinds, unfamiliar_texts
 from .curriculum import Curriculum
 from .dataset import Clip, Pack, load_dataset
 from .loop import VERSION, Budget, Figures, Run, Stage
@@ -83,7 +83,7 @@ def train(job: Training) -> Figures:
     figures = run.validate()
 
     encoder = TextEncoder.load(device, preset.transformer.text_encoder)
-    texts = {"", *curriculum.texts(), *val.texts()}
+    texts = {"", *curriculum.texts(), *val.texts(), *unfamiliar_texts() * bool(curriculum.actions)}
     bank = TextBank(texts, checkpoints / "text.safetensors", encoder)
     actions, classifier = action_kinds(curriculum.actions) if version > 1 else {}, None
     if actions:
@@ -95,9 +95,9 @@ def train(job: Training) -> Figures:
     torch.manual_seed(job.seed)
     config = replace(preset.transformer, hybrid=job.hybrid, actions=len(actions))
     batches = Batches(curriculum, preset.transformer_batch, job.seed)
-    stage = TransformerStage(config, tokenizer, classifier, batches, val, bank)
+    stage = TransformerStage(config, tokenizer, classifier, [*actions], batches, val, bank)
     if start:
-        stage.start_from(start, [*actions])
+        stage.start_from(start)
     run = resume(stage)
 
     def export() -> None:

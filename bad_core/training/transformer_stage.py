@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..model import hints
-from ..model.actions import ActionClassifier
+from ..model.actions import ActionClassifier, signed_odds
 from ..model.body_parts import BODY_PARTS
 from ..model.config import TransformerConfig
 from ..model.folder import Networks, length_estimator
@@ -18,6 +18,7 @@ from ..model.masks import attention_mask, corrupt, motion_slots
 from ..model.tokenizer import Tokenizer, look_up
 from ..model.transformer import PartHead, Transformer
 from .batches import Batch, Batches, batch_of
+from .classifier_stage import targets_of
 from .curriculum import Curriculum
 from .loop import Figures, mixed_precision
 from .text_bank import TextBank
@@ -25,6 +26,7 @@ from .text_bank import TextBank
 _MAX_REPLACED = 0.06  # of a clip's tokens; the paper's 0.4 suits far more training
 _SOFTNESS = 0.2  # of the squared distance to the nearest code
 _NEAR_CODES = 4
+_READ_SHARE = 0.1  # of the catalogue's labels, given as the classifier reads them
 _VALIDATION_EXAMPLES = 384
 
 
@@ -68,12 +70,14 @@ class TransformerStage:
         config: TransformerConfig,
         tokenizer: Tokenizer,
         classifier: ActionClassifier | None,
+        names: list[str],
         batches: Batches,
         val: Curriculum,
         bank: TextBank,
     ) -> None:
         self.config, self.tokenizer, self.batches = config, tokenizer.eval(), batches
         self.classifier, self.bank, self.device = classifier, bank, tokenizer.codebook.device
+        self.names = names
         own_texts = sorted(batches.curriculum.texts())
         sample = bank[own_texts[:: max(1, len(own_texts) // 1000)]]
         real_words = motion_slots(sample.counts, sample.words.shape[1])
@@ -90,18 +94,18 @@ class TransformerStage:
 
         rng = np.random.default_rng(0)
         labels = [val.captions[i] for i in rng.permutation(len(val.captions))]
-        drawn = [(x.text, val.augmenter.alone(x.main, rng)) for x in labels[:_VALIDATION_EXAMPLES]]
+        drawn = [(x, val.augmenter.alone(x.main, rng)) for x in labels[:_VALIDATION_EXAMPLES]]
         drawn.sort(key=lambda one: len(one[1].rows))
         self.val_batches = [batch_of(drawn[i : i + 48], rng) for i in range(0, len(drawn), 48)]
 
     @torch.no_grad()
-    def start_from(self, model: Networks, names: list[str]) -> None:
+    def start_from(self, model: Networks) -> None:
         """Go on from a finished model. Its actions keep their vectors, wherever they now stand."""
         weights = model.transformer.state_dict() | {"codebook": self.transformer.codebook}
-        if names:
+        if self.names:
             learnt, numbers = weights.pop("action_in", None), [*model.actions]
             own = self.transformer.action_in.unflatten(0, (2, -1))
-            for number, name in enumerate(names):
+            for number, name in enumerate(self.names):
                 if learnt is not None and name in model.actions:
                     own[:, number] = learnt.unflatten(0, (2, -1))[:, numbers.index(name)]
         self.transformer.load_state_dict(weights, strict=False)
@@ -129,7 +133,8 @@ class TransformerStage:
             half = everything & (2 * batch.ranks >= batch.lengths[:, None] - 1)
             no_travel, no_pose = batch.travel_given & False, batch.pose_given & False
             bare = replace(batch, hidden=everything, travel_given=no_travel, pose_given=no_pose)
-            cases = bare, replace(bare, texts=[""] * len(half)), replace(bare, hidden=half)
+            unprompted = [replace(label, text="") for label in batch.labels]
+            cases = bare, replace(bare, labels=unprompted), replace(bare, hidden=half)
             for name, case in zip(names, cases, strict=True):
                 found[name].append(self._surprise(case, training=False)[0])
         return {name: torch.cat(own).mean().item() for name, own in found.items()}
@@ -148,7 +153,7 @@ class TransformerStage:
     def _surprise(self, batch: Batch, training: bool) -> tuple[Tensor, Tensor]:
         """The cross-entropy of each hidden token, and the sentence features."""
         config, features = self.config, batch.rows.to(self.device)
-        sentence, words, counts = self.bank[batch.texts]
+        sentence, words, counts = self.bank[[label.text for label in batch.labels]]
         with torch.no_grad():
             positions = pelvis_relative(features)
             with mixed_precision(self.device):
@@ -158,7 +163,7 @@ class TransformerStage:
             )
             tokens = near[..., 0].T.unflatten(0, latents.shape[:2])
             packed = self._hints(batch, features, positions) if config.hint_dim else None
-            odds = self.classifier.odds(words, counts) if self.classifier else None
+            odds = self._odds(batch, words, counts)
         hidden = batch.hidden[..., None].repeat(1, 1, config.parts)
         if config.parts > 1:
             hidden[batch.legs_known, :, : [*BODY_PARTS].index("trunk")] = False
@@ -187,6 +192,18 @@ class TransformerStage:
                     -(logits.log_softmax(1).gather(1, near[part]) * shares[part]).sum(1)
                 )
         return torch.stack(surprises, 1)[hidden.to(self.device).flatten(0, 1)[chosen]], sentence
+
+    def _odds(self, batch: Batch, words: Tensor, counts: Tensor) -> Tensor | None:
+        """Mostly the true actions, where a label names them: a misreading would teach nothing."""
+        if self.classifier is None:
+            return None
+        classes, unmirrored = targets_of(batch.labels, self.names)
+        shares = F.one_hot(classes + 1, len(self.names) + 1)[..., 1:].float()
+        odds = signed_odds(shares, 2 * unmirrored[..., None] - 1)
+        read = (classes[:, 0] < 0) | (torch.rand(len(classes)) < _READ_SHARE)
+        if read.any():
+            odds[read] = self.classifier.odds(words[read], counts[read])
+        return odds
 
     def _hints(self, batch: Batch, features: Tensor, positions: Tensor) -> Tensor:
         travel, pose = hints.hints_of_rows(features, positions)

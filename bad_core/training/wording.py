@@ -95,16 +95,16 @@ def verb_phrase(patterns: Sequence[str], rng: Random) -> str:
 
 
 def _third_person(verb: str) -> str:
-    if verb == "have":
-        return "has"
+    if verb in ("have", "be"):
+        return "has" if verb == "have" else "is"
     if re.search(r"[^aeiou]y$", verb):
         return verb[:-1] + "ies"
     return verb + ("es" if re.search(r"(s|sh|ch|x|o)$", verb) else "s")
 
 
 def _participle(verb: str) -> str:
-    if verb == "lie":
-        return "lying"
+    if verb in ("lie", "die", "tie", "be"):
+        return verb.replace("ie", "y") + "ing"
     if _DOUBLING.search(verb):
         return verb + verb[-1] + "ing"
     return re.sub(r"(?<![eo])e$", "", verb) + "ing"

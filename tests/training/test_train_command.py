@@ -66,7 +66,7 @@ def test_a_run_stopped_in_each_stage_resumes_exactly(data, model, tmp_path, monk
 def test_labels_are_added_to_training_and_never_to_validation(data, tmp_path, monkeypatch):
     seen = {}
 
-    def note(self, config, tokenizer, classifier, batches, val, bank):
+    def note(self, config, tokenizer, classifier, names, batches, val, bank):
         seen.update(train=batches.curriculum.texts(), val=val.texts())
         raise KeyboardInterrupt
 
