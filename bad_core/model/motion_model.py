@@ -32,6 +32,7 @@ _FEWEST_ESTIMATED_TOKENS = 10
 _WIDEST_ON_ONE_THREAD = 512
 _CACHED_PROMPTS = 128
 _NEAREST = 3
+_FAMILIAR_FROM = 5.5  # log odds, from the val prompts: training has far more known texts than not
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -210,7 +211,7 @@ class MotionModel:
         reading = classifier(words.cpu(), counts.cpu())
         ranked = (actions[number] for number in reading.logits[0, 0].argsort(descending=True))
         names = (name for name, kind in ranked if kind in OFFERED_KINDS)
-        return bool(reading.familiar[0] > 0), [*islice(names, _NEAREST)]
+        return bool(reading.familiar[0] > _FAMILIAR_FROM), [*islice(names, _NEAREST)]
 
     @torch.no_grad()
     def _read_prompt(self, text: str) -> Prompt:

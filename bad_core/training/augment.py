@@ -198,7 +198,7 @@ class Augmenter:
         return Example(rows, 0, (min(32, len(rows) // 2), len(rows)))
 
     def can_follow(self, first: Action, second: Action) -> bool:
-        """Whether the second starts at the height, and in the attitude, in which the first ends."""
+        """Whether the second starts at the height and the tilt at which the first ends."""
         for action in {first, second} - {*self._ends}:
             rows = [
                 self._at(s, np.array([s.start, s.end - 1.0]), np.ones(2)) for s in action.spans[:9]
