@@ -7,6 +7,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from . import request as checks
@@ -15,6 +16,7 @@ from .errors import BadMotionError, BadMotionWarning
 from .model.config import ADJUSTABLE
 from .model.motion_model import MotionModel
 from .motion.clip import FPS, Motion
+from .motion.hands import AUTO
 from .request import Block, Progress, Request, Step, lay_out
 from .solver.feasibility import check_possible, drop_met
 from .solver.solve import solve
@@ -32,8 +34,8 @@ class Familiarity(NamedTuple):
 class Generator:
     """Frames count from 0 and ranges are half-open. The same call gives the same motion.
 
-    The methods after `run` build requests for it. Their `options` are `progress`, the fields of
-    `Request`, and the `ADJUSTABLE` sampling settings.
+    The methods after `run` build requests for it. Their `options` are `progress`, `hands`, the
+    fields of `Request`, and the `ADJUSTABLE` sampling settings.
     """
 
     def __init__(self, model: MotionModel) -> None:
@@ -216,6 +218,8 @@ class Generator:
         progress = options.pop("progress", None)
         sampling = {name: options.pop(name, None) for name in ADJUSTABLE}
         given = checks.checked_constraints(options.pop("constraints", ()))
+        hands = options.pop("hands", AUTO)
+        layouts = [tuple(replace(block, hands=hands) for block in blocks) for blocks in layouts]
         requests = [Request(b, fps, source, given, sampling=sampling, **options) for b in layouts]
         return self.run(requests, progress)
 

@@ -15,6 +15,7 @@ from .errors import BadMotionError
 from .formats.limits import MAX_FPS, MIN_FPS
 from .model.config import Sampling
 from .motion.clip import FPS, Motion
+from .motion.hands import AUTO, checked_hands
 from .motion.rotations import Array
 from .motion.skeleton import ANCESTRY, JOINT, JOINT_COUNT, JOINT_NAMES
 
@@ -58,10 +59,13 @@ class Block:
     seed: int = 0
     part: tuple[str, ...] | None = None
     """The joints and `GROUPS` to generate; the others follow the source. None is the whole body."""
+    hands: tuple[str, str] = (AUTO, AUTO)
+    """Left and right: "auto", one of `SHAPES`, or "keep" for the source's."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prompt", checked_prompt(self.prompt, needed=False))
         object.__setattr__(self, "seed", checked_seed(self.seed))
+        object.__setattr__(self, "hands", checked_hands(self.hands))
         if whole_number(self.end, "A block's end") <= whole_number(self.start, "A block's start"):
             raise BadMotionError(
                 f'"{self.prompt}" would last less than one frame. Give it more time.'

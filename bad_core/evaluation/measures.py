@@ -89,7 +89,7 @@ def splined(motion: Motion, start: int, end: int) -> Motion:
     weights = np.stack([-leaves, 1 - eased + leaves, eased - arrives, arrives], axis=1)
     known = motion[np.array([start - 2, start - 1, end, end + 1])]
     quaternions = np.tensordot(weights, rot.continuous(rot.to_quaternion(known.rotations)), 1)
-    gap = replace(motion, root=weights @ known.root, rotations=rot.from_quaternion(quaternions))
+    gap = Motion(weights @ known.root, rot.from_quaternion(quaternions), motion.fps)
     return overwrite(motion, start, gap)
 
 

@@ -108,20 +108,29 @@ def smooth_seam(motion: Motion, seam: int, fixed: Array) -> Motion:
 
 
 def concatenate(clips: Sequence[Motion]) -> Motion:
-    """Clips of one rate and skeleton end to end, just as they are."""
+    """Clips of one rate and skeleton end to end, just as they are.
+
+    If only some have hands, the others' are relaxed.
+    """
+    has_hands = any(clip.hands is not None for clip in clips)
     return replace(
         clips[0],
         root=np.concatenate([clip.root for clip in clips]),
         rotations=np.concatenate([clip.rotations for clip in clips]),
+        hands=np.concatenate([clip.hands_or_relaxed for clip in clips]) if has_hands else None,
     )
 
 
 def overwrite(motion: Motion, start: int, clip: Motion) -> Motion:
-    """`motion` with `clip` in place of its frames from `start` on."""
+    """`motion` with `clip` in place of its frames from `start` on; its hands too, if any."""
     root, rotations = motion.root.copy(), motion.rotations.copy()
     frames = slice(start, start + len(clip))
     root[frames], rotations[frames] = clip.root, clip.rotations
-    return replace(motion, root=root, rotations=rotations)
+    hands = motion.hands
+    if clip.hands is not None:
+        hands = motion.hands_or_relaxed.copy()
+        hands[frames] = clip.hands
+    return replace(motion, root=root, rotations=rotations, hands=hands)
 
 
 def extrapolate_pose(motion: Motion) -> Motion:

@@ -13,6 +13,7 @@ import bad_core
 from ..errors import BadMotionError
 from . import rotations as rot
 from . import skeleton
+from .hands import CURLS, hold_shape
 from .rotations import Array
 from .skeleton import JOINT, JOINT_COUNT, OPPOSITE
 from .smoothing import sample_cubic
@@ -35,6 +36,8 @@ class Motion:
     fps: float = FPS
     offsets: Array = field(default_factory=lambda: skeleton.OFFSETS)
     """(22, 3) each joint's rest offset from its parent."""
+    hands: Array | None = None
+    """(frames, 2, 5, 3) radians of curl: left and right, thumb to little finger, knuckle to tip."""
 
     def __post_init__(self) -> None:
         frames = len(self.root)
@@ -42,6 +45,7 @@ class Motion:
             "root": (frames, 3),
             "rotations": (frames, JOINT_COUNT, 3, 3),
             "offsets": (JOINT_COUNT, 3),
+            **({} if self.hands is None else {"hands": (frames, *CURLS)}),
         }
         for name, shape in shapes.items():
             values = np.asarray(getattr(self, name), dtype=float)
@@ -75,7 +79,8 @@ class Motion:
         return len(self.root)
 
     def __getitem__(self, frames: slice | Array) -> Motion:
-        return replace(self, root=self.root[frames], rotations=self.rotations[frames])
+        hands = None if self.hands is None else self.hands[frames]
+        return replace(self, root=self.root[frames], rotations=self.rotations[frames], hands=hands)
 
     def __repr__(self) -> str:
         return f"Motion({len(self)} frames at {self.fps:g} fps)"
@@ -83,6 +88,10 @@ class Motion:
     @property
     def seconds(self) -> float:
         return len(self) / self.fps
+
+    @property
+    def hands_or_relaxed(self) -> Array:
+        return hold_shape("relaxed", len(self)) if self.hands is None else self.hands
 
     @cached_property
     def world_rotations(self) -> Array:
@@ -125,7 +134,9 @@ class Motion:
     def mirrored(self) -> Motion:
         """Swap left and right, reflecting in the plane x = 0."""
         rotations = self.rotations[:, OPPOSITE] * np.outer(_FLIP_X, _FLIP_X)
-        return Motion(self.root * _FLIP_X, rotations, self.fps, self.offsets[OPPOSITE] * _FLIP_X)
+        offsets = self.offsets[OPPOSITE] * _FLIP_X
+        hands = None if self.hands is None else self.hands[:, ::-1]
+        return Motion(self.root * _FLIP_X, rotations, self.fps, offsets, hands)
 
     def resized(self, offsets: Array) -> Motion:
         """The same rotations on another figure, its path scaled to keep the feet on the floor."""
@@ -137,7 +148,7 @@ class Motion:
         if np.allclose(self.offsets, skeleton.OFFSETS):
             return self
         scale = 1 / self.leg_scale
-        standard = Motion(self.root * scale, self.rotations, self.fps)
+        standard = replace(self, root=self.root * scale, offsets=skeleton.OFFSETS)
         lowest = [clip.joints[..., 1].min(axis=1) for clip in (self, standard)]
         return standard.moved(shift=(0, float(np.median(scale * lowest[0] - lowest[1])), 0))
 
@@ -145,7 +156,8 @@ class Motion:
         """The poses at fractional frame positions, as a clip at `fps`. The ends are held."""
         quaternions = rot.continuous(rot.to_quaternion(self.rotations))
         rotations = rot.from_quaternion(sample_cubic(quaternions, positions))
-        return Motion(sample_cubic(self.root, positions), rotations, fps, self.offsets)
+        hands = None if self.hands is None else sample_cubic(self.hands, positions)
+        return Motion(sample_cubic(self.root, positions), rotations, fps, self.offsets, hands)
 
     def resampled(self, fps: float, frames: int | None = None) -> Motion:
         """The same motion at another rate; by default with every frame that fits its span."""

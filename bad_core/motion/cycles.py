@@ -33,7 +33,7 @@ def filter_cycle(motion: Motion, change: Callable[[Motion, Array], Motion]) -> M
     frames = np.tile(np.arange(period), len(turns))
     rotations = motion.rotations[frames]
     rotations[:, 0] = np.repeat(turns, period, axis=0) @ rotations[:, 0]
-    repeated = replace(motion, root=root.reshape(-1, 3), rotations=rotations)
+    repeated = replace(motion[frames], root=root.reshape(-1, 3), rotations=rotations)
     return change(repeated, frames)[laps * period : laps * period + len(motion)]
 
 

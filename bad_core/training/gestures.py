@@ -71,7 +71,7 @@ def draw_out(capture: Motion, cyclic: bool, rng: np.random.Generator) -> Motion:
     share, travel = frames / (len(cycle) - 1), cycle.root[-1] - cycle.root[0]
     gap = rot.to_rotation_vector(cycle.rotations[0] @ rot.inverse(cycle.rotations[-1]))
     return replace(
-        cycle,
+        cycle[frames],
         root=cycle.root[frames] + travel * np.column_stack([laps, -share, laps]),
         rotations=rot.from_rotation_vector(share[:, None, None] * gap) @ cycle.rotations[frames],
     )
