@@ -1,12 +1,13 @@
 """Motion capture on any humanoid skeleton: reading it as a `Motion`, and posing it by one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.contacts import foot_contacts
+from ..motion.hands import hold_shape
 from ..motion.planting import plant_feet
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS
@@ -22,6 +23,7 @@ from .slots import BoneMap
 _LEAST_TILT, _MOST_TILT = np.radians(4), np.radians(30)
 _STANCE_SECONDS = 0.2
 _SEAM_SECONDS = 0.3
+_LEAST_CURL = np.radians(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class Capture:
     figure: Figure
     to_motion: Array
     """(4, 4) from the file's space to ours."""
+    has_hands: bool = False
+    """Whether the fingers were animated. Many files only carry them along in their rest pose."""
 
     @classmethod
     def of(cls, rig: Rig, world: Array, seconds: float, up: str | None = None) -> "Capture":
@@ -57,13 +61,20 @@ class Capture:
         floor = np.percentile(lowest, 20, axis=1).min()
         # Only standing shows a floor above the file's own: a body may jump, swim or lie on a bed.
         to_motion[1, 3] = -floor if stands or floor < 0.06 * steps else 0
-        return cls(figure, to_motion)
+        curls = [hand.read(world) - hand.read(rig.rest[None]) for hand in figure.hands.values()]
+        return cls(figure, to_motion, any(np.abs(each).max() > _LEAST_CURL for each in curls))
 
     def poses(self, world: Array) -> Poses:
         return Poses.of_matrices(self.figure, self.to_motion @ world[:, self.figure.linked])
 
     def motion(self, world: Array, fps: float) -> Motion:
-        return motion_of(self.figure, self.poses(world), fps)
+        motion = motion_of(self.figure, self.poses(world), fps)
+        if not self.has_hands:
+            return motion
+        curls = hold_shape("relaxed", len(world))
+        for side, hand in self.figure.hands.items():
+            curls[:, side] = hand.read(world)
+        return replace(motion, hands=curls)
 
     def pose_bones(self, motion: Motion, kept: Array, world: Array, plant: bool) -> Array:
         """(frames, links, 4, 4) bones that play the motion, and meet `world` on the kept frames."""

@@ -24,6 +24,7 @@ from ..motion.skeleton import (
 )
 from . import transforms
 from .bone_map import check_map
+from .hand import Hand
 from .links import Link, link_bones
 from .rest_pose import body_axes, rest_turns
 from .rig import NO_BONE, Rig
@@ -78,6 +79,16 @@ class Figure:
     def link_of(self) -> dict[int, int]:
         """Bone -> its place in `links`."""
         return {bone: place for place, bone in enumerate(self.linked)}
+
+    @cached_property
+    def hands(self) -> dict[int, Hand]:
+        """By side, left being 0, the hands that have fingers."""
+        found = {}
+        for side, (_, elbow, wrist) in enumerate(map(limb, ("left_wrist", "right_wrist"))):
+            forward = self.to_rig[:3, :3] @ self.rest_turns[wrist, :, 2]
+            if hand := Hand.find(self.rig, self.bones[elbow], self.bones[wrist], side, forward):
+                found[side] = hand
+        return found
 
     @property
     def foot_heights(self) -> Array:

@@ -48,7 +48,11 @@ class Recipe:
     necks: int = 1
     collars: bool = True
     toes: bool = True
-    fingers: bool = False
+    fingers: int = 0  # beside the thumb; 1 is a mitten
+    finger_bones: int = 3
+    metacarpals: bool = False
+    finger_curl: float = 0
+    hand_roll: float = 0
     end_bones: bool = False
     twist: str | None = None  # "chain" or "leaf"
     root: bool = False
@@ -73,7 +77,7 @@ recipes = st.builds(
     necks=st.integers(0, 2),
     collars=st.booleans(),
     toes=st.booleans(),
-    fingers=st.booleans(),
+    fingers=st.sampled_from([0, 4]),
     end_bones=st.booleans(),
     twist=st.sampled_from([None, "chain", "leaf"]),
     root=st.booleans(),
@@ -100,6 +104,7 @@ class _Builder:
     def __init__(self, recipe):
         self.recipe, self.rng = recipe, np.random.default_rng(recipe.seed)
         self.names, self.parents, self.heads, self.tails, self.truth = [], [], [], [], {}
+        self.digits, self.palms = {}, {}
 
     def add(self, part, parent, head, tail, side="", slot=None):
         name = "".join(self.rng.choice(list("bcdfgjkmpqvwxz"), 8))
@@ -176,10 +181,27 @@ class _Builder:
         hand = self.add("wrist", lower, wrist, wrist + bend @ (0.09 * sign, 0, 0), side, "wrist")
         if not recipe.fingers:
             return self.finish(hand, side)
-        spans = [((0.09, y, 0), (0.18, 1.2 * y, 0)) for y in (-0.03, -0.01, 0.01, 0.03)]
-        for span in [*spans, ((0.03, -0.03, -0.01), (0.09, -0.09, -0.02))]:
-            start, end = wrist + (np.array(span) * (sign, 1, 1)) @ bend.T
-            self.finish(self.chain("Finger", hand, start, end, 3, side), side)
+        self.hand(hand, bend @ rot.about_axis(0, np.radians(recipe.hand_roll)) * (sign, 1, 1), side)
+
+    def hand(self, wrist, axes, side):
+        """In `axes` the fingers point along X, the thumb is towards -Y and the palm faces -Z."""
+        recipe, count = self.recipe, self.recipe.finger_bones
+        pitches = np.radians(recipe.finger_curl) * np.arange(1, count + 1)
+        fingers = [np.linspace((0.03, -0.03, -0.01), (0.09, -0.09, -0.02), count + 1)]
+        for y in 0.02 * (np.arange(recipe.fingers) - (recipe.fingers - 1) / 2):
+            steps = np.c_[np.cos(pitches), 2 * y * np.cos(pitches), -np.sin(pitches)] * 0.09 / count
+            fingers.append(np.cumsum([(0.09, y, 0), *steps], axis=0))
+        self.digits[side] = []
+        for place, points in enumerate(fingers):
+            points, bone = self.heads[wrist] + points @ axes.T, wrist
+            if recipe.metacarpals and place:
+                bone = self.add("Palm", bone, 0.7 * self.heads[wrist] + 0.3 * points[0], points[0])
+            first = len(self.names)
+            for head, tail in pairwise(points):
+                bone = self.add("Finger", bone, head, tail, side)
+            self.digits[side].append((self.names[first:], points[-1]))
+            self.finish(bone, side)
+        self.palms[side] = axes * (1, -1, -1)
 
     def leg_segments(self, sign):
         recipe, half = self.recipe, np.radians(self.recipe.knee_bend) / 2
@@ -202,6 +224,14 @@ class _Builder:
         if recipe.toes:
             foot = self.add("foot", foot, ball, ball - (0, 0.07, 0), side, "foot")
         self.finish(foot, side)
+
+
+def describe_hand(recipe, side):
+    """Axes along, across and out of the palm; and each finger's bones and tip, thumb first."""
+    builder, turn = _Builder(recipe), turn_of(recipe.turn)
+    builder.body()
+    digits = [(names, turn @ tip / recipe.unit) for names, tip in builder.digits[side]]
+    return turn @ builder.palms[side], digits
 
 
 def build(recipe):

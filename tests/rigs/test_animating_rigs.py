@@ -44,7 +44,7 @@ RECIPES = {
         None, spines=1, necks=0, collars=False, legs=0.5, arms=0.7, knee_bend=25
     ),
     "giant": Recipe(
-        "daz", spines=6, necks=2, twist="chain", legs=1.4, splay=8, unit=100, fingers=True
+        "daz", spines=6, necks=2, twist="chain", legs=1.4, splay=8, unit=100, fingers=4
     ),
     "loose feet": Recipe(
         "finnish", loose_feet=True, toes=False, arm_drop=85, turn=(0, 0, 37), clutter=True
@@ -103,7 +103,7 @@ def test_rest_pose_roll_and_units_make_no_difference():
     ]
     results = []
     for variant in variants:
-        obj, truth = add_armature(Recipe(fingers=True, **variant))
+        obj, truth = add_armature(Recipe(fingers=4, **variant))
         rest = [bone.matrix_local.copy() for bone in obj.data.bones]
         animate(obj, posed(WALK, left_wrist=(0.8, 0, 0.4)), 1)
         results.append(matrices(obj, obj.pose.bones.keys(), FRAMES[::10])[..., :3, 3])
