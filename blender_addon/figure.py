@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import bpy
 import numpy as np
 
-from bad_core.motion.rotations import Array
-from bad_core.motion.skeleton import FEET
+from bad_core.motion.rotations import Array, unit
+from bad_core.motion.skeleton import FEET, TIPS
 
 TO_BLENDER = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 
@@ -17,9 +17,10 @@ def add_armature(
     bone_names: Sequence[str],
     parents: Sequence[int],
     heads: Array,
-    tails: Array,
+    tip_scale: float,
 ) -> bpy.types.Object:
     """An armature under a `root` bone at the origin, as the active and only selected object."""
+    tails = _find_tails(bone_names, parents, heads, tip_scale)
     in_view = scene == bpy.context.scene
     view_layer = bpy.context.view_layer if in_view else scene.view_layers[0]
     armature = bpy.data.objects.new(name, bpy.data.armatures.new(name))
@@ -44,6 +45,24 @@ def add_armature(
         bpy.ops.object.mode_set(mode="OBJECT")
     armature.data.display_type = "STICK"
     return armature
+
+
+def _find_tails(
+    names: Sequence[str], parents: Sequence[int], heads: Array, tip_scale: float
+) -> Array:
+    """Each bone ends at its tip, or else at its most central child."""
+    tails = np.empty_like(heads)
+    for joint, name in enumerate(names):
+        children = [heads[child] for child, parent in enumerate(parents) if parent == joint]
+        if name in TIPS:
+            tails[joint] = heads[joint] + tip_scale * np.array(TIPS[name])
+        elif children:
+            tails[joint] = min(children, key=lambda child: abs(child[0]))
+        else:
+            tails[joint] = heads[joint] + 0.025 * unit(heads[joint] - heads[parents[joint]])
+    # Blender deletes a bone of no length.
+    tails[np.linalg.norm(tails - heads, axis=-1) < 1e-3, 1] += 0.02
+    return tails
 
 
 def add_skin(

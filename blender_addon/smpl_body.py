@@ -7,9 +7,8 @@ import bpy
 import numpy as np
 
 from bad_core.body import Body
-from bad_core.motion import rotations as rot
 from bad_core.motion.rotations import Array
-from bad_core.motion.skeleton import JOINT_COUNT, TIPS
+from bad_core.motion.skeleton import JOINT_COUNT
 
 from .figure import TO_BLENDER, add_armature, add_skin
 
@@ -29,30 +28,13 @@ def add_smpl_body(
     body = Body.load(path, betas)
     origin = (body.joints[0, 0], body.vertices[:, 1].min(), body.joints[0, 2])
     heads, names = body.joints - origin, body.joint_names
-    armature = add_armature(scene, "SMPL", names, body.parents, heads, _tails(body, heads))
+    armature = add_armature(scene, "SMPL", names, body.parents, heads, tip_scale=0.6)
     skin = add_skin(
         scene, armature, body.vertices - origin, body.faces.tolist(), names, body.weights
     )
     if pose_correctives:
         _add_correctives(skin, armature, body)
     return armature
-
-
-def _tails(body: Body, heads: Array) -> Array:
-    tails = np.empty_like(heads)
-    for joint, name in enumerate(body.joint_names):
-        children = [child for child, parent in enumerate(body.parents) if parent == joint]
-        if name in TIPS:
-            tails[joint] = heads[joint] + 0.6 * np.array(TIPS[name])
-        elif children:
-            tails[joint] = heads[min(children, key=lambda child: abs(heads[child, 0]))]
-        else:
-            tails[joint] = heads[joint] + 0.025 * rot.unit(
-                heads[joint] - heads[body.parents[joint]]
-            )
-    # Blender deletes a bone of no length.
-    tails[np.linalg.norm(tails - heads, axis=-1) < 1e-3, 1] += 0.02
-    return tails
 
 
 def _quaternion_terms() -> dict[str, Array]:

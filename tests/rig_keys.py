@@ -6,7 +6,7 @@ from blender_addon.keys import write_curves
 
 def animate(obj, motion, *frames, **options):
     keys = rig.compute_keys(obj, motion, *frames, **options)
-    keys.warnings.extend(write_curves(obj, keys.frames, keys.curves))
+    write_curves(obj, keys.frames, keys.curves)
     return keys
 
 

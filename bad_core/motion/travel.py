@@ -15,9 +15,14 @@ _HEADING_SECONDS = 0.3
 
 def remove_travel(motion: Motion, *, loop: bool) -> Motion:
     """The clip in place. The hips keep their bob, sway and surge."""
-    root = motion.root.copy()
-    root[:, ::2] -= smooth_path(root[:, ::2], _IN_PLACE_SECONDS * motion.fps, loop=loop)
-    return replace(motion, root=root)
+    return replace(motion, root=motion.root - find_travel(motion.root, motion.fps, loop))
+
+
+def find_travel(pelvis: Array, fps: float, loop: bool) -> Array:
+    """(frames, 3) what to take from the pelvis's path to leave it in place."""
+    travel = np.zeros_like(pelvis)
+    travel[:, ::2] = smooth_path(pelvis[:, ::2], _IN_PLACE_SECONDS * fps, loop=loop)
+    return travel
 
 
 def find_root_motion(pelvis: Array, heading: Array, fps: float, loop: bool) -> tuple[Array, Array]:

@@ -17,7 +17,6 @@ from ..keys.strips import playing_strips
 from ..properties.character import LIMBS, find_constraints
 from ..rig.evaluated_pose import sample_target
 from .context_frames import ContextFrames
-from .options import Request
 
 _GROUND = [0, 2]
 _MET = 0.05  # metres
@@ -28,14 +27,15 @@ class SceneConstraints:
     """The character's constraints, as far as one request is concerned."""
 
     obj: Object
-    request: Request
     window: ContextFrames
     placement: rig.Placement
-    new_clip: bool
+    in_place: bool
+    new_action: str | None
+    """Its name, if the keys start an action afresh."""
     warnings: list[str] = field(default_factory=list)
     _used: list[tuple[str, int]] = field(default_factory=list)
 
-    def constraints(self) -> list[Constraint]:
+    def build(self) -> list[Constraint]:
         """Those on the window's new frames. An entry whose target is gone is an error."""
         for pin in self.obj.bad_motion.pins:
             if pin.frame_end < pin.frame_start:
@@ -48,8 +48,8 @@ class SceneConstraints:
                 f"The path '{character.path.name}' must end after its start frame, "
                 f"{character.path_start}."
             )
-        build = {"waypoints": self._waypoint, "pins": self._pin, "path": self._path}
-        for kind, index, entry in find_constraints(self.obj, self.request.start, self.request.end):
+        builders = {"waypoints": self._waypoint, "pins": self._pin, "path": self._path}
+        for kind, index, entry in find_constraints(self.obj, self.window.start, self.window.end):
             if self._belongs_elsewhere(entry.action):
                 self.warnings.append(
                     f"The constraints of the action '{entry.action.name}' were left out. "
@@ -57,12 +57,12 @@ class SceneConstraints:
                 )
             else:
                 self._used.append((kind, index))
-                found += build[kind](entry)
+                found += builders[kind](entry)
         return found
 
-    def give_to(self, action: Action) -> None:
+    def assign_to(self, action: Action) -> None:
         """Note which action the constraints were used in, so that they don't steer other clips."""
-        for kind, index, entry in find_constraints(self.obj, self.request.start, self.request.end):
+        for kind, index, entry in find_constraints(self.obj, self.window.start, self.window.end):
             if (kind, index) in self._used and entry.action not in self._playing():
                 entry.action = action
 
@@ -74,8 +74,8 @@ class SceneConstraints:
     def _belongs_elsewhere(self, action: Action | None) -> bool:
         if action is None:
             return False
-        if self.new_clip:  # The same prompt again is another try at the same clip.
-            return re.sub(r"\.\d+$", "", action.name) != self.request.title[:63]
+        if self.new_action:  # The same prompt again is another try at the same clip.
+            return re.sub(r"\.\d+$", "", action.name) != self.new_action[:63]
         # An action that was unlinked with no fake user has been thrown away.
         return bool(action.use_fake_user) and action not in self._playing()
 
@@ -88,7 +88,7 @@ class SceneConstraints:
             heading = self.placement.heading_to_motion(-matrix[:3, 1]) if waypoint.face else None
             return [Waypoint(frame - window.opening, x, z, heading, name)]
         miss = np.linalg.norm(self._joint("pelvis", frame)[_GROUND] - (x, z))
-        if miss > _MET and self.request.keying.root_motion != "IN_PLACE":
+        if miss > _MET and not self.in_place:
             raise BadMotionError(_on_seam(name, frame))
         return []
 
@@ -96,11 +96,7 @@ class SceneConstraints:
         kind, when = _pin_words(pin)
         name, window = _name(kind, pin.target, when), self.window
         for frame in window.seams:
-            if (
-                max(pin.frame_start, self.request.start)
-                <= frame
-                <= min(pin.frame_end, self.request.end)
-            ):
+            if max(pin.frame_start, window.start) <= frame <= min(pin.frame_end, window.end):
                 (place,) = self._places(pin.target, [frame])
                 if np.linalg.norm(self._joint(pin.limb, frame) - place) > _MET:
                     self.warnings.append(_on_seam(name, frame))
@@ -111,12 +107,8 @@ class SceneConstraints:
 
     def _path(self, character: PropertyGroup) -> list[Constraint]:
         """The stretch of the path that is covered during the window, at an even pace."""
-        curve, start, end, window = (
-            character.path,
-            character.path_start,
-            character.path_end,
-            self.window,
-        )
+        curve, start, end = character.path, character.path_start, character.path_end
+        window = self.window
         frames = _within(window, start, end)
         if len(frames) < 2:
             return []

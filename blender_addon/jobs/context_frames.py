@@ -11,10 +11,11 @@ from bad_core import Motion
 from bad_core.errors import BadMotionError
 from bad_core.motion.blending import concatenate
 from bad_core.motion.clip import FPS
+from bad_core.request import MAX_SECONDS
 
 from .. import rig
 from ..keys.coverage import animated_span, body_curves
-from .options import Request
+from ..properties.settings import Options
 from .runner import Steps
 
 _CONTEXT_SECONDS = 2
@@ -23,8 +24,13 @@ _FRAMES_A_STEP = 24
 
 @dataclass(frozen=True)
 class ContextFrames:
-    """Scene frames: `first` to `last` are new, and `opening` to `closing` are sent to the model."""
+    """Scene frames, with both ends included.
 
+    Of the range `start` to `end`, `first` to `last` are new. The model sees `opening` to `closing`.
+    """
+
+    start: int
+    end: int
     opening: int
     first: int
     last: int
@@ -41,6 +47,16 @@ class ContextFrames:
         return [frame for frame, joins in zip(neighbours, self.joins, strict=True) if joins]
 
 
+def check_range(start: int, end: int) -> None:
+    if end <= start:
+        raise BadMotionError(f"The end frame ({end}) must come after the start frame ({start}).")
+    if end - start > MAX_SECONDS * rig.scene_fps(bpy.context.scene):
+        raise BadMotionError(
+            f"Frames {start} to {end} last over {MAX_SECONDS / 60:g} minutes. "
+            "Choose a shorter range."
+        )
+
+
 def check_time(obj: Object, start: int, end: int) -> None:
     """Time Stretching gives a range two meanings, and each changes frames outside the other."""
     render = bpy.context.scene.render
@@ -55,35 +71,35 @@ def check_time(obj: Object, start: int, end: int) -> None:
 
 
 def find_context_frames(
-    request: Request, span: tuple[float, float] | None, fps: float
+    start: int, end: int, options: Options, span: tuple[float, float] | None, fps: float
 ) -> ContextFrames:
     """Where the range meets the animation that covers `span`.
 
     Inside that animation the range's own end frames are the seams and stay as they are, so that
     not even a half frame outside it changes.
     """
-    opening, first, last, closing = request.start, request.start, request.end, request.end
+    opening, first, last, closing = start, start, end, end
     reach = round(_CONTEXT_SECONDS * fps)
     # Imported clips start on frame 0, and that one frame is nothing for a new motion to continue.
-    least_past = 0.01 if request.edit else 1.01
-    if span and span[0] < first - least_past and not request.loop:
+    least_past = 0.01 if options.edit else 1.01
+    if span and span[0] < first - least_past and not options.loop:
         seam = first if span[1] > first - 0.99 else first - 1
         opening, first = max(seam - reach, floor(span[0])), seam + 1
-    if span and span[1] > last + 0.01 and request.edit:
+    if span and span[1] > last + 0.01 and options.edit:
         seam = last if span[0] < last + 0.99 else last + 1
         closing, last = min(seam + reach, ceil(span[1])), seam - 1
     if last < first:
         raise BadMotionError(
-            f"Frames {request.start} and {request.end} join the animation around them, and there "
+            f"Frames {start} and {end} join the animation around them, and there "
             "is no frame between. Choose a longer range."
         )
-    return ContextFrames(opening, first, last, closing)
+    return ContextFrames(start, end, opening, first, last, closing)
 
 
 def read_context(
     obj: Object, window: ContextFrames, placement: rig.Placement, fps: float, inside: bool
 ) -> Steps[Motion]:
-    """The window at the scene's rate. Unless its `inside` is wanted, a held pose stands for it."""
+    """The frames at the scene's rate. Unless `inside`, a held pose stands for the new ones."""
     if inside:
         return (yield from _read(obj, window.opening, window.closing, placement, fps))
     past = yield from _read(

@@ -1,183 +1,78 @@
-"""From a request to keys: read the scene, ask the worker, retarget, and write once."""
+"""From prompts to keys: read the scene, send the worker a `Request`, retarget, and write once.
+
+A `Block` is on scene frames here until `_build_requests` moves it to those of the source motion.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import bpy
 from bpy.types import Object
 
 from bad_core import Motion
-from bad_core import request as core
 from bad_core.constraints import Constraint, KeyPose, Pin
 from bad_core.errors import BadMotionError
-from bad_core.request import GROUPS
+from bad_core.request import Block, Request
 
 from .. import rig, runtime
 from ..keys.coverage import animated_span, body_curves, has_keys
 from ..keys.key_poses import find_key_poses
 from ..properties.character import check_unlocked, check_version, record_block
+from ..properties.settings import Options
 from .constraints import SceneConstraints
-from .context_frames import ContextFrames, check_time, find_context_frames, read_context
-from .options import Request, Step, check_range
-from .output import Segment, offer_takes, write_segments
+from .context_frames import (
+    ContextFrames,
+    check_range,
+    check_time,
+    find_context_frames,
+    read_context,
+)
+from .output import Segment, name_action, offer_takes, write_segments
 from .runner import Outcome, Steps
-
-if TYPE_CHECKING:
-    from bad_core.worker import Job
 
 
 @dataclass(frozen=True)
 class _Result:
-    request: Request
-    """As it was carried out: with its length settled."""
+    blocks: Sequence[Block]
     takes: list[Segment]
     builds_on_old: bool
     ends_in_cut: bool
-    targets: SceneConstraints
+    constraints: SceneConstraints
 
 
-def animate(obj: Object, requests: Sequence[Request]) -> Steps[Outcome]:
-    """Carry out requests for separate ranges, which share their keying options."""
+def generate_range(
+    obj: Object, prompt: str, start: int, end: int | None, seed: int, options: Options
+) -> Steps[Outcome]:
+    """With no `end`, the length suits the prompt and is put in the panel."""
     check_version(obj)
     rig.check(obj)
-    results = []
-    for request in requests:
-        results.append((yield from _compute(obj, request)))
-
-    request = results[0].request
-    edit = len(results) > 1 or results[0].builds_on_old
-    info = runtime.client().info
-    model = f"{info['model']} ({info['fingerprint']})" if info else ""
-    if request.takes > 1:
-        written = offer_takes(obj, results[0].takes, request, edit, model)
-    else:
-        segments = [result.takes[0] for result in results]
-        written = write_segments(obj, segments, request.keying, request.title, edit)
-    warnings = written.warnings
-    for result in results:
-        result.targets.give_to(written.action)
-        warnings += result.targets.warnings
-        # A block's prompt stands for the whole body.
-        for step in result.request.steps if request.takes == 1 and not request.joints else ():
-            posed = bool(result.takes[0].key_poses)
-            record_block(obj, step.start, step.end, step.prompt, step.seed, model, posed)
-    if request.fit_length:
-        bpy.context.scene.bad_motion.frame_end = request.end
-    return Outcome(_summarise(results, written.destination), tuple(dict.fromkeys(warnings)))
+    scene, last = bpy.context.scene, end
+    if last is None:
+        job = runtime.client().usual_seconds(prompt.strip())
+        yield job
+        last = start + round(job.result() * rig.scene_fps(scene)) - 1
+    check_range(start, last)
+    result = yield from _compute(obj, [Block(prompt, start, last + 1, seed, options.part)], options)
+    outcome = _write(obj, [result], options)
+    if end is None:
+        scene.bad_motion.frame_end = last
+    return outcome
 
 
-def _compute(obj: Object, request: Request) -> Steps[_Result]:
-    fps = rig.scene_fps(bpy.context.scene)
-    if request.fit_length:
-        request = yield from _fit_length(request, fps)
-    check_range(request.start, request.end, fps)
-    joints = request.joints and [j for part in request.joints for j in GROUPS.get(part, (part,))]
-    body = body_curves(obj, rig.find_keyed_bones(obj))
-
-    # A new clip owes nothing to the action that happens to be assigned.
-    clean_slate = request.keying.destination == "NEW" and not request.edit and not joints
-    span = None if clean_slate else animated_span(obj, body)
-    window = find_context_frames(request, span, fps)
-    poses = []
-    if request.keep_key_poses and not clean_slate:
-        poses = find_key_poses(
-            obj, rig.find_keyed_bones(obj, joints), window.first, window.last, fps
-        )
-    if not clean_slate:
-        check_time(obj, request.start, request.end)
-        check_unlocked(obj, request.start, request.end)
-
-    placement = rig.find_placement(obj, [window.first - window.joins[0]])
-    targets = SceneConstraints(obj, request, window, placement, clean_slate)
-    constraints = targets.constraints()
-    if not any(step.prompt for step in request.steps) and not (
-        constraints or poses or (request.edit and span)
-    ):
-        raise BadMotionError("Type a prompt that says what the character does.")
-    for frame in poses:
-        pose = rig.read_motion(obj, [frame], placement)
-        name = f"the key pose at frame {frame}"
-        constraints.append(KeyPose(frame - window.opening, pose, name=name))
-    source = None
-    # Motion with no prompt is an in-between, which starts from the character as it is.
-    unprompted = not all(step.prompt for step in request.steps) and not request.loop
-    if joints or unprompted or any(window.joins):
-        source = yield from read_context(obj, window, placement, fps, inside=bool(joints))
-
-    job = _submit(request, window, source, constraints, fps)
-    yield job
-    takes = []
-    for motion in job.result():
-        keys = rig.compute_keys(
-            obj,
-            motion,
-            window.first,
-            window.last,
-            root_motion=request.keying.root_motion,
-            plant_feet=request.keying.plant_feet,
-            placement=placement,
-            bones=joints,
-            motion_start=window.opening,
-            keep=sorted(window.seams + poses),
-            pins=[pin for pin in constraints if isinstance(pin, Pin)],
-            loop=request.loop,
-            new_action=clean_slate,
-        )
-        keys.warnings.extend(job.warnings)
-        takes.append(Segment(keys, window.joins, poses, request.loop))
-        yield None
-    cut = span is not None and span[1] > request.end and not window.joins[1]
-    return _Result(request, takes, not clean_slate, cut, targets)
+def generate_blocks(obj: Object, options: Options) -> Steps[Outcome]:
+    check_version(obj)
+    rig.check(obj)
+    results, last = [], max(block.frame_end for block in obj.bad_motion.blocks)
+    for blocks in _find_sequences(obj, options.part):
+        check_range(blocks[0].start, end := blocks[-1].end - 1)
+        # The last block ends wherever it leads; the others arrive where the next one starts.
+        results.append((yield from _compute(obj, blocks, replace(options, edit=end < last))))
+    return _write(obj, results, options)
 
 
-def _fit_length(request: Request, fps: float) -> Steps[Request]:
-    (step,) = request.steps
-    job = runtime.client().usual_seconds(step.prompt)
-    yield job
-    return replace(request, steps=(step._replace(end=step.start + round(job.result() * fps) - 1),))
-
-
-def _submit(
-    request: Request,
-    window: ContextFrames,
-    source: Motion | None,
-    constraints: list[Constraint],
-    fps: float,
-) -> "Job[list[Motion]]":
-    # The window's seams may take a frame from either end of the steps.
-    edges = [window.first, *(step.start for step in request.steps[1:]), window.last + 1]
-    spans = list(pairwise(edge - window.opening for edge in edges))
-    requests = []
-    for take in range(request.takes):
-        blocks = tuple(
-            core.Block(step.prompt, start, end, step.seed + take, request.joints)
-            for step, (start, end) in zip(request.steps, spans, strict=True)
-        )
-        loop = request.loop and source is None
-        requests.append(
-            core.Request(blocks, fps, source, (*constraints,), loop, sampling=request.sampling)
-        )
-    return runtime.client().run(requests)
-
-
-def _summarise(results: list[_Result], destination: str) -> str:
-    request = results[0].request
-    ranges = ", ".join(f"{result.request.start} to {result.request.end}" for result in results)
-    message = f"Made {request.takes} takes of" if request.takes > 1 else "Animated"
-    message += f" frames {ranges}"
-    if poses := sum(len(result.takes[0].key_poses) for result in results):
-        message += f" through {poses} key pose{'s' * (poses > 1)}"
-    if destination == "STRIP":
-        message += " in an NLA strip"
-    if results[-1].ends_in_cut:
-        message += ". It cuts to the animation that follows; Inpaint would join it"
-    return message
-
-
-def requests_for_blocks(obj: Object, template: Request) -> list[Request]:
-    """One request for each unbroken run of unlocked blocks.
+def _find_sequences(obj: Object, part: tuple[str, ...] | None) -> list[list[Block]]:
+    """Each unbroken run of the character's unlocked blocks.
 
     An empty gap between two of them becomes a transition. Locked blocks, and gaps that are
     animated already, stay and are joined.
@@ -193,22 +88,136 @@ def requests_for_blocks(obj: Object, template: Request) -> list[Request]:
                 f"{later.frame_start}. Move one of them."
             )
     body = body_curves(obj, rig.find_keyed_bones(obj))
-    runs: list[list[Step]] = []
-    for previous, block in pairwise([None, *blocks]):
-        if block is None or block.locked:
+    runs: list[list[Block]] = []
+    for previous, own in pairwise([None, *blocks]):
+        if own is None or own.locked:
             continue
-        step = Step(block.prompt.strip(), block.frame_start, block.frame_end, block.seed)
+        block = Block(own.prompt, own.frame_start, own.frame_end + 1, own.seed, part)
         if previous is None or previous.locked:
-            runs.append([step])
-        elif (gap := Step("", previous.frame_end + 1, step.start - 1, step.seed)).end <= gap.start:
-            runs[-1].append(step._replace(start=gap.start))
-        elif has_keys(obj, body, gap.start, gap.end):
-            runs.append([step])
+            runs.append([block])
+        elif block.start - (gap := previous.frame_end + 1) < 2:
+            runs[-1].append(replace(block, start=gap))
+        elif has_keys(obj, body, gap, block.start - 1):
+            runs.append([block])
         else:
-            runs[-1] += [gap, step]
+            runs[-1] += [Block("", gap, block.start, block.seed, part), block]
     if not runs:
         raise BadMotionError("Every block is locked. Unlock one, or add another.")
-    # The last block ends wherever it leads; the others arrive where the next one starts.
-    return [
-        replace(template, steps=tuple(run), edit=run[-1].end < blocks[-1].frame_end) for run in runs
-    ]
+    return runs
+
+
+def _compute(obj: Object, blocks: Sequence[Block], options: Options) -> Steps[_Result]:
+    fps, part = rig.scene_fps(bpy.context.scene), options.part
+    start, end = blocks[0].start, blocks[-1].end - 1
+    # A new clip owes nothing to the action that happens to be assigned.
+    afresh = options.destination == "NEW" and not options.edit and not part
+    span = None if afresh else animated_span(obj, body_curves(obj, rig.find_keyed_bones(obj)))
+    window = find_context_frames(start, end, options, span, fps)
+    poses = []
+    if not afresh:
+        check_time(obj, start, end)
+        check_unlocked(obj, start, end)
+        if options.keep_key_poses:
+            bones = rig.find_keyed_bones(obj, part)
+            poses = find_key_poses(obj, bones, window.first, window.last, fps)
+
+    placement = rig.find_placement(obj, [window.first - window.joins[0]])
+    in_place, new_action = (
+        options.root_motion == "IN_PLACE",
+        name_action(blocks) if afresh else None,
+    )
+    in_scene = SceneConstraints(obj, window, placement, in_place, new_action)
+    constraints = in_scene.build()
+    prompts = [block.prompt for block in blocks]
+    if not (any(prompts) or constraints or poses or (options.edit and span)):
+        raise BadMotionError("Type a prompt that says what the character does.")
+    for frame in poses:
+        pose = rig.read_motion(obj, [frame], placement)
+        name = f"the key pose at frame {frame}"
+        constraints.append(KeyPose(frame - window.opening, pose, name=name))
+    source = None
+    # Motion with no prompt is an in-between, which starts from the character as it is.
+    if part or any(window.joins) or not (all(prompts) or options.loop):
+        source = yield from read_context(obj, window, placement, fps, inside=bool(part))
+
+    job = runtime.client().run(_build_requests(blocks, window, source, constraints, options))
+    yield job
+    takes = []
+    for motion in job.result():
+        keys = rig.compute_keys(
+            obj,
+            motion,
+            window.first,
+            window.last,
+            root_motion=options.root_motion,
+            plant_feet=options.plant_feet,
+            placement=placement,
+            part=part,
+            motion_start=window.opening,
+            keep=sorted(window.seams + poses),
+            pins=[pin for pin in constraints if isinstance(pin, Pin)],
+            loop=options.loop,
+            new_action=afresh,
+        )
+        keys.warnings.extend(job.warnings)
+        takes.append(Segment(keys, window.joins, poses, options.loop))
+        yield None
+    cut = span is not None and span[1] > end and not window.joins[1]
+    return _Result(blocks, takes, not afresh, cut, in_scene)
+
+
+def _build_requests(
+    blocks: Sequence[Block],
+    window: ContextFrames,
+    source: Motion | None,
+    constraints: list[Constraint],
+    options: Options,
+) -> list[Request]:
+    """One for each take."""
+    # The seams may take a frame from either end of the blocks.
+    edges = [window.first, *(block.start for block in blocks[1:]), window.last + 1]
+    spans = list(pairwise(edge - window.opening for edge in edges))
+    fps, loop = rig.scene_fps(bpy.context.scene), options.loop and source is None
+    requests = []
+    for take in range(options.takes):
+        moved = tuple(
+            replace(block, start=start, end=end, seed=block.seed + take)
+            for block, (start, end) in zip(blocks, spans, strict=True)
+        )
+        requests.append(
+            Request(moved, fps, source, (*constraints,), loop, sampling=options.sampling)
+        )
+    return requests
+
+
+def _write(obj: Object, results: list[_Result], options: Options) -> Outcome:
+    first, info = results[0], runtime.client().info
+    model = f"{info['model']} ({info['fingerprint']})" if info else ""
+    on_old = len(results) > 1 or first.builds_on_old
+    if options.takes > 1:
+        edit, warnings = offer_takes(obj, first.takes, options, first.blocks[0], on_old)
+        obj.bad_motion.takes.model = model
+    else:
+        segments = [result.takes[0] for result in results]
+        edit, warnings = write_segments(obj, segments, options, name_action(first.blocks), on_old)
+    for result in results:
+        result.constraints.assign_to(edit.action)
+        warnings += result.constraints.warnings
+        # A block's prompt stands for the whole body.
+        for block in result.blocks if options.takes == 1 and not options.part else ():
+            posed = bool(result.takes[0].key_poses)
+            record_block(obj, block.start, block.end - 1, block.prompt, block.seed, model, posed)
+    return Outcome(_summarise(results, edit.destination), tuple(dict.fromkeys(warnings)))
+
+
+def _summarise(results: list[_Result], destination: str) -> str:
+    count = len(results[0].takes)
+    ranges = ", ".join(f"{each.blocks[0].start} to {each.blocks[-1].end - 1}" for each in results)
+    message = f"Made {count} takes of frames {ranges}" if count > 1 else f"Animated frames {ranges}"
+    if poses := sum(len(result.takes[0].key_poses) for result in results):
+        message += f" through {poses} key pose{'s' * (poses > 1)}"
+    if destination == "STRIP":
+        message += " in an NLA strip"
+    if results[-1].ends_in_cut:
+        message += ". It cuts to the animation that follows; Inpaint would join it"
+    return message

@@ -8,14 +8,14 @@ from bad_core import Motion
 
 from .. import rig
 from ..properties.character import check_unlocked, check_version
+from ..properties.settings import Options
 from .context_frames import check_time
-from .options import Keying
 from .output import Segment, write_segments
 from .runner import Outcome, Steps
 
 
 def apply_file(
-    obj: Object, path: Path, start: int, keying: Keying, up: str | None
+    obj: Object, path: Path, start: int, options: Options, up: str | None
 ) -> Steps[Outcome]:
     check_version(obj)
     rig.check(obj)
@@ -25,17 +25,15 @@ def apply_file(
         obj,
         motion,
         start,
-        root_motion=keying.root_motion,
-        plant_feet=keying.plant_feet,
-        new_action=keying.destination == "NEW",
+        root_motion=options.root_motion,
+        plant_feet=options.plant_feet,
+        new_action=options.destination == "NEW",
     )
     yield None
     end = int(keys.frames[-1])
-    if keying.destination != "NEW":
+    if options.destination != "NEW":
         check_time(obj, start, end)
         check_unlocked(obj, start, end)
-    written = write_segments(obj, [Segment(keys)], keying, path.stem, False)
-    place = " in an NLA strip" if written.destination == "STRIP" else ""
-    return Outcome(
-        f"Applied {path.name} to frames {start} to {end}{place}", tuple(written.warnings)
-    )
+    edit, warnings = write_segments(obj, [Segment(keys)], options, path.stem, False)
+    place = " in an NLA strip" if edit.destination == "STRIP" else ""
+    return Outcome(f"Applied {path.name} to frames {start} to {end}{place}", tuple(warnings))

@@ -3,14 +3,15 @@
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from math import inf
 
 import bpy
-from bpy.types import Action, ActionChannelbag, Object
+from bpy.types import ActionChannelbag, Object
 
 from bad_core.errors import BadMotionError
+from bad_core.request import Block
 
 from .. import rig
 from ..keys import Curve, destinations, takes, write_curves
@@ -21,9 +22,9 @@ from ..keys.destinations import Edit
 from ..keys.migration import migrate_takes
 from ..keys.strips import playing_strips
 from ..properties.character import open_for_change, record_block
+from ..properties.settings import Options
 from ..rig.evaluated_pose import save_pose
 from ..rig.playback import PlaybackCheck
-from .options import Keying, Request
 
 
 @dataclass(frozen=True)
@@ -36,26 +37,19 @@ class Segment:
     loop: bool = False
 
 
-@dataclass
-class Written:
-    """Where the keys went."""
-
-    action: Action
-    destination: str
-    warnings: list[str] = field(default_factory=list)
-
-
 def write_segments(
-    obj: Object, segments: Sequence[Segment], keying: Keying, title: str, builds_on_old: bool
-) -> Written:
-    """Write all the pieces, or none. A new action that `builds_on_old` starts as a copy."""
+    obj: Object, segments: Sequence[Segment], options: Options, title: str, builds_on_old: bool
+) -> tuple[Edit, list[str]]:
+    """Write all the segments, or none. A new action that `builds_on_old` starts as a copy."""
     edits: list[Edit] = []
     warnings: list[str] = []
     with ExitStack() as undo:
         undo.callback(save_pose(obj))
         for segment in segments:
-            again = edits and keying.destination == "NEW"
-            writer = _Writer(obj, keying, "CURRENT" if again else keying.destination, builds_on_old)
+            again = edits and options.destination == "NEW"
+            writer = _Writer(
+                obj, options, "CURRENT" if again else options.destination, builds_on_old
+            )
             edits.append(writer.write(segment, title))
             undo.callback(_revert, obj, edits[-1])
             warnings += writer.warnings
@@ -63,22 +57,21 @@ def write_segments(
     for edit in edits:
         destinations.finish(edit)
     refresh_pose()
-    return Written(edits[-1].action, edits[-1].destination, warnings)
+    return edits[-1], warnings
 
 
 def offer_takes(
-    obj: Object, segments: Sequence[Segment], request: Request, builds_on_old: bool, model: str
-) -> Written:
-    """One take a piece, made with the seeds from the step's on. The first is left playing."""
+    obj: Object, segments: Sequence[Segment], options: Options, block: Block, builds_on_old: bool
+) -> tuple[Edit, list[str]]:
+    """One take a segment, made with the seeds from the block's on. The first is left playing."""
     if obj.animation_data and obj.animation_data.use_tweak_mode:
         raise BadMotionError("Leave tweak mode to make takes.")
-    (step,), keying = request.steps, request.keying
-    writer = _Writer(obj, keying, keying.destination, builds_on_old)
+    writer = _Writer(obj, options, options.destination, builds_on_old)
     # A channel that only some takes animate must be put back when another is shown.
     paths = [curve.data_path for segment in segments for curve in segment.keys.curves]
     with ExitStack() as undo:
         undo.callback(save_pose(obj))
-        edit = writer.write(segments[0], request.title, paths)
+        edit = writer.write(segments[0], name_action([block]), paths)
         undo.callback(_revert, obj, edit)
         slots = [copy_slot(edit.slot, ".Take 1")]
         undo.callback(lambda: bpy.data.batch_remove([slot.id_data for slot in slots]))
@@ -88,11 +81,11 @@ def offer_takes(
             writer.key(segment, edit.destination, ensure_channels(slots[-1]))
         undo.pop_all()
     character = open_for_change(obj)
-    takes.store_takes(obj, edit, dict(enumerate(slots, step.seed)), shown=1)
-    block = None if request.joints else [step.start, step.end, step.prompt]
-    character.takes.request, character.takes.model = json.dumps(block), model
+    takes.store_takes(obj, edit, dict(enumerate(slots, block.seed)), shown=1)
+    stored = None if block.part else [block.start, block.end - 1, block.prompt]
+    character.takes.request = json.dumps(stored)
     refresh_pose()
-    return Written(edit.action, edit.destination, writer.warnings)
+    return edit, writer.warnings
 
 
 def show_take(obj: Object, number: int) -> None:
@@ -121,6 +114,10 @@ def discard_takes(obj: Object) -> list[str]:
     return warnings
 
 
+def name_action(blocks: Sequence[Block]) -> str:
+    return ", ".join(block.prompt for block in blocks if block.prompt) or "In-between"
+
+
 def refresh_pose() -> None:
     scene = bpy.context.scene
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
@@ -140,8 +137,10 @@ def _revert(obj: Object, edit: Edit) -> None:
 class _Writer:
     """Writes one range: where it was asked to go, or else, if it can't play there, in a strip."""
 
-    def __init__(self, obj: Object, keying: Keying, destination: str, builds_on_old: bool) -> None:
-        self._obj, self._tolerance, self._wanted = obj, keying.tolerance, destination
+    def __init__(
+        self, obj: Object, options: Options, destination: str, builds_on_old: bool
+    ) -> None:
+        self._obj, self._tolerance, self._wanted = obj, options.tolerance, destination
         self._over_old = destination == "CURRENT" or (destination == "NEW" and builds_on_old)
         self._body = body_curves(obj, rig.find_keyed_bones(obj))
         self._locked: set[str] = set()
@@ -177,7 +176,8 @@ class _Writer:
     def key(self, segment: Segment, destination: str, channels: ActionChannelbag) -> list[Curve]:
         curves = [curve for curve in segment.keys.curves if curve.data_path not in self._locked]
         joined = self._over_old and destination != "STRIP"
-        self.warnings += segment.keys.warnings + write_curves(
+        self.warnings += segment.keys.warnings
+        write_curves(
             self._obj,
             segment.keys.frames,
             curves,

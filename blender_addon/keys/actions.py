@@ -25,6 +25,14 @@ def current_channels(obj: Object) -> ActionChannelbag | None:
     return find_channels(obj.animation_data and obj.animation_data.action_slot)
 
 
+def list_curves(slot: ActionSlot | None) -> list[FCurve]:
+    return list(channels.fcurves) if (channels := find_channels(slot)) else []
+
+
+def current_curves(obj: Object) -> list[FCurve]:
+    return list_curves(obj.animation_data and obj.animation_data.action_slot)
+
+
 def ensure_curve(channels: ActionChannelbag, path: str, index: int, group: str) -> FCurve:
     fcurve = channels.fcurves.find(path, index=index)
     if fcurve is None:

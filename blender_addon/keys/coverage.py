@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from bpy.types import ActionChannelbag, FCurve, Object
+from bpy.types import FCurve, Object
 
-from .actions import action_time, current_channels, scene_time
+from .actions import action_time, current_curves, scene_time
 from .keyframes import index_after, index_at, read_keys
 from .strips import is_endless, playing_strips
 
@@ -15,16 +15,14 @@ _TRANSFORMS = ("location", "rotation_")
 
 def body_curves(obj: Object, bones: Sequence[str]) -> list[FCurve]:
     """The curves that place and turn those bones."""
-    return filter_body_curves(obj, current_channels(obj), bones)
+    return filter_body_curves(obj, current_curves(obj), bones)
 
 
-def filter_body_curves(
-    obj: Object, channels: ActionChannelbag | None, bones: Sequence[str]
-) -> list[FCurve]:
+def filter_body_curves(obj: Object, curves: Sequence[FCurve], bones: Sequence[str]) -> list[FCurve]:
     owners = {obj.pose.bones[name].path_from_id() for name in bones}
     return [
         fcurve
-        for fcurve in (channels.fcurves if channels else ())
+        for fcurve in curves
         if (path := fcurve.data_path.rpartition("."))[0] in owners
         and path[2].startswith(_TRANSFORMS)
         and (fcurve.keyframe_points or fcurve.sampled_points)
@@ -54,9 +52,8 @@ def has_keys(obj: Object, curves: Sequence[FCurve], start: int, end: int) -> boo
 
 def selected_span(obj: Object) -> tuple[int, int] | None:
     """The scene frames of the first and last selected keys."""
-    channels = current_channels(obj)
     ends = []
-    for fcurve in channels.fcurves if channels else ():
+    for fcurve in current_curves(obj):
         keys = read_keys(fcurve, 0, len(fcurve.keyframe_points), ("select_control_point",))
         chosen = np.flatnonzero(keys["select_control_point"]).tolist()
         ends += [fcurve.keyframe_points[index].co.x for index in chosen[:1] + chosen[-1:]]

@@ -55,8 +55,8 @@ def write_curves(
     keeps: tuple[bool, bool] = (False, False),
     key_poses: Sequence[int] = (),
     tolerance: float = 0.0,
-) -> list[str]:
-    """Key `curves` on the ascending scene `frames`, and return warnings for the user.
+) -> None:
+    """Key `curves` on the ascending scene `frames`.
 
     They go to the object's action, or to other `channels`. What plays before and after stays, on
     each side that it `keeps` or where these curves have keys. It ends half a frame away, or a whole
@@ -66,7 +66,6 @@ def write_curves(
     times, poses = _action_times(obj, frames), _action_times(obj, key_poses)
     if times[0] > times[-1]:
         raise BadMotionError("The tweaked strip plays backwards. Turn Reversed off to key it.")
-    curves, warnings = (curves, []) if channels else drop_locked(obj, curves)
     properties = _by_property(curves, times)
     channels = channels or writable_channels(obj)
     sides = _kept_sides(obj, _existing(channels, curves), times, joins, keeps)
@@ -89,7 +88,6 @@ def write_curves(
             _splice(fcurve, keys, sides)
     channels.id_data.update_tag()
     obj.update_tag(refresh={"TIME"})
-    return warnings
 
 
 def drop_locked(obj: Object, curves: Sequence[Curve]) -> tuple[list[Curve], list[str]]:

@@ -7,7 +7,12 @@ from bpy.types import FCurve, Object
 
 from bad_core.motion.rotations import Array
 
-from .actions import action_time, current_channels, find_channels, scene_time, writable_channels
+from .actions import (
+    action_time,
+    list_curves,
+    scene_time,
+    writable_channels,
+)
 from .coverage import body_curves, filter_body_curves
 from .cuts import split
 from .keyframes import (
@@ -19,7 +24,7 @@ from .keyframes import (
     mark_generated,
     read_keys,
 )
-from .strips import PLAIN_STACK, playing_strips, read_stack
+from .strips import PLAIN_STACK, playing_curves, playing_strips, read_stack
 
 # So many keys in a row, one on every frame, were baked or captured and not posed.
 _BAKED_RUN = 12
@@ -56,8 +61,7 @@ def find_key_poses(
 
 def read_posed_values(obj: Object, bones: Sequence[str], frames: Sequence[int]) -> list[float]:
     """The distinct values of the user's keys on those frames, in the action or a strip."""
-    bags = [current_channels(obj), *(find_channels(s.action_slot) for s in playing_strips(obj))]
-    curves = [fcurve for bag in bags for fcurve in filter_body_curves(obj, bag, bones)]
+    curves = filter_body_curves(obj, playing_curves(obj), bones)
     times = np.round([action_time(obj, frame) for frame in frames])
     runs = _runs(curves, times[0] - 0.5, times[-1] + 0.5)
     keys = [run["co"][made_by_user(run) & np.isin(run["co"][:, 0].round(), times)] for run in runs]
@@ -80,7 +84,7 @@ def _strip_poses(obj: Object, bones: Sequence[str], start: int, end: int, fps: f
         shift = strip.frame_start - strip.action_frame_start
         if first > last or (shift, strip.scale, strip.repeat) != (0, 1, 1) or strip.use_reverse:
             continue
-        curves = filter_body_curves(obj, find_channels(strip.action_slot), bones)
+        curves = filter_body_curves(obj, list_curves(strip.action_slot), bones)
         if strip.blend_type == "REPLACE" and _covers(curves, bones):
             found -= set(range(int(first), int(last) + 1))
         times = _posed_times(curves, first, last, fps)

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, ActionSlot, FCurve, NlaStrip, NlaTrack, Object
 
-from .actions import current_channels, find_channels
+from .actions import current_curves, list_curves
 
 PLAIN_STACK = {
     "action_blend_type": "REPLACE",
@@ -37,8 +37,9 @@ def is_stacked(obj: Object) -> bool:
 
 def playing_curves(obj: Object) -> list[FCurve]:
     """The curves of the action and of the strips that play."""
-    bags = [current_channels(obj), *(find_channels(s.action_slot) for s in playing_strips(obj))]
-    return [fcurve for bag in bags if bag for fcurve in bag.fcurves]
+    return current_curves(obj) + [
+        c for s in playing_strips(obj) for c in list_curves(s.action_slot)
+    ]
 
 
 def is_endless(fcurve: FCurve) -> bool:
@@ -66,8 +67,7 @@ def push_down(obj: Object, frames: Sequence[float]) -> NlaTrack:
     blend, extrapolation, influence = (read_stack(obj) if is_stacked(obj) else PLAIN_STACK).values()
     first, last = data.action.frame_range
     keyed = data.action.curve_frame_range
-    channels = current_channels(obj)
-    if channels and any(map(is_endless, channels.fcurves)):
+    if any(map(is_endless, current_curves(obj))):
         ends = [*keyed, *frames, scene.frame_start, scene.frame_end]
         keyed = min(ends) - ENDLESS_MARGIN, max(ends) + ENDLESS_MARGIN
     first = keyed[0] if extrapolation == "HOLD" else first

@@ -149,7 +149,7 @@ def _load_edit(obj: Object) -> Edit | None:
     """None if the user has deleted what the takes were in."""
     takes = obj.bad_motion.takes
     obj.animation_data_create()
-    state = json.loads(takes.state)
+    state = json.loads(takes.state or "{}")
     edit = Edit(takes.destination, takes.edited, takes.backup, takes.original, state)
     if not (edit.action and edit.backup and edit.slot):
         return None

@@ -7,7 +7,7 @@ import bpy
 
 from . import base, blocks, bone_map, constraints, fields, files, generation
 
-_register, _unregister = bpy.utils.register_classes_factory(
+register, _unregister = bpy.utils.register_classes_factory(
     [
         operator
         for module in (base, blocks, bone_map, constraints, fields, files, generation)
@@ -15,10 +15,6 @@ _register, _unregister = bpy.utils.register_classes_factory(
         if name.startswith("BAD_MOTION_OT_")
     ]
 )
-
-
-def register() -> None:
-    _register()
 
 
 def unregister() -> None:

@@ -7,9 +7,9 @@ from bpy.types import Context, Event, Header, Object, Operator, Timer, UILayout
 
 from bad_core.errors import BadMotionError
 
-from ..jobs.options import Keying
 from ..jobs.runner import Outcome, Steps, TaskRunner, cancel_active
 from ..properties.character import find_armature
+from ..properties.settings import Options
 from ..redraw import redraw
 
 _POLL_SECONDS = 0.015
@@ -70,9 +70,9 @@ class TaskOperator(ArmatureOperator):
         given = self.properties.is_property_set(name)
         return getattr(self if given else bpy.context.scene.bad_motion, name)
 
-    def keying(self) -> Keying:
+    def keying(self) -> Options:
         thin = self.option("thin") or self.properties.is_property_set("tolerance")
-        return Keying(
+        return Options(
             self.option("destination"),
             self.option("root_motion"),
             self.option("plant_feet"),

@@ -1,64 +1,56 @@
 """Generate, Inpaint and Variations, over a range or over prompt blocks, and choosing a take."""
 
 from dataclasses import replace
+from typing import Any
 
 from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Object, Operator
 
 from bad_core.errors import BadMotionError
+from bad_core.model.config import ADJUSTABLE
 
 from .. import rig
-from ..jobs.options import Request, Step
 from ..jobs.runner import Outcome, Steps
 from ..properties.character import active_block
-from ..properties.settings import MAX_SEED, GenerateFields
+from ..properties.settings import MAX_SEED, GenerateFields, Options
 from .base import ArmatureOperator, TaskOperator
 
 
 class _GenerateOperator(TaskOperator, GenerateFields):
-    def requests(self, obj: Object) -> list[Request]:
-        raise NotImplementedError
-
-    def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
-        from ..jobs.generation import animate
-
-        return animate(obj, self.requests(obj))
-
-    def request(self, obj: Object) -> Request:
-        """What the options ask for, apart from those that only Generate heeds."""
-        prompt, start, end, seed = map(self.option, ("prompt", "frame_start", "frame_end", "seed"))
-        sampling = {
-            name: self.option(name)
-            for name in ("sampler", "guidance", "temperature", "passes")
-            if self.option("custom_sampling") or self.properties.is_property_set(name)
-        }
+    def read_options(self, obj: Object, **changes: Any) -> Options:
+        custom, given = self.option("custom_sampling"), self.properties.is_property_set
+        sampling = {name: self.option(name) for name in ADJUSTABLE if custom or given(name)}
         if "sampler" in sampling:
             sampling["sampler"] = sampling["sampler"].lower()
-        return Request(
-            (Step(prompt.strip(), start, end, seed),),
-            self.keying(),
-            joints=_joints(obj, self.option("part")),
-            keep_key_poses=self.option("keep_key_poses"),
-            sampling=sampling,
-        )
-
-    def fresh_request(self, obj: Object) -> Request:
-        request, given = self.request(obj), self.properties.is_property_set
-        if request.joints and self.option("loop"):
+        part, keep = _read_part(obj, self.option("part")), self.option("keep_key_poses")
+        if part and changes.get("loop"):
             raise BadMotionError(
                 "A loop needs the whole body. Turn Loop off, or choose Whole Body."
             )
-        fit = self.option("fit_length") or given("frame_start")
-        fit = self.option("fit_length") if given("fit_length") else fit and not given("frame_end")
-        return replace(request, loop=self.option("loop"), fit_length=fit)
+        return replace(self.keying(), part=part, keep_key_poses=keep, sampling=sampling, **changes)
 
-    def with_takes(self, request: Request) -> Request:
-        count, (step,) = self.option("take_count"), request.steps
-        step = step._replace(seed=min(step.seed, MAX_SEED - count + 1))
-        return replace(request, steps=(step,), takes=count)
+    def read_end(self) -> int | None:
+        """None where the length is to suit the prompt."""
+        fit, given = self.option("fit_length"), self.properties.is_property_set
+        if not given("fit_length"):
+            fit = (fit or given("frame_start")) and not given("frame_end")
+        return None if fit else self.option("frame_end")
+
+    def generate(self, obj: Object, end: int | None, **changes: Any) -> Steps[Outcome]:
+        prompt, start, seed = map(self.option, ("prompt", "frame_start", "seed"))
+        return _generate(obj, prompt, start, end, seed, self.read_options(obj, **changes))
 
 
-def _joints(obj: Object, part: str) -> tuple[str, ...] | None:
+def _generate(
+    obj: Object, prompt: str, start: int, end: int | None, seed: int, options: Options
+) -> Steps[Outcome]:
+    from ..jobs.generation import generate_range
+
+    seed = min(seed, MAX_SEED - options.takes + 1)  # Each take's seed must fit its property.
+    return generate_range(obj, prompt, start, end, seed, options)
+
+
+def _read_part(obj: Object, part: str) -> tuple[str, ...] | None:
     if part != "SELECTED":
         return None if part == "ALL" else (part.lower(),)
     # Blender 5 moved the selection from the bone to the pose bone.
@@ -77,8 +69,8 @@ class BAD_MOTION_OT_generate(_GenerateOperator, Operator):
         "and passing through your key poses"
     )
 
-    def requests(self, obj: Object) -> list[Request]:
-        return [self.fresh_request(obj)]
+    def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
+        return self.generate(obj, self.read_end(), loop=self.option("loop"))
 
 
 class BAD_MOTION_OT_inpaint(_GenerateOperator, Operator):
@@ -89,8 +81,8 @@ class BAD_MOTION_OT_inpaint(_GenerateOperator, Operator):
         "With no prompt, make a plain in-between"
     )
 
-    def requests(self, obj: Object) -> list[Request]:
-        return [replace(self.request(obj), edit=True)]
+    def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
+        return self.generate(obj, self.option("frame_end"), edit=True)
 
 
 class BAD_MOTION_OT_variations(_GenerateOperator, Operator):
@@ -101,10 +93,10 @@ class BAD_MOTION_OT_variations(_GenerateOperator, Operator):
         "and choose among them while they play"
     )
 
-    def requests(self, obj: Object) -> list[Request]:
-        request = self.fresh_request(obj)
-        new_clip = request.loop or request.keying.destination == "NEW"
-        return [self.with_takes(replace(request, edit=not new_clip))]
+    def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
+        loop, takes = self.option("loop"), self.option("take_count")
+        new_clip = loop or self.option("destination") == "NEW"
+        return self.generate(obj, self.read_end(), loop=loop, edit=not new_clip, takes=takes)
 
 
 class BAD_MOTION_OT_generate_blocks(_GenerateOperator, Operator):
@@ -116,10 +108,10 @@ class BAD_MOTION_OT_generate_blocks(_GenerateOperator, Operator):
     def obstacle(cls, obj: Object) -> str | None:
         return super().obstacle(obj) if obj.bad_motion.blocks else "Add a block first."
 
-    def requests(self, obj: Object) -> list[Request]:
-        from ..jobs.generation import requests_for_blocks
+    def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
+        from ..jobs.generation import generate_blocks
 
-        return requests_for_blocks(obj, self.request(obj))
+        return generate_blocks(obj, self.read_options(obj))
 
 
 class BAD_MOTION_OT_redo_block(_GenerateOperator, Operator):
@@ -139,15 +131,15 @@ class BAD_MOTION_OT_redo_block(_GenerateOperator, Operator):
             return "Pick a block first."
         return "The block is locked." if block.locked else super().obstacle(obj)
 
-    def requests(self, obj: Object) -> list[Request]:
+    def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
         block = obj.bad_motion.blocks[obj.bad_motion.active_block]
         # With nothing changed, the same seed would only give the same motion again.
         seed = (block.seed + block.up_to_date) % MAX_SEED
         if self.properties.is_property_set("seed"):
             seed = self.seed
-        step = Step(block.prompt.strip(), block.frame_start, block.frame_end, seed)
-        request = replace(self.request(obj), steps=(step,), edit=True)
-        return [self.with_takes(request) if self.as_takes else request]
+        takes = self.option("take_count") if self.as_takes else 1
+        options = self.read_options(obj, edit=True, takes=takes)
+        return _generate(obj, block.prompt, block.frame_start, block.frame_end, seed, options)
 
 
 class _TakeOperator(ArmatureOperator):

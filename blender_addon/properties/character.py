@@ -9,6 +9,7 @@ from bpy.types import Action, Context, Object, PropertyGroup
 
 from bad_core.errors import BadMotionError
 
+from ..redraw import redraw
 from .fingerprint import fingerprint, pose_fingerprint
 from .settings import MAX_SEED
 
@@ -28,9 +29,8 @@ LIMBS = (
 )
 
 
-def _redraw(_owner: PropertyGroup, context: Context) -> None:
-    for area in context.screen.areas if context.screen else ():
-        area.tag_redraw()
+def _redraw(_owner: PropertyGroup, _context: Context) -> None:
+    redraw()
 
 
 class FrameFields:

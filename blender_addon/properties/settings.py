@@ -1,10 +1,14 @@
 """The panel's settings. Operators take the same names, and use the panel's for those not given."""
 
+from dataclasses import dataclass, field
 from functools import partial
 from math import radians
+from typing import Any
 
 from bpy import props
 from bpy.types import PropertyGroup
+
+from bad_core.model.config import ADJUSTABLE
 
 MAX_SEED = 2**31 - 1
 # Not animatable, and not remembered from one call of an operator to the next.
@@ -12,6 +16,24 @@ _Bool, _Enum, _Float, _Int, _String = (
     partial(getattr(props, f"{kind}Property"), options={"SKIP_SAVE"})
     for kind in ("Bool", "Enum", "Float", "Int", "String")
 )
+
+
+@dataclass(frozen=True)
+class Options:
+    """The settings that one task runs with, apart from its prompts."""
+
+    destination: str
+    root_motion: str
+    plant_feet: bool
+    tolerance: float
+    """An angle in radians; 0 keys every frame."""
+    edit: bool = False
+    """Arrive where the existing animation resumes. Otherwise the motion ends wherever it leads."""
+    loop: bool = False
+    part: tuple[str, ...] | None = None
+    keep_key_poses: bool = True
+    takes: int = 1
+    sampling: dict[str, Any] = field(default_factory=dict)
 
 
 class KeyingFields:
@@ -61,7 +83,29 @@ class KeyingFields:
     )
 
 
-class GenerateFields(KeyingFields):
+_SAMPLERS = (
+    ("CBS", "Confidence", "Settle the surest moments first (CBS)"),
+    ("OAAS", "Random Order", "Settle the moments in a random order (OAAS)"),
+)
+# A .blend stores only the values that were changed, so these defaults are part of its format.
+_SAMPLING_FIELDS: dict[str, dict[str, Any]] = {
+    "sampler": {"default": "OAAS", "items": _SAMPLERS},
+    "guidance": {"default": 4, "min": 1, "max": 10},
+    "temperature": {"default": 0.8, "min": 0, "max": 2},
+    "passes": {"default": 16, "min": 1, "max": 49},
+}
+
+
+class SamplingFields:
+    __annotations__ = {
+        name: {str: _Enum, float: _Float, int: _Int}[kind](
+            name=name.title(), description=effect.capitalize(), **_SAMPLING_FIELDS[name]
+        )
+        for name, (kind, effect) in ADJUSTABLE.items()
+    }
+
+
+class GenerateFields(KeyingFields, SamplingFields):
     prompt: _String(
         name="Prompt",
         description="What the character does, in plain English. "
@@ -104,36 +148,6 @@ class GenerateFields(KeyingFields):
     custom_sampling: _Bool(
         name="Custom Sampling",
         description="Use the settings below in place of the model's own",
-    )
-    sampler: _Enum(
-        name="Sampler",
-        description="The order in which the model fills in the motion",
-        items=(
-            ("CBS", "Confidence", "Settle the surest moments first (CBS)"),
-            ("OAAS", "Random Order", "Settle the moments in a random order (OAAS)"),
-        ),
-        default="OAAS",
-    )
-    guidance: _Float(
-        name="Guidance",
-        description="Higher follows the prompt more strictly, with less variety; 1 is off",
-        default=4,
-        min=1,
-        max=10,
-    )
-    temperature: _Float(
-        name="Temperature",
-        description="Higher gives more surprising motion; 0 always takes the likeliest",
-        default=0.8,
-        min=0,
-        max=2,
-    )
-    passes: _Int(
-        name="Passes",
-        description="How many times the model refines the motion. More takes longer",
-        default=16,
-        min=1,
-        max=49,
     )
 
 

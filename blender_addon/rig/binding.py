@@ -1,6 +1,6 @@
 """`Binding`: an armature with its bones found, its rest pose matched and its controls known."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +11,8 @@ from bpy.types import Object
 from bad_core.errors import BadMotionError
 from bad_core.motion import rotations as rot
 from bad_core.motion.rotations import Array
-from bad_core.motion.skeleton import ANCESTRY, JOINT, JOINT_NAMES
+from bad_core.motion.skeleton import ANCESTRY, JOINT_NAMES
+from bad_core.request import chosen_joints
 from bad_core.retarget.bone_map import check_map
 from bad_core.retarget.capture import stand_in_scene
 from bad_core.retarget.figure import Figure
@@ -57,14 +58,9 @@ class Binding:
             return np.asarray(rig.rest[rig.index[name]])
         return np.array(obj.data.bones[name].matrix_local)
 
-    def chosen(self, joints: Iterable[str] | None) -> list[Control]:
-        """The controls that an edit of these joints keys."""
-        if joints is None:
-            return self.controls
-        unknown = set(joints) - JOINT.keys()
-        if unknown:
-            raise BadMotionError(f"There is no joint called {unknown.pop()!r}.")
-        picked = {JOINT[name] for name in joints}
+    def choose_controls(self, part: Sequence[str] | None) -> list[Control]:
+        """The controls that an edit of that `Block.part` keys."""
+        picked = set(np.flatnonzero(chosen_joints(part)).tolist())
         rig = self.figure.rig
         for link in self.figure.links[1:]:
             loose = not rig.under[link.bone, self.figure.bones[0]]
@@ -105,12 +101,11 @@ def find_bone_map(obj: Object) -> BoneMap:
     return dict(_map_bones(obj, may_sample=False)[1])
 
 
-def find_keyed_bones(obj: Object, joints: Iterable[str] | None = None) -> list[str]:
-    """The bones that get keys for these joints. A panel may ask this too."""
+def find_keyed_bones(obj: Object, part: Sequence[str] | None = None) -> list[str]:
+    """The bones that get keys for that part. A panel may ask this too."""
     binding = _binding(obj, _find_figure(obj, may_sample=False))
-    joints = None if joints is None else list(joints)
-    names = [control.name for control in binding.chosen(joints)]
-    return [binding.root, *names] if binding.root and "pelvis" in (joints or ["pelvis"]) else names
+    names = [control.name for control in binding.choose_controls(part)]
+    return [binding.root, *names] if binding.root and chosen_joints(part)[0] else names
 
 
 def find_moved_joints(obj: Object, bone_names: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """A motion as one figure performs it on the scene's frames: placed, planted, pinned and joined."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bad_core.motion.clip import Motion, heading_of
 from bad_core.motion.contacts import foot_contacts
 from bad_core.motion.planting import plant_feet
 from bad_core.motion.rotations import Array
-from bad_core.motion.travel import find_root_motion
+from bad_core.motion.travel import find_root_motion, find_travel
 from bad_core.retarget import fitting, transforms
 from bad_core.retarget.figure import Figure
 from bad_core.retarget.posing import Poses, blend_into_kept, joints_of, pose
@@ -20,18 +20,6 @@ from .placement import SQUARE_ON, Placement
 from .timing import Timing
 
 _PIN_TOLERANCE = 0.02
-
-
-@dataclass(frozen=True, eq=False)
-class Performance:
-    poses: Poses
-    track: Array
-    """(frames, 4, 4) the body's travel and heading, for whatever carries them."""
-    warnings: list[str]
-
-    def in_place(self) -> "Performance":
-        travel = self.track[:, :3, 3] - self.track[0, :3, 3]
-        return replace(self, poses=replace(self.poses, points=self.poses.points - travel[:, None]))
 
 
 def pose_figure(
@@ -44,8 +32,11 @@ def pose_figure(
     plant: bool,
     kept: Poses | None,
     pins: Sequence[Pin],
-) -> Performance:
-    """With `place`, the motion is first moved to start over the origin, facing +Z."""
+) -> tuple[Poses, Array, list[str]]:
+    """The poses, the (frames, 4, 4) travel and heading for whatever carries them, and warnings.
+
+    With `place`, the motion is first moved to start over the origin, facing +Z.
+    """
     source = _resample(motion, timing)
     own = fitting.fit_to_figure(figure, source, keep_path=not place)
     own = _align_start(
@@ -77,7 +68,12 @@ def pose_figure(
     heading = heading_of(joints)
     heading -= heading[0] * (abs(heading[0]) < SQUARE_ON)
     path, heading = find_root_motion(joints[:, 0], heading, timing.fps, timing.loop)
-    return Performance(poses, transforms.compose(rot.yaw(heading), path), warnings)
+    return poses, transforms.compose(rot.yaw(heading), path), warnings
+
+
+def keep_in_place(figure: Figure, poses: Poses, timing: Timing) -> Poses:
+    travel = find_travel(joints_of(figure, poses)[:, 0], timing.fps, timing.loop)
+    return replace(poses, points=poses.points - (travel - travel[0])[:, None])
 
 
 def _resample(motion: Motion, timing: Timing) -> Motion:

@@ -93,26 +93,11 @@ _PARTS = (
 
 def add_mannequin(scene: bpy.types.Scene) -> bpy.types.Object:
     """Stand a mannequin at the origin, facing -Y, as the active and only selected object."""
-    joints = _rest_joints()
-    armature = add_armature(scene, "Mannequin", JOINT_NAMES, PARENTS, joints, _tails(joints))
+    joints = skeleton.ANCESTRY @ skeleton.OFFSETS
+    joints[:, 1] += skeleton.pelvis_height(skeleton.OFFSETS) - joints[0, 1]
+    armature = add_armature(scene, "Mannequin", JOINT_NAMES, PARENTS, joints, tip_scale=1)
     _add_body(scene, armature, joints)
     return armature
-
-
-def _rest_joints() -> Array:
-    joints = skeleton.ANCESTRY @ skeleton.OFFSETS
-    joints[:, 1] += skeleton.FOOT_HEIGHTS[0] - joints[skeleton.FEET[0], 1]
-    return np.asarray(joints)
-
-
-def _tails(joints: Array) -> Array:
-    """Each bone ends at its most central child, or at its tip."""
-    tails = []
-    for index, name in enumerate(JOINT_NAMES):
-        children = [joints[child] for child, parent in enumerate(PARENTS) if parent == index]
-        ends = children or [joints[index] + skeleton.TIPS[name]]
-        tails.append(min(ends, key=lambda end: abs(end[0])))
-    return np.array(tails)
 
 
 def _add_body(scene: bpy.types.Scene, armature: bpy.types.Object, joints: Array) -> None:

@@ -1,6 +1,6 @@
 """Whether keys will show on a rig, and what to say where its constraints would swallow them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from bpy.types import Object
@@ -26,10 +26,10 @@ def check(obj: Object) -> None:
     check_overrides(obj, bind(obj), None)
 
 
-def check_overrides(obj: Object, binding: Binding, joints: Iterable[str] | None) -> list[str]:
+def check_overrides(obj: Object, binding: Binding, part: Sequence[str] | None) -> list[str]:
     """Warnings about the constraints and drivers that are known to override keys."""
     check_writable(obj)
-    keyed = {control.joint for control in binding.chosen(joints)}
+    keyed = {control.joint for control in binding.choose_controls(part)}
     return [
         _explain_override(joint, cause)
         for joint, cause in binding.overridden.items()

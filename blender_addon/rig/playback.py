@@ -13,7 +13,7 @@ from bad_core.motion.rotations import Array
 from bad_core.retarget import transforms
 
 from ..keys import Curve
-from ..keys.actions import action_time, current_channels
+from ..keys.actions import action_time, current_channels, current_curves
 from ..keys.curves import PlaybackError
 from ..keys.decimation import convert_tolerance
 from ..keys.strips import ENDLESS_MARGIN, PLAIN_STACK, playing_strips, read_stack
@@ -152,8 +152,7 @@ def _outside_frames(
 
 def _spans(obj: Object) -> list[tuple[float, float]]:
     """The stretches on which something else has a say: strips, and modifiers with a range."""
-    channels = current_channels(obj)
-    modifiers = [m for fcurve in (channels.fcurves if channels else ()) for m in fcurve.modifiers]
+    modifiers = [m for fcurve in current_curves(obj) for m in fcurve.modifiers]
     owners = [*playing_strips(obj), *(m for m in modifiers if m.use_restricted_range)]
     return list(dict.fromkeys((owner.frame_start, owner.frame_end) for owner in owners))
 
@@ -180,7 +179,7 @@ def _plays_on(strip: NlaStrip, time: float) -> list[float]:
 
 def explain_stack(obj: Object) -> str:
     """The likeliest cause among the object's actions and strips, and its remedy."""
-    data, channels = obj.animation_data, current_channels(obj)
+    data, fcurves = obj.animation_data, current_curves(obj)
     if solo := next((track for track in data.nla_tracks if track.is_solo), None):
         return f"The NLA track '{solo.name}' is soloed. Turn its star off."
     if data.use_tweak_mode:
@@ -191,12 +190,11 @@ def explain_stack(obj: Object) -> str:
             f"The tweaked strip plays {frames}, and may be blended, repeated or covered there. "
             "Leave tweak mode, and the keys will go to a strip of their own."
         )
-    fcurves = list(channels.fcurves) if channels else []
     if modifier := next((m for c in fcurves for m in c.modifiers if not m.mute), None):
         return f"The action has a {modifier.type.title()} modifier. Bake it, or mute it."
     if any(fcurve.mute or (fcurve.group and fcurve.group.mute) for fcurve in fcurves):
         return "The action has muted channels. Unmute them."
-    if channels and playing_strips(obj) and read_stack(obj) != PLAIN_STACK:
+    if fcurves and playing_strips(obj) and read_stack(obj) != PLAIN_STACK:
         return "The action is blended with NLA strips. Set it to Replace, with full influence."
     return "The rig's strips, drivers or constraints are in the way. Bake the animation first."
 

@@ -9,6 +9,7 @@ from bpy.types import Object
 from bad_core.constraints import Pin
 from bad_core.motion.clip import Motion
 from bad_core.motion.rotations import Array
+from bad_core.request import chosen_joints
 from bad_core.retarget import transforms
 from bad_core.retarget.bends import bend_angles, bend_moves, convert_to_roll
 from bad_core.retarget.figure import LEGS
@@ -20,7 +21,7 @@ from .channel_solver import ChannelSolver
 from .controls import Follow
 from .evaluated_pose import Snapshot, read_parent_space, scene_fps, scene_of, take_snapshots
 from .fcurves import CurveSet, curves_by_path, transform_curves
-from .figure_poses import pose_figure
+from .figure_poses import keep_in_place, pose_figure
 from .overrides import check_limbs_follow, check_overrides
 from .placement import Placement, compute_body_frames, compute_placement, list_read_bones
 from .rigify import ik_scale
@@ -50,7 +51,7 @@ def compute_keys(
     root_motion: str = "AUTO",
     plant_feet: bool = True,
     placement: Placement | None = None,
-    bones: Iterable[str] | None = None,
+    part: Sequence[str] | None = None,
     motion_start: float | None = None,
     keep: Iterable[int] = (),
     pins: Sequence[Pin] = (),
@@ -60,13 +61,13 @@ def compute_keys(
     """The curves that play `motion` on scene frames, both ends included. Nothing is written.
 
     Without a `placement` the motion starts where the character stands and faces. Its first frame
-    plays at `motion_start`. `bones` names the joints to key. On the `keep` frames, inside the range
+    plays at `motion_start`. `part` names the joints to key. On the `keep` frames, inside the range
     or beside it, the present pose is met exactly. With `loop` the motion's last frame, which
     repeats its first, falls on `frame_end`. Keys for a `new_action` make no allowance for the
     object's own animation in the present one.
     """
-    binding, joints = bind(obj), None if bones is None else list(bones)
-    warnings = check_overrides(obj, binding, joints)
+    binding = bind(obj)
+    warnings = check_overrides(obj, binding, part)
     figure, fps = binding.figure, scene_fps(scene_of(obj))
     timing = Timing.of(motion, fps, frame_start, frame_end, motion_start, keep, loop)
     looked_at = sorted({frame_start, *timing.keep})
@@ -77,7 +78,7 @@ def compute_keys(
     mode = root.mode(root_motion)
     if root_motion == "ROOT" and mode != "ROOT":
         warnings.append(f"'{obj.name}' has no root bone, so the hips carry the travel.")
-    keys_hips = joints is None or "pelvis" in joints
+    keys_hips = bool(chosen_joints(part)[0])
 
     stage = placement or compute_placement(
         obj, binding, *_stack_snapshots(obj, binding, [shots[frame_start]])
@@ -87,16 +88,16 @@ def compute_keys(
         seen = _stack_snapshots(obj, binding, [shots[frame] for frame in timing.keep])
         kept = stage.poses(figure, compute_body_frames(obj, binding, *seen))
     plant = plant_feet and keys_hips
-    performance = pose_figure(
+    poses, track, unreached = pose_figure(
         figure, motion, timing, stage, place=placement is None, plant=plant, kept=kept, pins=pins
     )
     if mode == "IN_PLACE" and not root.rides(mode):
-        performance = performance.in_place()
+        poses = keep_in_place(figure, poses, timing)
 
     from_rig = np.linalg.inv(figure.to_rig)
-    track = stage.matrix @ performance.track @ from_rig
+    track = stage.matrix @ track @ from_rig
     worlds, keys_object = root.worlds(mode, track, new_action)
-    known = _compute_poses(obj, binding, performance.poses, np.linalg.inv(worlds) @ stage.matrix)
+    known = _compute_poses(obj, binding, poses, np.linalg.inv(worlds) @ stage.matrix)
     if mode == "ROOT":
         known[str(binding.root)] = root.root_poses(track, worlds)
     resting = {control.name for control in binding.controls if control.follow is Follow.REST}
@@ -109,7 +110,7 @@ def compute_keys(
         curves.add_object(root.object_bases(worlds))
     if keys_hips and mode == "ROOT":
         curves.add(pose_bones[binding.root], *solver.basis(str(binding.root)), travels=True)
-    for control in binding.chosen(joints):
+    for control in binding.choose_controls(part):
         bone = pose_bones[control.name]
         if control.follow is Follow.REST:
             curves.add_still(bone, np.eye(4))
@@ -119,7 +120,7 @@ def compute_keys(
             rotation = convert_to_roll(
                 figure, control.joint, binding.rest(obj, bone.name), rotation
             )
-            bends = bend_angles(figure, performance.poses, control.joint)
+            bends = bend_angles(figure, poses, control.joint)
             curves.add_scale(bone, ik_scale(bone, *bends))
         else:
             curves.add_unstretched(bone, bears_weight=control.joint in LEGS)
@@ -129,9 +130,9 @@ def compute_keys(
         if name == binding.root or transform_curves(existing, pose_bones[name]):
             basis = shots[frame_start].bases[pose_bones.find(name)]
             curves.add_still(pose_bones[name], basis, travels=name == binding.root)
-    if joints is None:
+    if part is None:
         warnings += check_limbs_follow(obj, binding, known, curves.curves, timing.written)
-    warnings += performance.warnings + curves.warnings()
+    warnings += unreached + curves.warnings()
     name = figure.rig.names[figure.bones[0]]
     # In place between travelling seams, the hips are eased far from where they were posed.
     decided = keys_hips and not (mode == "IN_PLACE" and timing.keep)

@@ -12,28 +12,38 @@ from bad_core.errors import BadMotionError
 from .. import rig
 
 T = TypeVar("T")
-_known: dict[Callable[..., Any], tuple[object, list[Any]]] = {}
+_known: dict[str, tuple[object, list[Any]]] = {}
 _DATA_IS_REPLACED = ("load_post", "undo_post", "redo_post")
 
 
-def key_poses(obj: Object) -> list[int]:
-    return _cache(_key_poses, obj)
+def _cached(find: Callable[[Object, int, int], list[T]]) -> Callable[[Object], list[T]]:
+    """Turns `find` into a look-up of what it gives over the panel's range and the blocks."""
+
+    def look_up(obj: Object) -> list[T]:
+        spans = [bpy.context.scene.bad_motion, *obj.bad_motion.blocks]
+        start, end = min(s.frame_start for s in spans), max(s.frame_end for s in spans)
+        data = obj.animation_data
+        if not data or end < start or obj.mode == "EDIT":
+            return []
+        playing = (data.action and data.action.session_uid, len(data.nla_tracks))
+        state = (obj.session_uid, playing, [(span.frame_start, span.frame_end) for span in spans])
+        if find.__name__ not in _known or _known[find.__name__][0] != state:
+            try:
+                _known[find.__name__] = state, find(obj, start, end)
+            except BadMotionError:  # The Rig subpanel says what is wrong with this armature.
+                _known[find.__name__] = state, []
+        return _known[find.__name__][1]
+
+    return look_up
 
 
-def root_trail(obj: Object) -> list[tuple[float, float, float]]:
-    return _cache(_root_trail, obj)
-
-
-def block_poses(obj: Object) -> list[str]:
-    """Each block's `poses`."""
-    return _cache(_block_poses, obj) or [""] * len(obj.bad_motion.blocks)
-
-
-def _block_poses(obj: Object, _start: int, _end: int) -> list[str]:
+@_cached
+def block_poses(obj: Object, _start: int, _end: int) -> list[str]:
     return [block.poses for block in obj.bad_motion.blocks]
 
 
-def _key_poses(obj: Object, start: int, end: int) -> list[int]:
+@_cached
+def key_poses(obj: Object, start: int, end: int) -> list[int]:
     from ..keys.key_poses import find_key_poses
 
     return find_key_poses(
@@ -41,7 +51,8 @@ def _key_poses(obj: Object, start: int, end: int) -> list[int]:
     )
 
 
-def _root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, float]]:
+@_cached
+def root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, float]]:
     from ..keys.coverage import animated_span, body_curves
     from ..keys.trail import compute_trail
 
@@ -51,23 +62,6 @@ def _root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, f
     return (
         compute_trail(obj, bones, start, end) if start < end and obj.animation_data.action else []
     )
-
-
-def _cache(find: Callable[[Object, int, int], list[T]], obj: Object) -> list[T]:
-    """What `find` gives over the panel's range and the blocks."""
-    spans = [bpy.context.scene.bad_motion, *obj.bad_motion.blocks]
-    start, end = min(s.frame_start for s in spans), max(s.frame_end for s in spans)
-    data = obj.animation_data
-    if not data or end < start or obj.mode == "EDIT":
-        return []
-    playing = (data.action and data.action.session_uid, len(data.nla_tracks))
-    state = (obj.session_uid, playing, [(span.frame_start, span.frame_end) for span in spans])
-    if find not in _known or _known[find][0] != state:
-        try:
-            _known[find] = state, find(obj, start, end)
-        except BadMotionError:  # The Rig subpanel says what is wrong with this armature.
-            _known[find] = state, []
-    return _known[find][1]
 
 
 @persistent
@@ -80,7 +74,7 @@ def _on_update(_scene: Scene, depsgraph: Depsgraph) -> None:
     if depsgraph.id_type_updated("ACTION"):
         _known.clear()
     elif any(update.is_updated_transform for update in depsgraph.updates):
-        _known.pop(_root_trail, None)
+        _known.pop("root_trail", None)
 
 
 def register() -> None:

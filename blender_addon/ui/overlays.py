@@ -30,7 +30,7 @@ def _draw_timeline() -> None:
     if lane is None:
         return
     character, unit = lane.obj.bad_motion, lane.scale
-    poses = key_cache.block_poses(lane.obj)
+    poses = key_cache.block_poses(lane.obj) or [""] * len(character.blocks)
     for index, block in enumerate(character.blocks):
         _draw_block(lane, block, index == character.active_block, block.matches(poses[index]))
     for pin in character.pins:

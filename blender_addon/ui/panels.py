@@ -4,6 +4,7 @@ import bpy
 from bpy.types import Context, Object, Panel, PropertyGroup, UILayout, UIList
 
 from bad_core.errors import BadMotionError
+from bad_core.model.config import ADJUSTABLE
 from bad_core.retarget.slots import LABELS, BoneMap
 
 from .. import rig, runtime
@@ -264,18 +265,10 @@ class BAD_MOTION_PT_sampling(_Subpanel, Panel):
         column.prop(settings, "custom_sampling", text="Custom")
         column = column.column()
         column.active = settings.custom_sampling
-        for name in ("sampler", "guidance", "temperature", "passes"):
+        for name in ADJUSTABLE:
             column.prop(settings, name)
 
 
 register, unregister = bpy.utils.register_classes_factory(
-    (
-        BAD_MOTION_UL_blocks,
-        BAD_MOTION_PT_main,
-        BAD_MOTION_PT_blocks,
-        BAD_MOTION_PT_constraints,
-        BAD_MOTION_PT_output,
-        BAD_MOTION_PT_bone_map,
-        BAD_MOTION_PT_sampling,
-    )
+    [kind for name, kind in globals().items() if name.startswith("BAD_MOTION_")]
 )

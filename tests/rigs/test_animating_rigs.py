@@ -314,7 +314,7 @@ def test_drivers_and_locks_are_reported():
     [
         ({"frame_end": 0}, "before the start"),
         ({"frame_end": 10**9}, "too many"),
-        ({"bones": ["tail"]}, "no joint"),
+        ({"part": ["tail"]}, "no joint"),
     ],
 )
 def test_bad_requests_change_nothing(arguments, message):

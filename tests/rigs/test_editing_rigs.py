@@ -68,7 +68,7 @@ def test_only_the_chosen_joints_get_keys():
     obj, truth = add_armature(RECIPE)
     animate(obj, walk(), 1)
     arm = ["left_shoulder", "left_elbow", "left_wrist"]
-    keys = edit(obj, lambda motion: motion, bones=arm)
+    keys = edit(obj, lambda motion: motion, part=arm)
     expected = {truth[slot] for slot in (*arm, "twist of left_shoulder", "twist of left_elbow")}
     assert {curve.group for curve in keys.curves} == expected == set(rig.find_keyed_bones(obj, arm))
     assert rig.find_moved_joints(obj, expected) == arm
