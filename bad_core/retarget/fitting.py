@@ -1,21 +1,18 @@
 """Putting a motion on a figure's own proportions: strides, planted feet and pins."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion import ik
 from ..motion import rotations as rot
 from ..motion.clip import Motion
+from ..motion.pins import Pins, hold_pins
 from ..motion.rotations import Array
-from ..motion.skeleton import FEET, JOINT, JOINT_NAMES, OFFSETS, PARENTS
-from ..motion.spans import fill_gaps
+from ..motion.skeleton import JOINT, JOINT_COUNT, OFFSETS
 from .figure import HIP_CENTRE, LEGS, Figure
 from .posing import SEGMENT_ENDS, SEGMENTS, joints_of, pose
 
-_PIN_EASE_SECONDS = 0.4
-_LEANS = 4
-_MOST_LEAN = 0.1  # metres at the shoulder, each time
+_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,35 +43,19 @@ def fit_to_figure(figure: Figure, motion: Motion, keep_path: bool = False) -> Mo
 
 def solve_pins(figure: Figure, motion: Motion, holds: list[PinTargets]) -> Motion:
     """Take hands and feet to their targets, leaning where an arm is too short."""
-    for _ in range(_LEANS):
-        for each in holds:
-            if each.joint.endswith("wrist"):
-                motion = _lean(figure, motion, each)
+    targets = {each.joint: np.full((len(motion), 3), np.nan) for each in holds}
     for each in holds:
-        end = PARENTS[JOINT[each.joint]] if JOINT[each.joint] in FEET[1::2] else JOINT[each.joint]
-        shifts = fill_gaps(
-            measure_misses(figure, motion, each), each.held, _PIN_EASE_SECONDS * motion.fps
-        )
-        motion = ik.reach(motion, JOINT_NAMES[end], motion.joints[:, end] + shifts)
-    return motion
+        targets[each.joint][each.held] = each.targets[each.held]
+    held, never = motion, np.zeros(len(motion), dtype=bool)
+    # The rig's joints lie a little off the skeleton's, by an amount that depends on the pose.
+    for _ in range(_ROUNDS if holds else 0):
+        off = joints_of(figure, pose(figure, held)) - held.joints
+        aims = {name: target - off[:, JOINT[name]] for name, target in targets.items()}
+        held = hold_pins(motion, Pins(aims, motion.fps, np.arange(JOINT_COUNT) > 0, never, never))
+    return held
 
 
 def measure_misses(figure: Figure, motion: Motion, each: PinTargets) -> Array:
     """(frames, 3) the way from the rig's joint to its target; zero where it is not held."""
     joints = joints_of(figure, pose(figure, motion))
     return np.asarray((each.targets - joints[:, JOINT[each.joint]]) * each.held[:, None])
-
-
-def _lean(figure: Figure, motion: Motion, each: PinTargets) -> Motion:
-    joints = joints_of(figure, pose(figure, motion))
-    shoulder, elbow, wrist = (joints[:, joint] for joint in ik.limb(each.joint))
-    way = each.targets - shoulder
-    short = np.linalg.norm(way, axis=-1) - ik.easy_reach(shoulder, elbow, wrist)
-    shifts = rot.unit(way) * np.clip(1.3 * short, 0, _MOST_LEAN)[:, None]
-    shifts = fill_gaps(shifts, each.held, _PIN_EASE_SECONDS * motion.fps)
-    waist = JOINT["spine1"]
-    trunk = shoulder - joints[:, waist]
-    pelvis, rotations = motion.rotations[:, 0], motion.rotations.copy()
-    lean = rot.between(trunk, trunk + shifts)
-    rotations[:, waist] = rot.inverse(pelvis) @ lean @ pelvis @ rotations[:, waist]
-    return replace(motion, rotations=rotations)

@@ -7,11 +7,11 @@ import numpy as np
 from ..motion.blending import blend_into_poses, measure_seam, smooth_seam
 from ..motion.clip import Motion
 from ..motion.contacts import foot_contacts
+from ..motion.pins import Pins, hold_pins
 from ..motion.planting import plant_feet
 from ..motion.skeleton import FEET
 from ..motion.spans import distance_to
 from .inbetween import blend_toward_spline
-from .pins import hold_pins
 from .root_warp import warp_root
 from .timeline import CONTEXT_SECONDS, Timeline
 
@@ -42,7 +42,9 @@ def fit_exactly(motion: Motion, timeline: Timeline, planned: Timeline) -> Motion
         motion = _restore_kept(plant_feet(motion, contacts, weight=1.0 - timeline.posed), timeline)
     # Stopping a foot that the kept frames have moving can make a jolt of its own.
     motion = smooth_seams(motion, timeline)
-    return hold_pins(motion, timeline) if timeline.pins else motion
+    placed = ~np.isnan(timeline.ground[:, 0])
+    pins = Pins(timeline.pins, motion.fps, timeline.chosen, timeline.posed, placed)
+    return hold_pins(motion, pins) if timeline.pins else motion
 
 
 def _restore_kept(motion: Motion, timeline: Timeline) -> Motion:

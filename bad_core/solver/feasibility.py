@@ -10,10 +10,10 @@ from ..constraints import Constraint, KeyPose, Path, Pin, Waypoint
 from ..errors import BadMotionError
 from ..motion import skeleton
 from ..motion.clip import Motion
+from ..motion.pins import limb_of
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
 from ..request import Request
-from .pins import limb_of
 from .timeline import ON_PATH, Polyline
 
 TOLERANCE = 0.005
