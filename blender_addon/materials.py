@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import bpy
 
 
-def plain_material(name: str, colour: Sequence[float], roughness: float) -> bpy.types.Material:
+def add_material(name: str, colour: Sequence[float], roughness: float) -> bpy.types.Material:
     material = bpy.data.materials.new(name)
     material.diffuse_color, material.roughness = colour, roughness
     material.use_backface_culling = True

@@ -24,7 +24,7 @@ _MOST_WORKER_MB = 700
 
 
 @dataclass(frozen=True)
-class Target:
+class Goal:
     name: str
     measured: float
     target: float
@@ -50,21 +50,21 @@ def machine(bench: Bench) -> dict[str, Any]:
     }
 
 
-def targets(results: Sequence[Measurement]) -> list[Target]:
+def targets(results: Sequence[Measurement]) -> list[Goal]:
     """Those of the targets that `results` can show."""
     found = {(result.name, result.size): result for result in results}
     rows = [
-        Target(goal, result.seconds, most, "s", result.seconds <= most)
+        Goal(goal, result.seconds, most, "s", result.seconds <= most)
         for goal, name, size, most in _TIME_TARGETS
         if (result := found.get((name, size)))
     ]
     if tuned := found.get(("Released size: sampling", 49)):
         gain = found["Released size: baseline", 49].seconds / tuned.seconds
         goal = "Sampling at the released size, against the baseline"
-        rows.append(Target(goal, gain, _LEAST_SPEED_UP, "times", gain >= _LEAST_SPEED_UP))
+        rows.append(Goal(goal, gain, _LEAST_SPEED_UP, "times", gain >= _LEAST_SPEED_UP))
     worker = found.get(("Worker: start to first clip", 10))
     if worker and (peak := worker.peak_mb):
-        rows.append(Target("Worker's memory", peak, _MOST_WORKER_MB, "MB", peak <= _MOST_WORKER_MB))
+        rows.append(Goal("Worker's memory", peak, _MOST_WORKER_MB, "MB", peak <= _MOST_WORKER_MB))
     return rows
 
 

@@ -15,7 +15,7 @@ def _dropout(x: Tensor, rate: float) -> Tensor:
     return x * (noise >= dropped).to(x.dtype).mul_(256 / (256 - dropped))
 
 
-class Block(nn.Module):
+class TransformerBlock(nn.Module):
     """What both kinds share: attention, its output projection, and the MLP."""
 
     def __init__(self, config: TransformerConfig) -> None:
@@ -49,7 +49,7 @@ class Block(nn.Module):
         return x + (_dropout(update, self.dropout) if self.training and self.dropout else update)
 
 
-class SelfBlock(Block):
+class SelfBlock(TransformerBlock):
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__(config)
         self.qkv = nn.Linear(config.width, 3 * config.width)
@@ -61,7 +61,7 @@ class SelfBlock(Block):
         return self.attend(x, query, key, value, bias)
 
 
-class CrossBlock(Block):
+class CrossBlock(TransformerBlock):
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__(config)
         self.query = nn.Linear(config.width, config.width)

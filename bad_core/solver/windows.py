@@ -41,7 +41,7 @@ class Draw:
 
 
 @dataclass(frozen=True, eq=False)
-class _Stretch:
+class _WindowPlan:
     draw: Draw
     block: Block
     slots: Array
@@ -73,7 +73,7 @@ def sample_draws(model: MotionModel, draws: Sequence[Draw], progress: Progress) 
                 window.draw.latents[torch.from_numpy(window.slots)[hidden]] = latents[hidden]
 
 
-def _rounds(draw: Draw, most: int) -> list[list[_Stretch]]:
+def _rounds(draw: Draw, most: int) -> list[list[_WindowPlan]]:
     """Windows of at most `most` tokens. Those of one round need only the rounds before it."""
     blocks, grid = draw.blocks, draw.grid
     starts = grid.position(np.array([block.start for block in blocks[1:]])) / FRAMES_PER_TOKEN
@@ -90,7 +90,7 @@ def _rounds(draw: Draw, most: int) -> list[list[_Stretch]]:
     return [*rounds, joins]
 
 
-def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_Stretch]:
+def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_WindowPlan]:
     """Windows of about one size that cover one prompt's tokens."""
     shared = min(_CONTEXT + _OVERRUN, most // 2)
     count = max(math.ceil((last - first - shared) / (most - shared)), 1)
@@ -99,18 +99,20 @@ def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_
     for number in range(count):
         slots = np.arange(starts[number], starts[number + 1] + shared)
         seen = shared * _CONTEXT // (_CONTEXT + _OVERRUN) if number else 0
-        windows.append(_Stretch(draw, block, slots, slots >= slots[0] + seen, (number,)))
+        windows.append(_WindowPlan(draw, block, slots, slots >= slots[0] + seen, (number,)))
     return windows
 
 
-def _transition(draw: Draw, block: Block, join: int, before: int, after: int) -> _Stretch:
+def _transition(draw: Draw, block: Block, join: int, before: int, after: int) -> _WindowPlan:
     """The window over a join that has that many tokens before and after it."""
     hidden = [min(_TRANSITION, math.ceil(side / 4)) for side in (before, after)]
     slots = np.arange(-min(before, hidden[0] + _CONTEXT), min(after, hidden[1] + _CONTEXT))
-    return _Stretch(draw, block, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1))
+    return _WindowPlan(
+        draw, block, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1)
+    )
 
 
-def _window_of(model: MotionModel, window: _Stretch) -> Window | None:
+def _window_of(model: MotionModel, window: _WindowPlan) -> Window | None:
     draw, slots, seed = window.draw, torch.from_numpy(window.slots), window.block.seed
     known = draw.known[slots].where(torch.from_numpy(window.hidden)[:, None], draw.latents[slots])
     unknown = known.isnan()

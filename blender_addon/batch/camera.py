@@ -10,9 +10,11 @@ from mathutils import Matrix
 
 from bad_core.motion.rotations import Array, unit
 from bad_core.motion.smoothing import smooth_path
+from bad_core.retarget import transforms
 
 from .. import rig
 from ..keys import Curve, write_curves
+from ..rig.evaluated_pose import read_vectors
 
 HALF_VIEW = np.tan(np.radians(11))
 """The tangent of half the vertical view. It is less than the pitch, so floor fills the picture."""
@@ -22,7 +24,7 @@ _FILL = 0.86
 _LAG_SECONDS = 0.45
 
 
-def camera_axes(facing: Array) -> Array:
+def aim_camera(facing: Array) -> Array:
     """Columns right, up and back, for a three-quarter view of a figure that faces that way."""
     angle = np.arctan2(facing[1], facing[0]) + _FROM_THE_SIDE
     back = np.append(np.cos(_PITCH) * np.array([np.cos(angle), np.sin(angle)]), np.sin(_PITCH))
@@ -52,7 +54,7 @@ def _edges(aspect: float) -> Array:
     return np.array([[across, 0, 1], [-across, 0, 1], [0, up, 1], [0, -up, 1]])
 
 
-def aspect_of(scene: Scene) -> float:
+def read_aspect(scene: Scene) -> float:
     render = scene.render
     width = render.resolution_x * render.pixel_aspect_x
     return float(width / (render.resolution_y * render.pixel_aspect_y))
@@ -65,22 +67,19 @@ def outlines(scene: Scene, meshes: Sequence[Object], frames: range, axes: Array)
         scene.frame_set(frame)
         graph = bpy.context.evaluated_depsgraph_get()
         points = [_vertices(mesh.evaluated_get(graph)) for mesh in meshes]
-        found.append(outline(np.concatenate(points), axes, aspect_of(scene)))
+        found.append(outline(np.concatenate(points), axes, read_aspect(scene)))
     return np.array(found)
 
 
 def _vertices(obj: Object) -> Array:
-    local = np.empty((len(obj.data.vertices), 3), dtype=np.float32)
-    obj.data.vertices.foreach_get("co", local.ravel())
-    world = np.array(obj.matrix_world)
-    return np.asarray(local @ world[:3, :3].T + world[:3, 3])
+    return transforms.apply(np.array(obj.matrix_world), read_vectors(obj.data.vertices, "co", 3))
 
 
 @contextmanager
 def follow(
     scene: Scene, outlines: Array, frames: range, axes: Array, *, loop: bool
 ) -> Iterator[None]:
-    positions = camera_path(outlines, axes, aspect_of(scene), rig.scene_fps(scene), loop=loop)
+    positions = camera_path(outlines, axes, read_aspect(scene), rig.scene_fps(scene), loop=loop)
     distance = np.linalg.norm(positions[0] - outlines[0].mean(axis=0))
     lens = bpy.data.cameras.new("Following Camera")
     lens.sensor_fit = "VERTICAL"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 from bpy.types import Action, Object
@@ -13,7 +12,8 @@ from bad_core.constraints import Pin
 
 from .. import rig
 from ..keys import write_curves
-from ..keys.actions import assign, read_values, restore_values
+from ..keys.actions import assign
+from ..rig.evaluated_pose import save_pose
 from .characters import Character
 
 
@@ -36,7 +36,7 @@ def key_clips(character: Character, clips: list[NamedMotion]) -> Iterator[list[C
     armature, scene = character.armature, bpy.context.scene
     start = scene.frame_start
     placement = rig.find_placement(armature, [start])
-    resting: dict[str, Any] = {}
+    restore_pose = save_pose(armature)
     takes = []
     for clip in clips:
         frames = range(start, start + len(clip.motion))
@@ -51,20 +51,16 @@ def key_clips(character: Character, clips: list[NamedMotion]) -> Iterator[list[C
             placement=placement if clip.constraints else None,  # It keeps the path as it is.
             pins=[pin for pin in clip.constraints if isinstance(pin, Pin)],
         )
-        resting = read_values(armature, (curve.data_path for curve in keys.curves)) | resting
         write_curves(armature, keys.frames, keys.curves)
         action = armature.animation_data.action
         action.rename(clip.name, mode="ALWAYS")
         takes.append(ClipAction(armature, action, frames, clip.loop, placement, keys.warnings))
-        _rest(armature, resting)
+        armature.animation_data.action = None
+        restore_pose()
     try:
         yield takes
     finally:
-        _rest(armature, resting)
+        armature.animation_data.action = None
+        restore_pose()
         bpy.data.batch_remove([take.action for take in takes])
         scene.frame_set(start)
-
-
-def _rest(armature: Object, values: dict[str, Any]) -> None:
-    armature.animation_data.action = None
-    restore_values(armature, values)

@@ -12,6 +12,7 @@ from bad_core.motion.rotations import Array
 
 from .. import rig
 from ..figure import TO_BLENDER
+from ..rig.evaluated_pose import read_world_poses
 from .characters import Character
 from .clip_actions import ClipAction
 
@@ -78,16 +79,14 @@ def export_bvh(character: Character, frames: range, path: Path) -> None:
         next((place[above.name] for above in bone.parent_recursive if above.name in place), -1)
         for bone in bones
     ]
-    chosen = [armature.pose.bones.find(bone.name) for bone in bones]
-    matrices = np.empty((len(frames), len(armature.pose.bones), 4, 4), dtype=np.float32)
-    for frame, matrix in zip(frames, matrices, strict=True):
+    played = []
+    for frame in frames:
         scene.frame_set(frame)
-        armature.pose.bones.foreach_get("matrix", matrix.ravel())
-        matrix[:] = np.array(armature.matrix_world) @ rot.inverse(matrix)
-
+        played.append(read_world_poses(armature))
+    chosen = [armature.pose.bones.find(bone.name) for bone in bones]
     resting = [armature.matrix_world @ bone.matrix_local for bone in bones]
     rest_turns, rest_heads = _y_up(np.array(resting))
-    turns, heads = _y_up(matrices[:, chosen].astype(float))
+    turns, heads = _y_up(np.array(played)[:, chosen])
     turns = turns @ rot.inverse(rest_turns)
     has_parent = np.array(parents)[:, None] >= 0
     offsets = rest_heads - rest_heads[parents] * has_parent

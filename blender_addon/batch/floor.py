@@ -10,7 +10,7 @@ from mathutils import Vector
 
 from bad_core.motion.rotations import Array, unit
 
-from ..materials import plain_material
+from ..materials import add_material
 
 FLOOR_COLOUR = np.array([0.86, 0.9, 0.96])
 _TILE_METRES = 0.5
@@ -58,6 +58,6 @@ def _floor(path: Array) -> bpy.types.Mesh:
     mesh.from_pydata(np.column_stack([corners, heights]).tolist(), [], faces.tolist())
     for shade in np.linspace(0, 1, _TILES_AROUND + 1):
         colour = FLOOR_COLOUR * (1 - _TILE_CONTRAST * min(1.4 * shade, 1))
-        mesh.materials.append(plain_material("Floor", (*colour, 1), roughness=1))
+        mesh.materials.append(add_material("Floor", (*colour, 1), roughness=1))
     mesh.polygons.foreach_set("material_index", [0, *shades[dark].tolist()])
     return mesh

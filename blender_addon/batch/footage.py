@@ -25,7 +25,7 @@ def film(character: Character, take: ClipAction, base: Path, formats: Collection
     """Write `base` with each format's suffix. Gifs and sheets are left as folders of PNGs."""
     scene, frames = bpy.context.scene, take.frames
     origin, ahead = take.placement.to_world(np.array([[0.0, 0, 0], [0, 0, 1]]))
-    axes = camera.camera_axes(ahead - origin)
+    axes = camera.aim_camera(ahead - origin)
     follows = scene.camera is None and bool(character.meshes)
     # A loop's last frame is its first again, and would show as a hitch.
     shown = frames[:-1] if take.loop else frames
@@ -52,7 +52,7 @@ def film(character: Character, take: ClipAction, base: Path, formats: Collection
         if "sheet" in formats:
             size = _UPRIGHT_TILE
             if not follows:
-                size = _WIDE_TILE, round(_WIDE_TILE / camera.aspect_of(scene))
+                size = _WIDE_TILE, round(_WIDE_TILE / camera.read_aspect(scene))
             tile = {"resolution_x": size[0], "resolution_y": size[1], "resolution_percentage": 100}
             stack.enter_context(_override(scene.render, **tile))
             if follows:

@@ -13,7 +13,7 @@ from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import JOINT
 
 from .. import rig
-from ..keys.strips import playing_strips
+from ..keys.strips import list_playing_strips
 from ..properties.character import LIMBS, find_constraints
 from ..rig.evaluated_pose import sample_target
 from .context_frames import ContextFrames
@@ -68,7 +68,7 @@ class SceneConstraints:
 
     def _playing(self) -> list[Action]:
         data = self.obj.animation_data
-        found = [data and data.action, *(strip.action for strip in playing_strips(self.obj))]
+        found = [data and data.action, *(strip.action for strip in list_playing_strips(self.obj))]
         return [action for action in found if action]
 
     def _belongs_elsewhere(self, action: Action | None) -> bool:

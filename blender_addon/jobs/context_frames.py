@@ -14,7 +14,8 @@ from bad_core.motion.clip import FPS
 from bad_core.request import MAX_SECONDS
 
 from .. import rig
-from ..keys.coverage import animated_span, body_curves
+from ..keys.coverage import find_animated_span, find_body_curves
+from ..properties.character import find_blocks
 from ..properties.settings import Options
 from .runner import Steps
 
@@ -57,12 +58,18 @@ def check_range(start: int, end: int) -> None:
         )
 
 
-def check_time(obj: Object, start: int, end: int) -> None:
-    """Time Stretching gives a range two meanings, and each changes frames outside the other."""
+def check_editable(obj: Object, start: int, end: int) -> None:
+    for block in find_blocks(obj, start, end):
+        if block.locked:
+            raise BadMotionError(
+                f"The block '{block.prompt}' on frames {block.frame_start} to {block.frame_end} "
+                "is locked. Unlock it, or choose other frames."
+            )
+    # Time Stretching gives a range two meanings, and each changes frames outside the other.
     render = bpy.context.scene.render
     if render.frame_map_old == render.frame_map_new:
         return
-    span = animated_span(obj, body_curves(obj, rig.find_keyed_bones(obj)))
+    span = find_animated_span(obj, find_body_curves(obj, rig.find_keyed_bones(obj)))
     if span and (span[0] < start or span[1] > end):
         raise BadMotionError(
             f"With Time Stretching, the keys on frames {start} to {end} play on other frames. "

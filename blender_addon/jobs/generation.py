@@ -16,15 +16,15 @@ from bad_core.errors import BadMotionError
 from bad_core.request import Block, Request
 
 from .. import rig, runtime
-from ..keys.coverage import animated_span, body_curves, has_keys
+from ..keys.coverage import find_animated_span, find_body_curves, has_keys
 from ..keys.key_poses import find_key_poses
-from ..properties.character import check_unlocked, check_version, record_block
+from ..properties.character import check_version, record_block
 from ..properties.settings import Options
 from .constraints import SceneConstraints
 from .context_frames import (
     ContextFrames,
+    check_editable,
     check_range,
-    check_time,
     find_context_frames,
     read_context,
 )
@@ -87,7 +87,7 @@ def _find_sequences(obj: Object, part: tuple[str, ...] | None) -> list[list[Bloc
                 f"The blocks '{earlier.prompt}' and '{later.prompt}' overlap at frame "
                 f"{later.frame_start}. Move one of them."
             )
-    body = body_curves(obj, rig.find_keyed_bones(obj))
+    body = find_body_curves(obj, rig.find_keyed_bones(obj))
     runs: list[list[Block]] = []
     for previous, own in pairwise([None, *blocks]):
         if own is None or own.locked:
@@ -111,12 +111,15 @@ def _compute(obj: Object, blocks: Sequence[Block], options: Options) -> Steps[_R
     start, end = blocks[0].start, blocks[-1].end - 1
     # A new clip owes nothing to the action that happens to be assigned.
     afresh = options.destination == "NEW" and not options.edit and not part
-    span = None if afresh else animated_span(obj, body_curves(obj, rig.find_keyed_bones(obj)))
+    span = (
+        None
+        if afresh
+        else find_animated_span(obj, find_body_curves(obj, rig.find_keyed_bones(obj)))
+    )
     window = find_context_frames(start, end, options, span, fps)
     poses = []
     if not afresh:
-        check_time(obj, start, end)
-        check_unlocked(obj, start, end)
+        check_editable(obj, start, end)
         if options.keep_key_poses:
             bones = rig.find_keyed_bones(obj, part)
             poses = find_key_poses(obj, bones, window.first, window.last, fps)

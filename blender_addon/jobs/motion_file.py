@@ -7,9 +7,9 @@ from bpy.types import Object
 from bad_core import Motion
 
 from .. import rig
-from ..properties.character import check_unlocked, check_version
+from ..properties.character import check_version
 from ..properties.settings import Options
-from .context_frames import check_time
+from .context_frames import check_editable
 from .output import Segment, write_segments
 from .runner import Outcome, Steps
 
@@ -32,8 +32,7 @@ def apply_file(
     yield None
     end = int(keys.frames[-1])
     if options.destination != "NEW":
-        check_time(obj, start, end)
-        check_unlocked(obj, start, end)
+        check_editable(obj, start, end)
     edit, warnings = write_segments(obj, [Segment(keys)], options, path.stem, False)
     place = " in an NLA strip" if edit.destination == "STRIP" else ""
     return Outcome(f"Applied {path.name} to frames {start} to {end}{place}", tuple(warnings))

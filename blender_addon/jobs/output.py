@@ -16,11 +16,11 @@ from bad_core.request import Block
 from .. import rig
 from ..keys import Curve, destinations, takes, write_curves
 from ..keys.actions import copy_slot, ensure_channels
-from ..keys.coverage import animated_span, body_curves
+from ..keys.coverage import find_animated_span, find_body_curves
 from ..keys.curves import PlaybackError, drop_locked
-from ..keys.destinations import Edit
+from ..keys.destinations import ActionEdit
 from ..keys.migration import migrate_takes
-from ..keys.strips import playing_strips
+from ..keys.strips import list_playing_strips
 from ..properties.character import open_for_change, record_block
 from ..properties.settings import Options
 from ..rig.evaluated_pose import save_pose
@@ -39,9 +39,9 @@ class Segment:
 
 def write_segments(
     obj: Object, segments: Sequence[Segment], options: Options, title: str, builds_on_old: bool
-) -> tuple[Edit, list[str]]:
+) -> tuple[ActionEdit, list[str]]:
     """Write all the segments, or none. A new action that `builds_on_old` starts as a copy."""
-    edits: list[Edit] = []
+    edits: list[ActionEdit] = []
     warnings: list[str] = []
     with ExitStack() as undo:
         undo.callback(save_pose(obj))
@@ -62,7 +62,7 @@ def write_segments(
 
 def offer_takes(
     obj: Object, segments: Sequence[Segment], options: Options, block: Block, builds_on_old: bool
-) -> tuple[Edit, list[str]]:
+) -> tuple[ActionEdit, list[str]]:
     """One take a segment, made with the seeds from the block's on. The first is left playing."""
     if obj.animation_data and obj.animation_data.use_tweak_mode:
         raise BadMotionError("Leave tweak mode to make takes.")
@@ -128,7 +128,7 @@ def _migrate(obj: Object) -> None:
     migrate_takes(obj)
 
 
-def _revert(obj: Object, edit: Edit) -> None:
+def _revert(obj: Object, edit: ActionEdit) -> None:
     if edit.action == edit.original:
         edit.merge(edit.slot, edit.backup_slot)
     destinations.revert(obj, edit)
@@ -142,24 +142,24 @@ class _Writer:
     ) -> None:
         self._obj, self._tolerance, self._wanted = obj, options.tolerance, destination
         self._over_old = destination == "CURRENT" or (destination == "NEW" and builds_on_old)
-        self._body = body_curves(obj, rig.find_keyed_bones(obj))
+        self._body = find_body_curves(obj, rig.find_keyed_bones(obj))
         self._locked: set[str] = set()
         self._keeps = (False, False)
         self.warnings: list[str] = []
 
-    def write(self, segment: Segment, title: str, paths: Sequence[str] = ()) -> Edit:
+    def write(self, segment: Segment, title: str, paths: Sequence[str] = ()) -> ActionEdit:
         obj, frames = self._obj, segment.keys.frames
         if self._over_old:
             free, self.warnings = drop_locked(obj, segment.keys.curves)
             self._locked = {c.data_path for c in segment.keys.curves} - {c.data_path for c in free}
         # A loop over the whole of a cycle is meant to take its place.
-        span = animated_span(obj, self._body, endless=not segment.loop)
+        span = find_animated_span(obj, self._body, endless=not segment.loop)
         if span and self._over_old:
             self._keeps = (span[0] < frames[0] - 0.01, span[1] > frames[-1] + 0.01)
         paths = list(dict.fromkeys([*paths, *(curve.data_path for curve in segment.keys.curves)]))
         tweaking = obj.animation_data and obj.animation_data.use_tweak_mode
         may_move = self._over_old and not tweaking
-        hides_strips = may_move and playing_strips(obj) and not self._body
+        hides_strips = may_move and list_playing_strips(obj) and not self._body
         in_strip = partial(self._attempt, segment, "STRIP", title, paths, (-inf, inf))
         if self._wanted == "STRIP" or (hides_strips and self._wanted == "CURRENT"):
             return in_strip()
@@ -196,7 +196,7 @@ class _Writer:
         title: str,
         paths: list[str],
         kept: tuple[float, float] | None,
-    ) -> Edit:
+    ) -> ActionEdit:
         obj, frames = self._obj, segment.keys.frames
         playback = PlaybackCheck.of(obj, segment.keys, segment.joins, kept)
         copied = destination == "NEW" and self._over_old and obj.animation_data

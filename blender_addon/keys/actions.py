@@ -1,6 +1,7 @@
 """The action and slot that an object's keys go to, and the values that an action leaves behind."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -21,7 +22,7 @@ def ensure_channels(slot: ActionSlot) -> ActionChannelbag:
     return strip.channelbag(slot, ensure=True)
 
 
-def current_channels(obj: Object) -> ActionChannelbag | None:
+def find_current_channels(obj: Object) -> ActionChannelbag | None:
     return find_channels(obj.animation_data and obj.animation_data.action_slot)
 
 
@@ -29,7 +30,7 @@ def list_curves(slot: ActionSlot | None) -> list[FCurve]:
     return list(channels.fcurves) if (channels := find_channels(slot)) else []
 
 
-def current_curves(obj: Object) -> list[FCurve]:
+def list_current_curves(obj: Object) -> list[FCurve]:
     return list_curves(obj.animation_data and obj.animation_data.action_slot)
 
 
@@ -42,7 +43,7 @@ def ensure_curve(channels: ActionChannelbag, path: str, index: int, group: str) 
     return fcurve
 
 
-def new_slot(obj: Object, name: str) -> ActionSlot:
+def add_slot(obj: Object, name: str) -> ActionSlot:
     """A slot for the object in a new action of that name."""
     return bpy.data.actions.new(name).slots.new("OBJECT", obj.name)
 
@@ -55,7 +56,7 @@ def copy_slot(slot: ActionSlot, name: str) -> ActionSlot:
     return action.slots[slot.identifier]
 
 
-def action_time(obj: Object, frame: float) -> float:
+def to_action_time(obj: Object, frame: float) -> float:
     """The action's frame that plays on a scene frame. They differ while a strip is tweaked."""
     data = obj.animation_data
     if data and data.use_tweak_mode:
@@ -63,7 +64,7 @@ def action_time(obj: Object, frame: float) -> float:
     return frame
 
 
-def scene_time(obj: Object, frame: float) -> float:
+def to_scene_time(obj: Object, frame: float) -> float:
     data = obj.animation_data
     if data and data.use_tweak_mode:
         return float(data.nla_tweak_strip_time_to_scene(frame))
@@ -84,7 +85,7 @@ def check_writable(obj: Object) -> None:
         )
 
 
-def writable_channels(obj: Object) -> ActionChannelbag:
+def open_channels(obj: Object) -> ActionChannelbag:
     """The object's curves, in a copy of the action where that is linked or others play it too."""
     check_writable(obj)
     data = obj.animation_data_create()
@@ -114,21 +115,12 @@ def _belongs_to_others(obj: Object) -> bool:
 
 
 def read_values(obj: Object, paths: Iterable[str]) -> dict[str, Any]:
-    """The present value of each of these properties, as plain data."""
-    values = {path: obj.path_resolve(path) for path in paths}
-    return {path: list(v) if hasattr(v, "__len__") else v for path, v in values.items()}
+    """The present value of each of these transform properties, as plain data."""
+    return {path: list(obj.path_resolve(path)) for path in paths}
 
 
 def restore_values(obj: Object, values: dict[str, Any]) -> None:
     for path, value in values.items():
-        custom = path.endswith('"]')
-        owner, _, name = path.removesuffix('"]').rpartition('["' if custom else ".")
-        try:
-            target = obj.path_resolve(owner) if owner else obj
-        except ValueError:  # The bone has been renamed or deleted since.
-            continue
-        if custom:
-            target[bpy.utils.unescape_identifier(name)] = value
-        else:
-            setattr(target, name, value)
+        with suppress(ValueError):  # The bone has been renamed or deleted since.
+            obj.path_resolve(path)[:] = value
     obj.update_tag(refresh={"OBJECT", "TIME"})

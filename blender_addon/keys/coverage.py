@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from bpy.types import FCurve, Object
 
-from .actions import action_time, current_curves, scene_time
+from .actions import list_current_curves, to_action_time, to_scene_time
 from .keyframes import index_after, index_at, read_keys
-from .strips import is_endless, playing_strips
+from .strips import is_endless, list_playing_strips
 
 _FAR = 2e6  # beyond any frame of Blender's
 _TRANSFORMS = ("location", "rotation_")
 
 
-def body_curves(obj: Object, bones: Sequence[str]) -> list[FCurve]:
+def find_body_curves(obj: Object, bones: Sequence[str]) -> list[FCurve]:
     """The curves that place and turn those bones."""
-    return filter_body_curves(obj, current_curves(obj), bones)
+    return filter_body_curves(obj, list_current_curves(obj), bones)
 
 
 def filter_body_curves(obj: Object, curves: Sequence[FCurve], bones: Sequence[str]) -> list[FCurve]:
@@ -29,34 +29,34 @@ def filter_body_curves(obj: Object, curves: Sequence[FCurve], bones: Sequence[st
     ]
 
 
-def animated_span(
+def find_animated_span(
     obj: Object, curves: Sequence[FCurve], endless: bool = True
 ) -> tuple[float, float] | None:
     """The first and last scene frames on which the body is keyed or a strip plays.
 
     With `endless`, curves that go on beyond their keys, as cycles do, cover every frame.
     """
-    ends = [scene_time(obj, frame) for fcurve in curves for frame in fcurve.range()]
+    ends = [to_scene_time(obj, frame) for fcurve in curves for frame in fcurve.range()]
     if endless and any(map(is_endless, curves)):
         return -_FAR, _FAR
-    ends += [end for s in playing_strips(obj) for end in (s.frame_start, s.frame_end)]
+    ends += [end for s in list_playing_strips(obj) for end in (s.frame_start, s.frame_end)]
     return (min(ends), max(ends)) if ends else None
 
 
 def has_keys(obj: Object, curves: Sequence[FCurve], start: int, end: int) -> bool:
-    first, last = action_time(obj, start), action_time(obj, end)
+    first, last = to_action_time(obj, start), to_action_time(obj, end)
     return any(index_at(fcurve, first) < index_after(fcurve, last) for fcurve in curves) or any(
-        strip.frame_start <= end and strip.frame_end >= start for strip in playing_strips(obj)
+        strip.frame_start <= end and strip.frame_end >= start for strip in list_playing_strips(obj)
     )
 
 
-def selected_span(obj: Object) -> tuple[int, int] | None:
+def find_selected_span(obj: Object) -> tuple[int, int] | None:
     """The scene frames of the first and last selected keys."""
     ends = []
-    for fcurve in current_curves(obj):
+    for fcurve in list_current_curves(obj):
         keys = read_keys(fcurve, 0, len(fcurve.keyframe_points), ("select_control_point",))
         chosen = np.flatnonzero(keys["select_control_point"]).tolist()
         ends += [fcurve.keyframe_points[index].co.x for index in chosen[:1] + chosen[-1:]]
     if not ends or max(ends) - min(ends) < 1:
         return None
-    return round(scene_time(obj, min(ends))), round(scene_time(obj, max(ends)))
+    return round(to_scene_time(obj, min(ends))), round(to_scene_time(obj, max(ends)))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 
-from .actions import action_time, current_channels, ensure_curve, writable_channels
+from .actions import ensure_curve, find_current_channels, open_channels, to_action_time
 from .cuts import AFTER, BEFORE, cut, evaluate_keys
 from .decimation import choose_frames, convert_tolerance
 from .keyframes import (
@@ -21,7 +21,7 @@ from .keyframes import (
     aim_handles,
     index_after,
     index_at,
-    made_by_user,
+    is_user_key,
     make_keys,
     read_keys,
     replace_keys,
@@ -37,8 +37,6 @@ class Curve:
     group: str
     values: Array
     """One value a frame."""
-    interpolation: str = "LINEAR"
-    """"CONSTANT" for a switch, which is then keyed only at its ends and where it changes."""
 
 
 class PlaybackError(BadMotionError):
@@ -67,7 +65,7 @@ def write_curves(
     if times[0] > times[-1]:
         raise BadMotionError("The tweaked strip plays backwards. Turn Reversed off to key it.")
     properties = _by_property(curves, times)
-    channels = channels or writable_channels(obj)
+    channels = channels or open_channels(obj)
     sides = _kept_sides(obj, _existing(channels, curves), times, joins, keeps)
     is_new = not channels.fcurves
     for path, components in properties.items():
@@ -94,7 +92,7 @@ def drop_locked(obj: Object, curves: Sequence[Curve]) -> tuple[list[Curve], list
     """The curves of the properties that are not locked in the action, and a warning if any are."""
     locked = {
         fcurve.data_path
-        for fcurve in _existing(current_channels(obj), curves)
+        for fcurve in _existing(find_current_channels(obj), curves)
         if fcurve.lock or (fcurve.group and fcurve.group.lock)
     }
     free = [curve for curve in curves if curve.data_path not in locked]
@@ -105,7 +103,7 @@ def drop_locked(obj: Object, curves: Sequence[Curve]) -> tuple[list[Curve], list
 
 
 def _action_times(obj: Object, frames: ArrayLike) -> Array:
-    return np.array([action_time(obj, frame) for frame in np.asarray(frames, float).tolist()])
+    return np.array([to_action_time(obj, frame) for frame in np.asarray(frames, float).tolist()])
 
 
 def _existing(channels: ActionChannelbag | None, curves: Sequence[Curve]) -> list[FCurve]:
@@ -133,7 +131,7 @@ def _kept_sides(
     if any(fcurve.sampled_points for fcurve in fcurves):
         raise PlaybackError("The action holds samples. Use Channel > Samples to Keys first.")
     spans = [fcurve.range() for fcurve in fcurves if fcurve.keyframe_points]
-    frame = action_time(obj, 1) - action_time(obj, 0)
+    frame = to_action_time(obj, 1) - to_action_time(obj, 0)
     sides = {}
     if joins[0] or keeps[0] or any(span[0] < times[0] - SAME_FRAME for span in spans):
         sides[BEFORE] = times[0] - frame * (1 if joins[0] else 0.5)
@@ -155,15 +153,11 @@ def _make_tables(
     """One table a component, all on the same frames."""
     values = np.array([curve.values for curve in components], float)
     slopes = np.gradient(values, times, axis=1) if len(times) > 1 else np.zeros_like(values)
-    interpolation, handles = components[0].interpolation, "AUTO_CLAMPED"
-    chosen = np.isin(times, [*poses, times[0], times[-1]])
-    if interpolation == "CONSTANT":
-        chosen[1:] |= np.diff(values).any(axis=0)
-    elif tolerance:
-        chosen = choose_frames(times, values, slopes, chosen, tolerance)
+    chosen, interpolation, handles = np.ones(len(times), bool), "LINEAR", "AUTO_CLAMPED"
+    if tolerance:
+        required = np.isin(times, [*poses, times[0], times[-1]])
+        chosen = choose_frames(times, values, slopes, required, tolerance)
         interpolation, handles = "BEZIER", "ALIGNED"
-    else:
-        chosen[:] = True
     tables = [make_keys(times[chosen], row[chosen], interpolation, handles) for row in values]
     for keys, row in zip(tables, slopes, strict=True):
         aim_handles(keys, row[chosen])
@@ -187,7 +181,7 @@ def _restore_ownership(fcurve: FCurve, keys: KeyTable, poses: Array) -> None:
     for frame in poses:
         old = read_keys(fcurve, index_at(fcurve, frame - 0.5), index_at(fcurve, frame + 0.5))
         index = np.abs(keys["co"][:, 0] - frame).argmin()
-        for theirs in old[made_by_user(old)] if abs(keys["co"][index, 0] - frame) < 0.5 else ():
+        for theirs in old[is_user_key(old)] if abs(keys["co"][index, 0] - frame) < 0.5 else ():
             key = keys[index]
             # The pose is the same, but a rotation's sign or turn may have had to follow the rest.
             if abs(theirs["co"][1] - key["co"][1]) < 1e-3:

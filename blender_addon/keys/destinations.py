@@ -12,22 +12,22 @@ from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 
 from .actions import (
+    add_slot,
     assign,
     copy_slot,
     ensure_channels,
     find_channels,
-    new_slot,
+    open_channels,
     read_values,
     restore_values,
-    writable_channels,
 )
 from .curves import Curve, write_curves
 from .merge import merge
-from .strips import add_strip, playing_curves, push_down, read_stack, set_stack
+from .strips import add_strip, list_playing_curves, push_down, read_stack, set_stack
 
 
 @dataclass
-class Edit:
+class ActionEdit:
     """An action that is getting keys, and all that is needed to go back."""
 
     destination: str
@@ -68,7 +68,7 @@ def begin(
     paths: Sequence[str],
     frames: Sequence[float] | Array,
     source: ActionSlot | None = None,
-) -> Edit:
+) -> ActionEdit:
     """Make ready for keys on `paths`. A new action starts empty, or as a copy of `source`."""
     state: dict[str, Any] = {"animated": obj.animation_data is not None}
     data = obj.animation_data_create()
@@ -83,9 +83,9 @@ def begin(
         "frames": [float(frames[0]), float(frames[-1])],
     }
     if destination == "CURRENT":
-        slot = writable_channels(obj).slot
+        slot = open_channels(obj).slot
     else:
-        slot = copy_slot(source, name) if source else new_slot(obj, name)
+        slot = copy_slot(source, name) if source else add_slot(obj, name)
     state["sampled"] = _samples_to_keys(ensure_channels(slot), paths)
     if destination == "NEW":
         assign(obj, slot.id_data, slot.identifier)
@@ -93,7 +93,9 @@ def begin(
         _make_room_for_strip(obj, state)
         add_strip(obj, slot, *state["frames"])
     state |= {"handle": slot.handle, "backup_slot": slot.identifier}
-    return Edit(destination, slot.id_data, copy_slot(slot, ".Before").id_data, original, state)
+    return ActionEdit(
+        destination, slot.id_data, copy_slot(slot, ".Before").id_data, original, state
+    )
 
 
 def _samples_to_keys(channels: ActionChannelbag, paths: Sequence[str]) -> list[tuple[str, int]]:
@@ -122,7 +124,7 @@ def _make_room_for_strip(obj: Object, state: dict[str, Any]) -> None:
         state["pushed"] = push_down(obj, state["frames"]).name
     if stills:
         # Where no strip plays, Blender puts every channel that a strip animates to rest.
-        slot, first = new_slot(obj, f"{obj.name} Pose"), state["frames"][0]
+        slot, first = add_slot(obj, f"{obj.name} Pose"), state["frames"][0]
         write_curves(obj, [first], stills, channels=ensure_channels(slot))
         track = add_strip(obj, slot, first, first + 1)
         track.strips[0].extrapolation, state["pose"] = "HOLD", track.name
@@ -132,7 +134,7 @@ def _posed_channels(obj: Object, values: dict[str, Any]) -> list[Curve]:
     """Those that are away from rest and that nothing animates."""
     animated = {
         (fcurve.data_path, fcurve.array_index)
-        for fcurve in playing_curves(obj)
+        for fcurve in list_playing_curves(obj)
         if not (fcurve.mute or (fcurve.group and fcurve.group.mute))
     }
     stills = []
@@ -147,7 +149,7 @@ def _posed_channels(obj: Object, values: dict[str, Any]) -> list[Curve]:
     return stills
 
 
-def finish(edit: Edit) -> None:
+def finish(edit: ActionEdit) -> None:
     """Let the new keys stand."""
     if edit.destination == "NEW":
         # Blender drops an action that nothing plays when the file is saved.
@@ -157,7 +159,7 @@ def finish(edit: Edit) -> None:
     remove_unused(edit.backup)
 
 
-def revert(obj: Object, edit: Edit, keep_action: bool = False) -> None:
+def revert(obj: Object, edit: ActionEdit, keep_action: bool = False) -> None:
     """Put the object back as it was. An action made for the edit goes, unless `keep_action`.
 
     An action that was edited in place must have had its keys merged back first.
@@ -183,7 +185,7 @@ def revert(obj: Object, edit: Edit, keep_action: bool = False) -> None:
         obj.animation_data_clear()
 
 
-def _remove_strip(obj: Object, edit: Edit) -> None:
+def _remove_strip(obj: Object, edit: ActionEdit) -> None:
     data, state = obj.animation_data, edit.state
     tracks = data.nla_tracks
     for track in list(tracks):

@@ -8,23 +8,23 @@ from bpy.types import FCurve, Object
 from bad_core.motion.rotations import Array
 
 from .actions import (
-    action_time,
     list_curves,
-    scene_time,
-    writable_channels,
+    open_channels,
+    to_action_time,
+    to_scene_time,
 )
-from .coverage import body_curves, filter_body_curves
+from .coverage import filter_body_curves, find_body_curves
 from .cuts import split
 from .keyframes import (
     CODES,
     KeyTable,
     index_after,
     index_at,
-    made_by_user,
+    is_user_key,
     mark_generated,
     read_keys,
 )
-from .strips import PLAIN_STACK, playing_curves, playing_strips, read_stack
+from .strips import PLAIN_STACK, list_playing_curves, list_playing_strips, read_stack
 
 # So many keys in a row, one on every frame, were baked or captured and not posed.
 _BAKED_RUN = 12
@@ -36,16 +36,16 @@ POSE_TYPE = "EXTREME"
 
 def is_generated(obj: Object, curves: Sequence[FCurve], start: int, end: int) -> bool:
     """Whether the curves have keys from start to end, and all of them are ours."""
-    runs = _runs(curves, action_time(obj, start), action_time(obj, end))
-    return bool(runs) and not made_by_user(np.concatenate(runs)).any()
+    runs = _runs(curves, to_action_time(obj, start), to_action_time(obj, end))
+    return bool(runs) and not is_user_key(np.concatenate(runs)).any()
 
 
 def find_posed_frames(
     obj: Object, curves: Sequence[FCurve], start: int, end: int, fps: float
 ) -> list[int]:
     """The scene frames from start to end on which the user posed the body."""
-    times = _posed_times(curves, action_time(obj, start), action_time(obj, end), fps)
-    found = {round(scene_time(obj, time)) for time in times}
+    times = _posed_times(curves, to_action_time(obj, start), to_action_time(obj, end), fps)
+    found = {round(to_scene_time(obj, time)) for time in times}
     return sorted(frame for frame in found if start <= frame <= end)
 
 
@@ -53,7 +53,7 @@ def find_key_poses(
     obj: Object, bones: Sequence[str], start: int, end: int, fps: float
 ) -> list[int]:
     """The key poses of those bones, in the action and in the strips under it."""
-    curves = body_curves(obj, bones)
+    curves = find_body_curves(obj, bones)
     hidden = _covers(curves, bones) and read_stack(obj) == PLAIN_STACK
     below = [] if hidden else _strip_poses(obj, bones, start, end, fps)
     return sorted({*find_posed_frames(obj, curves, start, end, fps), *below})
@@ -61,10 +61,10 @@ def find_key_poses(
 
 def read_posed_values(obj: Object, bones: Sequence[str], frames: Sequence[int]) -> list[float]:
     """The distinct values of the user's keys on those frames, in the action or a strip."""
-    curves = filter_body_curves(obj, playing_curves(obj), bones)
-    times = np.round([action_time(obj, frame) for frame in frames])
+    curves = filter_body_curves(obj, list_playing_curves(obj), bones)
+    times = np.round([to_action_time(obj, frame) for frame in frames])
     runs = _runs(curves, times[0] - 0.5, times[-1] + 0.5)
-    keys = [run["co"][made_by_user(run) & np.isin(run["co"][:, 0].round(), times)] for run in runs]
+    keys = [run["co"][is_user_key(run) & np.isin(run["co"][:, 0].round(), times)] for run in runs]
     return sorted({float(value) for found in keys for value in found[:, 1]})
 
 
@@ -79,7 +79,7 @@ def _strip_poses(obj: Object, bones: Sequence[str], start: int, end: int, fps: f
     """
     found: set[int] = set()
     tweaked = obj.animation_data and obj.animation_data.use_tweak_mode
-    for strip in [] if tweaked else playing_strips(obj):
+    for strip in [] if tweaked else list_playing_strips(obj):
         first, last = max(start, strip.frame_start), min(end, strip.frame_end)
         shift = strip.frame_start - strip.action_frame_start
         if first > last or (shift, strip.scale, strip.repeat) != (0, 1, 1) or strip.use_reverse:
@@ -101,7 +101,7 @@ def _runs(curves: Sequence[FCurve], first: float, last: float) -> list[KeyTable]
 def _posed_times(curves: Sequence[FCurve], first: float, last: float, fps: float) -> list[float]:
     """When in doubt a key is a pose: only what no hand would key is taken for baked."""
     reach = _BAKED_RUN * max(_CAPTURE_SECONDS * fps, 1.01)
-    runs = [run[made_by_user(run)] for run in _runs(curves, first - reach, last + reach)]
+    runs = [run[is_user_key(run)] for run in _runs(curves, first - reach, last + reach)]
     if not any(len(run) for run in runs):
         return []
     keys = np.concatenate(runs)
@@ -150,20 +150,20 @@ def _in_long_run(follows: Array) -> Array:
 
 
 def mark_key_pose(obj: Object, bones: Sequence[str], frame: int) -> None:
-    time = action_time(obj, frame)
+    time = to_action_time(obj, frame)
     for fcurve in _curves(obj, bones):
         split(fcurve, time)
         fcurve.keyframe_points[index_at(fcurve, time)].type = POSE_TYPE
 
 
 def release_key_pose(obj: Object, bones: Sequence[str], frame: int) -> None:
-    time = action_time(obj, frame)
+    time = to_action_time(obj, frame)
     for fcurve in _curves(obj, bones):
         for index in range(index_at(fcurve, time - 0.5), index_after(fcurve, time + 0.48)):
             mark_generated(fcurve.keyframe_points[index])
 
 
 def _curves(obj: Object, bones: Sequence[str]) -> list[FCurve]:
-    writable_channels(obj)
+    open_channels(obj)
     obj.animation_data.action.update_tag()
-    return [fcurve for fcurve in body_curves(obj, bones) if fcurve.keyframe_points]
+    return [fcurve for fcurve in find_body_curves(obj, bones) if fcurve.keyframe_points]

@@ -73,7 +73,7 @@ def mark_generated(key: Keyframe) -> None:
     key.type, key.period = "GENERATED", key.co.y
 
 
-def made_by_user(keys: KeyTable) -> NDArray[np.bool_]:
+def is_user_key(keys: KeyTable) -> NDArray[np.bool_]:
     retyped = keys["type"] != CODES["type"]["GENERATED"]
     return np.asarray(retyped | (np.abs(keys["period"] - keys["co"][:, 1]) > 1e-6))
 

@@ -8,7 +8,7 @@ from bpy.types import ActionChannelbag, FCurve
 from numpy.typing import NDArray
 
 from .actions import ensure_curve
-from .keyframes import KEY, KeyTable, index_after, index_at, made_by_user, read_keys, restore_keys
+from .keyframes import KEY, KeyTable, index_after, index_at, is_user_key, read_keys, restore_keys
 
 
 def merge(
@@ -49,7 +49,7 @@ def _merge_curve(
     # Handles are no sign of the user's hand: Blender moves them whenever a key is added.
     by_hand = ~match_keys(now, old, ("co", "type"))
     beyond = (now["co"][:, 0] < first) | (now["co"][:, 0] > last)
-    by_hand |= beyond & made_by_user(now) & ~match_keys(now, new, ("co",))
+    by_hand |= beyond & is_user_key(now) & ~match_keys(now, new, ("co",))
     kept = now[by_hand | _on_frames(now, shared)]
     restore_keys(
         fcurve,

@@ -6,8 +6,8 @@ import numpy as np
 from bpy.types import ActionChannelbag, FCurve, Object
 
 from . import destinations
-from .actions import assign, current_channels, ensure_channels, ensure_curve, restore_values
-from .keyframes import KEY, KeyTable, made_by_user, read_keys, restore_keys
+from .actions import assign, ensure_channels, ensure_curve, find_current_channels, restore_values
+from .keyframes import KEY, KeyTable, is_user_key, read_keys, restore_keys
 from .merge import match_keys, sort_keys
 from .strips import is_stacked, set_stack
 from .takes import show_take, store_takes
@@ -36,7 +36,7 @@ def migrate_takes(obj: Object) -> None:
     paths = [path for path in before["values"] if _resolves(obj, path)]
     bags = [ensure_channels(slot) for slot in slots.values()]
     source = None if destination == "CURRENT" else list(slots.values())[max(shown, 1) - 1]
-    others = [*bags[1:], current_channels(obj)] if destination == "CURRENT" else []
+    others = [*bags[1:], find_current_channels(obj)] if destination == "CURRENT" else []
     frames = _new_frames(bags[0], [bag for bag in others if bag])
     if destination == "STRIP":  # The whole action played, with any keys set by hand on it.
         ends = [end for slot in slots.values() for end in slot.id_data.frame_range]
@@ -77,7 +77,7 @@ def _new_frames(take: ActionChannelbag, others: list[ActionChannelbag]) -> list[
         old = [
             match_keys(keys, _keys(_find_counterpart(other, fcurve)), ("co",)) for other in others
         ]
-        frames += keys["co"][~np.any([made_by_user(keys), *old], axis=0), 0].tolist()
+        frames += keys["co"][~np.any([is_user_key(keys), *old], axis=0), 0].tolist()
     return [min(frames, default=0), max(frames, default=1)]
 
 
@@ -93,7 +93,7 @@ def _gather_hand_keys(
                 for other in (channels, *bags)
                 if other != bag
             ]
-            alone = made_by_user(keys) & ~np.any(
+            alone = is_user_key(keys) & ~np.any(
                 [match_keys(keys, o, ("co",)) for o in others], axis=0
             )
             if any(len(other) for other in others[1:]):

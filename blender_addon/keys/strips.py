@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Action, ActionSlot, FCurve, NlaStrip, NlaTrack, Object
 
-from .actions import current_curves, list_curves
+from .actions import list_current_curves, list_curves
 
 PLAIN_STACK = {
     "action_blend_type": "REPLACE",
@@ -17,7 +17,7 @@ ENDLESS_MARGIN = 1000
 """How many frames beyond the scene a strip plays an action that has no end, such as a cycle."""
 
 
-def playing_strips(obj: Object) -> list[NlaStrip]:
+def list_playing_strips(obj: Object) -> list[NlaStrip]:
     """From the bottom track up."""
     return [strip for track in _playing_tracks(obj) for strip in track.strips if not strip.mute]
 
@@ -35,10 +35,10 @@ def is_stacked(obj: Object) -> bool:
     return any(track.strips for track in _playing_tracks(obj))
 
 
-def playing_curves(obj: Object) -> list[FCurve]:
+def list_playing_curves(obj: Object) -> list[FCurve]:
     """The curves of the action and of the strips that play."""
-    return current_curves(obj) + [
-        c for s in playing_strips(obj) for c in list_curves(s.action_slot)
+    return list_current_curves(obj) + [
+        c for s in list_playing_strips(obj) for c in list_curves(s.action_slot)
     ]
 
 
@@ -67,7 +67,7 @@ def push_down(obj: Object, frames: Sequence[float]) -> NlaTrack:
     blend, extrapolation, influence = (read_stack(obj) if is_stacked(obj) else PLAIN_STACK).values()
     first, last = data.action.frame_range
     keyed = data.action.curve_frame_range
-    if any(map(is_endless, current_curves(obj))):
+    if any(map(is_endless, list_current_curves(obj))):
         ends = [*keyed, *frames, scene.frame_start, scene.frame_end]
         keyed = min(ends) - ENDLESS_MARGIN, max(ends) + ENDLESS_MARGIN
     first = keyed[0] if extrapolation == "HOLD" else first

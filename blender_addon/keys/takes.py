@@ -16,12 +16,12 @@ from bad_core.errors import BadMotionError
 
 from . import destinations
 from .actions import assign, copy_slot, find_channels, is_shared
-from .destinations import Edit, remove_unused
+from .destinations import ActionEdit, remove_unused
 from .keyframes import read_keys
 from .merge import match_keys
 
 
-def store_takes(obj: Object, edit: Edit, slots: dict[int, ActionSlot], shown: int) -> None:
+def store_takes(obj: Object, edit: ActionEdit, slots: dict[int, ActionSlot], shown: int) -> None:
     """`slots` has the takes by seed, and `shown` is the one that the edit's action now holds."""
     takes = obj.bad_motion.takes
     for seed, slot in slots.items():
@@ -79,7 +79,7 @@ def discard_takes(obj: Object) -> list[str]:
     return []
 
 
-def _version(obj: Object, edit: Edit, number: int) -> ActionSlot:
+def _version(obj: Object, edit: ActionEdit, number: int) -> ActionSlot:
     if not number:
         return edit.backup_slot
     take = obj.bad_motion.takes.actions[number - 1]
@@ -88,7 +88,7 @@ def _version(obj: Object, edit: Edit, number: int) -> ActionSlot:
     return take.action.slots[take.slot]
 
 
-def _merge_take(obj: Object, edit: Edit, number: int) -> None:
+def _merge_take(obj: Object, edit: ActionEdit, number: int) -> None:
     """Merge that version of the range into the edit's action."""
     held = edit.state["held"]
     if number == held:
@@ -106,7 +106,7 @@ def _merge_take(obj: Object, edit: Edit, number: int) -> None:
     edit.state["held"] = number
 
 
-def _was_keyed_by_hand(obj: Object, edit: Edit) -> bool:
+def _was_keyed_by_hand(obj: Object, edit: ActionEdit) -> bool:
     held = find_channels(_version(obj, edit, edit.state["held"]))
     former = {present: path for path, present in edit.state["paths"].items()}
     for fcurve in edit.channels.fcurves:
@@ -120,12 +120,12 @@ def _was_keyed_by_hand(obj: Object, edit: Edit) -> bool:
     return False
 
 
-def _strips(obj: Object, edit: Edit) -> list[NlaStrip]:
+def _strips(obj: Object, edit: ActionEdit) -> list[NlaStrip]:
     tracks = obj.animation_data_create().nla_tracks
     return [strip for track in tracks for strip in track.strips if strip.action == edit.action]
 
 
-def _protect_assigned(obj: Object, edit: Edit) -> None:
+def _protect_assigned(obj: Object, edit: ActionEdit) -> None:
     """An action that the user has assigned in the meantime is about to be replaced."""
     action = obj.animation_data.action
     if action not in (None, edit.action, edit.original):
@@ -134,30 +134,30 @@ def _protect_assigned(obj: Object, edit: Edit) -> None:
             edit.original, edit.state["slot"] = action, obj.animation_data.last_slot_identifier
 
 
-def _protect_unplayed(edit: Edit) -> None:
+def _protect_unplayed(edit: ActionEdit) -> None:
     if not any(slot.users() for slot in edit.action.slots):
         edit.action.use_fake_user = True
 
 
-def _store(obj: Object, edit: Edit) -> None:
+def _store(obj: Object, edit: ActionEdit) -> None:
     takes = obj.bad_motion.takes
     takes.destination, takes.state = edit.destination, json.dumps(edit.state)
     takes.edited, takes.backup, takes.original = edit.action, edit.backup, edit.original
 
 
-def _load_edit(obj: Object) -> Edit | None:
+def _load_edit(obj: Object) -> ActionEdit | None:
     """None if the user has deleted what the takes were in."""
     takes = obj.bad_motion.takes
     obj.animation_data_create()
     state = json.loads(takes.state or "{}")
-    edit = Edit(takes.destination, takes.edited, takes.backup, takes.original, state)
+    edit = ActionEdit(takes.destination, takes.edited, takes.backup, takes.original, state)
     if not (edit.action and edit.backup and edit.slot):
         return None
     _follow_renames(obj, edit)
     return edit
 
 
-def _forget(obj: Object, edit: Edit | None) -> None:
+def _forget(obj: Object, edit: ActionEdit | None) -> None:
     takes = obj.bad_motion.takes
     copies = [take.action for take in takes.actions] + ([] if edit else [takes.backup])
     takes.actions.clear()
@@ -167,7 +167,7 @@ def _forget(obj: Object, edit: Edit | None) -> None:
         remove_unused(action)
 
 
-def _follow_renames(obj: Object, edit: Edit) -> None:
+def _follow_renames(obj: Object, edit: ActionEdit) -> None:
     """Blender renames a bone's curves only in the actions that are playing at the time."""
     names = obj.data.bones.keys()
     renames = _renames(edit.state["bones"], names)

@@ -8,7 +8,7 @@ from mathutils import Euler, Matrix, Quaternion
 
 from bad_core.motion.rotations import Array
 
-from .actions import action_time, current_channels
+from .actions import find_current_channels, to_action_time
 
 _MOST_POINTS = 120
 
@@ -20,7 +20,7 @@ def compute_trail(
     poses = [obj.pose.bones[name] for name in bones]
     chain = _chain(max(poses, key=lambda pose: (obj.matrix_world @ pose.bone.head_local).z))
     times = [
-        action_time(obj, f) for f in np.linspace(start, end, min(end - start + 1, _MOST_POINTS))
+        to_action_time(obj, f) for f in np.linspace(start, end, min(end - start + 1, _MOST_POINTS))
     ]
     frame = np.array(obj.matrix_world @ obj.matrix_basis.inverted_safe()) @ _bases(obj, obj, times)
     floor, rest = frame[:, 2, 3].copy(), Matrix()
@@ -50,7 +50,7 @@ def _chain(pose: PoseBone) -> list[PoseBone]:
 
 
 def _bases(obj: Object, owner: Object | PoseBone, times: list[float]) -> Array:
-    channels = current_channels(obj)
+    channels = find_current_channels(obj)
 
     def played(name: str) -> list[tuple[float, ...]]:
         columns = []

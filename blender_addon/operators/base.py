@@ -27,13 +27,13 @@ class ArmatureOperator:
     @classmethod
     def poll(cls, context: Context) -> bool:
         obj = find_armature(context)
-        obstacle = cls.obstacle(obj) if obj else "Select an armature, or add the mannequin."
+        obstacle = cls.find_obstacle(obj) if obj else "Select an armature, or add the mannequin."
         if obstacle:
             cls.poll_message_set(obstacle)
         return not obstacle
 
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
+    def find_obstacle(cls, obj: Object) -> str | None:
         """Why the operator can't run on `obj` just now."""
         return None
 
@@ -57,7 +57,7 @@ class TaskOperator(ArmatureOperator):
     properties: Any
 
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
+    def find_obstacle(cls, obj: Object) -> str | None:
         if TaskRunner.active:
             return "A generation is running. Press Esc to cancel it."
         return "Keep or discard the takes first." if obj.bad_motion.takes.actions else None
@@ -70,7 +70,7 @@ class TaskOperator(ArmatureOperator):
         given = self.properties.is_property_set(name)
         return getattr(self if given else bpy.context.scene.bad_motion, name)
 
-    def keying(self) -> Options:
+    def read_keying(self) -> Options:
         thin = self.option("thin") or self.properties.is_property_set("tolerance")
         return Options(
             self.option("destination"),

@@ -20,7 +20,7 @@ _NEW_BLOCK_SECONDS = 3
 
 class _OnActiveBlock(ArmatureOperator):
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
+    def find_obstacle(cls, obj: Object) -> str | None:
         return None if active_block(obj) else "Pick a block first."
 
 

@@ -20,7 +20,7 @@ class _MapOperator(ArmatureOperator):
     bl_options = {"UNDO", "INTERNAL"}
 
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
+    def find_obstacle(cls, obj: Object) -> str | None:
         return None if obj.is_editable else "Make a library override of the armature first."
 
 

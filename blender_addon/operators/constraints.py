@@ -114,7 +114,7 @@ class BAD_MOTION_OT_mark_key_pose(ArmatureOperator, Operator):
         return "Keep the animation's pose on the current frame through later generations"
 
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
+    def find_obstacle(cls, obj: Object) -> str | None:
         keyed = obj.animation_data and obj.animation_data.action
         return None if keyed else "Pose the character and insert keys, or generate, first."
 

@@ -27,11 +27,11 @@ _SOURCES = (
 
 
 def _range_from(source: str, context: Context, obj: Object) -> tuple[int, int] | None:
-    from ..keys.coverage import selected_span
+    from ..keys.coverage import find_selected_span
 
     scene, block = context.scene, active_block(obj)
     if source == "KEYS":
-        return selected_span(obj)
+        return find_selected_span(obj)
     if source == "PREVIEW" and scene.use_preview_range:
         return scene.frame_preview_start, scene.frame_preview_end
     if source == "BLOCK" and block:
@@ -59,7 +59,7 @@ class BAD_MOTION_OT_inpaint_selection(ArmatureOperator, Operator):
     bl_description = "Redo the preview range, or else the selected keys, or else the active block"
     bl_options: set[str] = set()
 
-    obstacle = TaskOperator.obstacle
+    find_obstacle = TaskOperator.find_obstacle
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         obj, settings = find_armature(context), context.scene.bad_motion

@@ -45,7 +45,7 @@ class BAD_MOTION_OT_apply_motion(TaskOperator, KeyingFields, Operator):
 
         path = Path(bpy.path.abspath(self.filepath))
         up = None if self.up_axis == "AUTO" else self.up_axis
-        return apply_file(obj, path, self.option("frame_start"), self.keying(), up)
+        return apply_file(obj, path, self.option("frame_start"), self.read_keying(), up)
 
 
 class BAD_MOTION_OT_add_mannequin(Operator):

@@ -27,7 +27,9 @@ class _GenerateOperator(TaskOperator, GenerateFields):
             raise BadMotionError(
                 "A loop needs the whole body. Turn Loop off, or choose Whole Body."
             )
-        return replace(self.keying(), part=part, keep_key_poses=keep, sampling=sampling, **changes)
+        return replace(
+            self.read_keying(), part=part, keep_key_poses=keep, sampling=sampling, **changes
+        )
 
     def read_end(self) -> int | None:
         """None where the length is to suit the prompt."""
@@ -105,8 +107,8 @@ class BAD_MOTION_OT_generate_blocks(_GenerateOperator, Operator):
     bl_description = "Generate every unlocked block, as one sequence with transitions"
 
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
-        return super().obstacle(obj) if obj.bad_motion.blocks else "Add a block first."
+    def find_obstacle(cls, obj: Object) -> str | None:
+        return super().find_obstacle(obj) if obj.bad_motion.blocks else "Add a block first."
 
     def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
         from ..jobs.generation import generate_blocks
@@ -126,10 +128,10 @@ class BAD_MOTION_OT_redo_block(_GenerateOperator, Operator):
         return f"{action} the active block alone. Its neighbours stay as they are"
 
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
+    def find_obstacle(cls, obj: Object) -> str | None:
         if (block := active_block(obj)) is None:
             return "Pick a block first."
-        return "The block is locked." if block.locked else super().obstacle(obj)
+        return "The block is locked." if block.locked else super().find_obstacle(obj)
 
     def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
         block = obj.bad_motion.blocks[obj.bad_motion.active_block]
@@ -144,7 +146,7 @@ class BAD_MOTION_OT_redo_block(_GenerateOperator, Operator):
 
 class _TakeOperator(ArmatureOperator):
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
+    def find_obstacle(cls, obj: Object) -> str | None:
         if obj.animation_data and obj.animation_data.use_tweak_mode:
             return "Leave tweak mode first."
         return None if obj.bad_motion.takes.actions else "Make some variations first."
@@ -176,9 +178,9 @@ class BAD_MOTION_OT_keep_take(_TakeOperator, Operator):
     bl_description = "Keep the take that is playing, and delete the others"
 
     @classmethod
-    def obstacle(cls, obj: Object) -> str | None:
+    def find_obstacle(cls, obj: Object) -> str | None:
         chosen = obj.bad_motion.takes.shown
-        return super().obstacle(obj) or (None if chosen else "Show the take to keep first.")
+        return super().find_obstacle(obj) or (None if chosen else "Show the take to keep first.")
 
     def act(self, context: Context, obj: Object) -> None:
         from ..jobs.output import keep_shown_take

@@ -4,27 +4,15 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.props import PointerProperty
 
-from .character import (
-    BlockProperties,
-    CharacterProperties,
-    PinProperties,
-    TakeProperties,
-    TakesProperties,
-    WaypointProperties,
-    migrate_blocks,
-)
-from .settings import SceneProperties
+from . import character, settings
 
+# In the order of their definitions, so that each comes after the groups that it holds.
 _register, _unregister = bpy.utils.register_classes_factory(
-    (
-        SceneProperties,
-        BlockProperties,
-        WaypointProperties,
-        PinProperties,
-        TakeProperties,
-        TakesProperties,
-        CharacterProperties,
-    )
+    [
+        group
+        for name, group in (vars(settings) | vars(character)).items()
+        if name.endswith("Properties")
+    ]
 )
 
 
@@ -32,15 +20,15 @@ _register, _unregister = bpy.utils.register_classes_factory(
 def _migrate(*_args: object) -> None:
     for obj in bpy.data.objects:
         if obj.type == "ARMATURE" and obj.is_property_set("bad_motion"):
-            migrate_blocks(obj)
+            character.migrate_blocks(obj)
 
 
 def register() -> None:
     _register()
     bpy.app.handlers.load_post.append(_migrate)
-    bpy.types.Scene.bad_motion = PointerProperty(type=SceneProperties)
+    bpy.types.Scene.bad_motion = PointerProperty(type=settings.SceneProperties)
     bpy.types.Object.bad_motion = PointerProperty(
-        type=CharacterProperties, override={"LIBRARY_OVERRIDABLE"}
+        type=character.CharacterProperties, override={"LIBRARY_OVERRIDABLE"}
     )
 
 

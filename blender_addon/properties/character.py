@@ -10,7 +10,7 @@ from bpy.types import Action, Context, Object, PropertyGroup
 from bad_core.errors import BadMotionError
 
 from ..redraw import redraw
-from .fingerprint import fingerprint, pose_fingerprint
+from .fingerprint import fingerprint, fingerprint_poses
 from .settings import MAX_SEED
 
 VERSION = 2
@@ -59,7 +59,7 @@ class BlockProperties(FrameFields, PropertyGroup):
     made_through_poses: _String()
 
     @property
-    def recipe(self) -> str:
+    def inputs(self) -> str:
         return f"{self.frame_start} {self.frame_end} {self.seed} {self.prompt.strip()}"
 
     @property
@@ -69,11 +69,11 @@ class BlockProperties(FrameFields, PropertyGroup):
     def matches(self, poses: str) -> bool:
         """`up_to_date` for drawing code, which remembers the slow `poses`."""
         same = (self.made_through, self.made_through_poses) == (self.constraints, poses)
-        return bool(self.made_with == self.recipe and (same or not self.made_through))
+        return bool(self.made_with == self.inputs and (same or not self.made_through))
 
     @property
     def poses(self) -> str:
-        return pose_fingerprint(self.id_data, self.frame_start, self.frame_end)
+        return fingerprint_poses(self.id_data, self.frame_start, self.frame_end)
 
     @property
     def constraints(self) -> str:
@@ -119,7 +119,7 @@ class TakesProperties(PropertyGroup):
     original: _Pointer(type=Action)
     destination: _String()
     state: _String()
-    """JSON. With the four above, it is a `keys.destinations.Edit`."""
+    """JSON. With the four above, it is a `keys.destinations.ActionEdit`."""
     title: _String()
     before: _String()
     """Only version 1 set this and `title`. `keys.migration` reads them."""
@@ -225,15 +225,6 @@ def find_blocks(obj: Object, start: int, end: int) -> list[BlockProperties]:
     return [b for b in obj.bad_motion.blocks if b.frame_start <= end and b.frame_end >= start]
 
 
-def check_unlocked(obj: Object, start: int, end: int) -> None:
-    for block in find_blocks(obj, start, end):
-        if block.locked:
-            raise BadMotionError(
-                f"The block '{block.prompt}' on frames {block.frame_start} to {block.frame_end} "
-                "is locked. Unlock it, or choose other frames."
-            )
-
-
 def record_block(
     obj: Object, start: int, end: int, prompt: str, seed: int, model: str, posed: bool = True
 ) -> None:
@@ -253,5 +244,5 @@ def record_block(
     else:
         return
     block.prompt, block.seed, block.model = prompt, seed, model
-    block.made_with, block.made_through = block.recipe, block.constraints
+    block.made_with, block.made_through = block.inputs, block.constraints
     block.made_through_poses = block.poses if posed else ""

@@ -33,7 +33,7 @@ def fingerprint(constraints: Iterable[tuple[str, PropertyGroup]]) -> str:
     return _digest(parts)
 
 
-def pose_fingerprint(obj: Object, start: int, end: int) -> str:
+def fingerprint_poses(obj: Object, start: int, end: int) -> str:
     """The key poses between those frames; empty if there are none. The ends may be seams."""
     from ..keys.key_poses import find_key_poses, read_posed_values
 
@@ -51,9 +51,9 @@ def _digest(parts: list[object]) -> str:
 
 def _read_transform(obj: Object) -> list[object]:
     """Each channel's keys, or if it has none its value."""
-    from ..keys.strips import playing_curves
+    from ..keys.strips import list_playing_curves
 
-    keyed = {(c.data_path, c.array_index): c for c in playing_curves(obj)}
+    keyed = {(c.data_path, c.array_index): c for c in list_playing_curves(obj)}
     parts: list[object] = []
     for name in _TRANSFORMS:
         for index, value in enumerate(getattr(obj, name)):

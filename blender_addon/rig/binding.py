@@ -25,14 +25,14 @@ from . import rigify
 from .controls import Control, find_controls
 from .evaluated_pose import (
     ensure_evaluated,
+    find_scene,
     read_matrices,
     read_vectors,
     sample_action,
     scene_fps,
-    scene_of,
 )
-from .fcurves import driven_paths
-from .stored_map import stored_map
+from .fcurves import find_driven_paths
+from .stored_map import read_stored_map
 
 _MOST_CACHED = 16
 _found: dict[tuple[object, ...], tuple[tuple[Rig, BoneMap] | str, bool]] = {}
@@ -88,7 +88,7 @@ def _binding(obj: Object, figure: Figure) -> Binding:
         read_bones = [names[bone] for bone in figure.linked]
         controls, overridden = find_controls(obj, figure)
 
-    driven = {path for path, _ in driven_paths(obj)}
+    driven = {path for path, _ in find_driven_paths(obj)}
     for joint, bone in figure.bones.items():
         path = obj.pose.bones[names[bone]].path_from_id() if driven else ""
         if any(each.startswith(f"{path}.rotation_") for each in driven):
@@ -131,7 +131,7 @@ def _figure(rig: Rig, bones: tuple[tuple[str, str], ...]) -> Figure:
 
 
 def _map_bones(obj: Object, may_sample: bool) -> tuple[Rig, BoneMap]:
-    rig, stored = describe(obj), stored_map(obj)
+    rig, stored = describe(obj), read_stored_map(obj)
     key = (rig.names, rig.parents, rig.rest.tobytes(), rig.driven, tuple(rig.up.round()))
     if key not in _found or (may_sample and not _found[key][1] and _is_bare_capture(obj)):
         if len(_found) >= _MOST_CACHED:
@@ -153,7 +153,7 @@ def _search(obj: Object, rig: Rig, may_sample: bool) -> tuple[tuple[Rig, BoneMap
     settled = found is not None and (stands_straight(found[0]) or bool(rig.driven))
     if not settled and may_sample and _is_bare_capture(obj):
         world = sample_action(obj, rig.names)
-        seconds = np.ptp(obj.animation_data.action.frame_range) / scene_fps(scene_of(obj))
+        seconds = np.ptp(obj.animation_data.action.frame_range) / scene_fps(find_scene(obj))
         with suppress(BadMotionError):
             if found is None or rests_in_motion(found[0], world):
                 return stand_in_scene(rig, world, seconds), True

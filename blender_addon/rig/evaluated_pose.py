@@ -28,7 +28,7 @@ def scene_fps(scene: Scene) -> float:
     return float(scene.render.fps / scene.render.fps_base)
 
 
-def scene_of(obj: Object) -> Scene:
+def find_scene(obj: Object) -> Scene:
     scenes = obj.users_scene
     if not scenes:
         raise BadMotionError(f"'{obj.name}' is in no scene. Link it to one first.")
@@ -70,7 +70,7 @@ def visit(obj: Object, frames: Sequence[float] | Array, always: bool = False) ->
 
     Unless `always`, the frame is not really changed for a character that nothing moves.
     """
-    scene = scene_of(obj)
+    scene = find_scene(obj)
     home = scene.frame_current + scene.frame_subframe
     stretch = scene.render.frame_map_new / scene.render.frame_map_old
     with ensure_evaluated(obj):
@@ -80,11 +80,11 @@ def visit(obj: Object, frames: Sequence[float] | Array, always: bool = False) ->
         posed = _channels(obj)
         try:
             for frame in frames:
-                _go(scene, float(frame) * stretch)
+                _set_frame(scene, float(frame) * stretch)
                 yield
         finally:
             if scene.frame_current + scene.frame_subframe != home:
-                _go(scene, home)
+                _set_frame(scene, home)
             _restore(obj, posed)
 
 
@@ -93,7 +93,7 @@ def save_pose(obj: Object) -> Callable[[], None]:
     return partial(_restore, obj, _channels(obj))
 
 
-def parented_root(obj: Object) -> PoseBone | None:
+def find_parented_root(obj: Object) -> PoseBone | None:
     """The rig's top bone, if a constraint gives it a parent outside the rig."""
     tops = [bone for bone in obj.pose.bones if not bone.parent]
     parented = [
@@ -117,7 +117,7 @@ def parent_space(obj: Object, root: PoseBone | None) -> Array:
 
 
 def _read_root_offset(root: PoseBone | None) -> Array:
-    """What the constraints of a `parented_root` do to it, in the armature's space."""
+    """What the constraints of a `find_parented_root` do to it, in the armature's space."""
     if root is None:
         return np.eye(4)
     return np.array(root.matrix @ (root.bone.matrix_local @ root.matrix_basis).inverted_safe())
@@ -130,7 +130,7 @@ def _poses(obj: Object, root: PoseBone | None) -> Array:
 
 def read_parent_space(obj: Object, frame: float) -> Array | None:
     """The parent space on that frame; None for an object that stands in the world itself."""
-    root = parented_root(obj)
+    root = find_parented_root(obj)
     if not (obj.parent or obj.constraints or root):
         return None
     (space,) = [parent_space(obj, root) for _ in visit(obj, [frame])]
@@ -146,7 +146,7 @@ def sample(
     """
     bones = obj.pose.bones
     picked = [bones.find(name) for name in names]
-    root = None if space is None else parented_root(obj)
+    root = None if space is None else find_parented_root(obj)
     taken = [(_world(obj, space), _poses(obj, root)[picked]) for _ in visit(obj, frames)]
     return np.array([world for world, _ in taken]), np.array([poses for _, poses in taken])
 
@@ -156,7 +156,7 @@ def sample_target(obj: Object, target: Object, frames: Sequence[int], space: Arr
     moves = target.animation_data or target.constraints or target.parent or target.rigid_body
     if space is None and not moves:
         return np.tile(np.array(target.matrix_basis), (len(frames), 1, 1))
-    found, root = [], parented_root(obj)
+    found, root = [], find_parented_root(obj)
     for _ in visit(obj, frames, always=True):
         held = np.eye(4) if space is None else space @ np.linalg.inv(parent_space(obj, root))
         found.append(held @ np.array(target.matrix_world))
@@ -164,7 +164,7 @@ def sample_target(obj: Object, target: Object, frames: Sequence[int], space: Arr
 
 
 def take_snapshots(obj: Object, frames: Sequence[float], space: Array | None) -> list[Snapshot]:
-    bones, root = obj.pose.bones, None if space is None else parented_root(obj)
+    bones, root = obj.pose.bones, None if space is None else find_parented_root(obj)
     return [
         Snapshot(
             _world(obj, space),
@@ -189,7 +189,7 @@ def try_channels(obj: Object, values: Iterable[tuple[str, int, float]]) -> Array
                 obj.path_resolve(path)[index] = value
             obj.update_tag()
             _update(obj)
-            return _poses(obj, parented_root(obj))
+            return _poses(obj, find_parented_root(obj))
         finally:
             _restore(obj, posed)
             _update(obj)
@@ -200,6 +200,10 @@ def sample_action(obj: Object, names: Sequence[str]) -> Array:
     action = obj.animation_data.action
     first, last = action.frame_range if action else (0, 0)
     return sample(obj, np.linspace(first, last, _POSES_STUDIED), names)[1]
+
+
+def read_world_poses(obj: Object) -> Array:
+    return np.asarray(np.array(obj.matrix_world) @ read_matrices(obj.pose.bones, "matrix"))
 
 
 def read_matrices(items: bpy.types.bpy_prop_collection, name: str) -> Array:
@@ -228,7 +232,7 @@ def _restore(obj: Object, channels: dict[str, Array]) -> None:
 
 
 def _update(obj: Object) -> None:
-    scene = scene_of(obj)
+    scene = find_scene(obj)
     layers = [bpy.context.view_layer] if scene == bpy.context.scene else scene.view_layers
     for layer in layers:
         layer.update()
@@ -236,7 +240,7 @@ def _update(obj: Object) -> None:
         raise BadMotionError(f"'{obj.name}' is in an excluded collection. Include it first.")
 
 
-def _go(scene: Scene, frame: float) -> None:
+def _set_frame(scene: Scene, frame: float) -> None:
     whole = math.floor(frame + 1e-6)
     scene.frame_set(whole, subframe=max(frame - whole, 0))
 

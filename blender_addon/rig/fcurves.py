@@ -13,7 +13,7 @@ from bad_core.retarget import transforms
 from bad_core.retarget.channels import rotation_values
 
 from ..keys import Curve
-from ..keys.strips import playing_curves
+from ..keys.strips import list_playing_curves
 from .evaluated_pose import Snapshot
 from .timing import Timing
 
@@ -25,7 +25,9 @@ def rotation_property(owner: Object | PoseBone) -> str:
     return _ROTATIONS.get(owner.rotation_mode, "rotation_euler")
 
 
-def transform_curves(existing: dict[str, list[FCurve]], owner: Object | PoseBone) -> list[FCurve]:
+def pick_transform_curves(
+    existing: dict[str, list[FCurve]], owner: Object | PoseBone
+) -> list[FCurve]:
     paths = (owner.path_from_id(name) for name in ("location", rotation_property(owner)))
     return [curve for path in paths for curve in existing.get(path, ())]
 
@@ -45,7 +47,7 @@ class CurveSet:
     curves: list[Curve] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._drivers = driven_paths(self.obj)
+        self._drivers = find_driven_paths(self.obj)
         self._locked: set[str] = set()
         self._driven: set[str] = set()
 
@@ -148,10 +150,10 @@ class CurveSet:
             self.curves.append(Curve(path, index, group, column))
 
 
-def curves_by_path(obj: Object) -> dict[str, list[FCurve]]:
+def group_curves(obj: Object) -> dict[str, list[FCurve]]:
     """The curves of the action and of the NLA strips that play."""
     curves = defaultdict(list)
-    for curve in playing_curves(obj):
+    for curve in list_playing_curves(obj):
         curves[curve.data_path].append(curve)
     return dict(curves)
 
@@ -167,6 +169,6 @@ def measure_spread(curves: list[FCurve]) -> float:
     return max(spreads)
 
 
-def driven_paths(obj: Object) -> set[tuple[str, int]]:
+def find_driven_paths(obj: Object) -> set[tuple[str, int]]:
     drivers = obj.animation_data.drivers if obj.animation_data else ()
     return {(driver.data_path, driver.array_index) for driver in drivers if not driver.mute}

@@ -12,7 +12,7 @@ from bad_core.motion.skeleton import JOINT, JOINT_NAMES, OPPOSITE, PARENTS
 from bad_core.motion.smoothing import sample_cubic
 
 from ..figure import add_armature, add_skin
-from ..materials import plain_material
+from ..materials import add_material
 
 _Ring = tuple[float, float, float, float, float]
 
@@ -117,7 +117,7 @@ def _add_body(scene: bpy.types.Scene, armature: bpy.types.Object, joints: Array)
     vertices, shares = np.concatenate(points), np.concatenate(weights)
     mesh = add_skin(scene, armature, vertices, faces, JOINT_NAMES, shares).data
     for name, colour in _COLOURS.items():
-        mesh.materials.append(plain_material(f"Mannequin {name}", colour, roughness=0.55))
+        mesh.materials.append(add_material(f"Mannequin {name}", colour, roughness=0.55))
     mesh.polygons.foreach_set("material_index", materials)
 
 

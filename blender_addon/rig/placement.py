@@ -17,7 +17,7 @@ from bad_core.retarget.figure import Figure
 from bad_core.retarget.posing import Poses, joints_of, motion_of
 
 from .binding import Binding, bind
-from .evaluated_pose import read_parent_space, sample, scene_fps, scene_of
+from .evaluated_pose import find_scene, read_parent_space, sample, scene_fps
 
 SQUARE_ON = np.radians(6)
 """Hips and shoulders swing this much about the way that a body is going."""
@@ -51,37 +51,6 @@ class Placement:
         return Poses.of_matrices(figure, np.linalg.inv(self.matrix) @ bones)
 
 
-def place(figure: Figure, carrier: Array, origin: Array, bones: Array) -> Placement:
-    """The placement in which the first pose stands over the origin, facing +Z.
-
-    `carrier` takes the rig at rest to the world, `origin` is its object's place, and `bones` are
-    (frames, links, 4, 4) in the world.
-    """
-    base = carrier @ figure.to_rig
-    base[:3, :3] = rot.between(base[:3, 1], np.array([0.0, 0.0, 1.0])) @ base[:3, :3]
-    upright = Placement(base, square=True)
-    joints = joints_of(figure, upright.poses(figure, bones))
-
-    heading = float(heading_of(joints[:1])[0])
-    square = abs(heading) < SQUARE_ON
-    lowest = float(np.percentile((joints[:, FEET, 1] - figure.foot_heights).min(axis=1), 20))
-    floor = _floor(lowest, upright.to_motion([origin, np.zeros(3)])[:, 1].tolist())
-    start = joints[0, 0] * (1, 0, 1) + (0, floor, 0)
-    return Placement(base @ transforms.compose(rot.yaw(0 if square else heading), start), square)
-
-
-def _floor(feet: float, others: list[float]) -> float:
-    """The level of the rig's soles at rest; failing that another that the feet could stand on.
-
-    An imported capture, for one, rests with its hips at the origin but walks on the origin's level.
-    """
-    levels = [0.0, *(level for level in others if abs(level) > _NEAR_FLOOR)]
-    if abs(feet) < _NEAR_FLOOR:
-        return 0.0
-    below = [level for level in levels if -_NEAR_FLOOR < feet - level < _HIGHEST_JUMP]
-    return max(below, default=feet)
-
-
 def find_placement(obj: Object, frames: Sequence[float] | Array) -> Placement:
     """Where the character stands and faces on the first scene frame, over the floor of them all."""
     binding, space = bind(obj), read_parent_space(obj, frames[0])
@@ -98,7 +67,7 @@ def read_motion(obj: Object, frames: Sequence[float] | Array, placement: Placeme
     bones = compute_body_frames(
         obj, binding, *sample(obj, frames, list_read_bones(binding), placement.space)
     )
-    fps = scene_fps(scene_of(obj)) / (steps.mean() if len(steps) else 1)
+    fps = scene_fps(find_scene(obj)) / (steps.mean() if len(steps) else 1)
     return motion_of(binding.figure, placement.poses(binding.figure, bones), round(float(fps), 9))
 
 
@@ -116,7 +85,8 @@ def compute_body_frames(obj: Object, binding: Binding, worlds: Array, poses: Arr
 
 
 def compute_placement(obj: Object, binding: Binding, worlds: Array, poses: Array) -> Placement:
-    carrier = worlds[0]
+    """The placement in which the first pose stands over the origin, facing +Z."""
+    figure, carrier = binding.figure, worlds[0]  # The carrier takes the rig at rest to the world.
     if binding.root:
         carrier = carrier @ poses[0, -1] @ np.linalg.inv(binding.rest(obj, binding.root))
     if not abs(np.linalg.det(carrier)) > 1e-18:
@@ -126,4 +96,27 @@ def compute_placement(obj: Object, binding: Binding, worlds: Array, poses: Array
     sizes = np.linalg.norm((np.linalg.inv(carrier) @ bones[0, 0])[:3, :3], axis=0)
     if np.ptp(sizes) < 1e-3 * sizes[0] and abs(sizes[0] - 1) > 1e-3:
         carrier = carrier @ np.diag([*sizes, 1])
-    return place(binding.figure, carrier, worlds[0, :3, 3], bones)
+
+    base = carrier @ figure.to_rig
+    base[:3, :3] = rot.between(base[:3, 1], np.array([0.0, 0.0, 1.0])) @ base[:3, :3]
+    upright = Placement(base, square=True)
+    joints = joints_of(figure, upright.poses(figure, bones))
+
+    heading = float(heading_of(joints[:1])[0])
+    square = abs(heading) < SQUARE_ON
+    lowest = float(np.percentile((joints[:, FEET, 1] - figure.foot_heights).min(axis=1), 20))
+    floor = _floor(lowest, upright.to_motion([worlds[0, :3, 3], np.zeros(3)])[:, 1].tolist())
+    start = joints[0, 0] * (1, 0, 1) + (0, floor, 0)
+    return Placement(base @ transforms.compose(rot.yaw(0 if square else heading), start), square)
+
+
+def _floor(feet: float, others: list[float]) -> float:
+    """The level of the rig's soles at rest; failing that another that the feet could stand on.
+
+    An imported capture, for one, rests with its hips at the origin but walks on the origin's level.
+    """
+    levels = [0.0, *(level for level in others if abs(level) > _NEAR_FLOOR)]
+    if abs(feet) < _NEAR_FLOOR:
+        return 0.0
+    below = [level for level in levels if -_NEAR_FLOOR < feet - level < _HIGHEST_JUMP]
+    return max(below, default=feet)

@@ -13,12 +13,12 @@ from bad_core.motion.rotations import Array
 from bad_core.retarget import transforms
 
 from ..keys import Curve
-from ..keys.actions import action_time, current_channels, current_curves
+from ..keys.actions import find_current_channels, list_current_curves, to_action_time
 from ..keys.curves import PlaybackError
 from ..keys.decimation import convert_tolerance
-from ..keys.strips import ENDLESS_MARGIN, PLAIN_STACK, playing_strips, read_stack
-from .evaluated_pose import parent_space, parented_root, read_matrices, visit
-from .fcurves import driven_paths
+from ..keys.strips import ENDLESS_MARGIN, PLAIN_STACK, list_playing_strips, read_stack
+from .evaluated_pose import find_parented_root, parent_space, read_world_poses, visit
+from .fcurves import find_driven_paths
 from .retarget import Keys
 from .rigify import is_rigify
 
@@ -49,8 +49,8 @@ class PlaybackCheck:
         first, last = int(keys.frames[0]), int(keys.frames[-1])
         outside = _outside_frames(obj, first, last, joins, kept) if kept else []
         inside = _inside_frames(obj, first, last)
-        poses = np.array([_world_poses(obj) for _ in visit(obj, outside)] if outside else [])
-        root = parented_root(obj)
+        poses = np.array([read_world_poses(obj) for _ in visit(obj, outside)] if outside else [])
+        root = find_parented_root(obj)
         constrained = obj.constraints or root
         spaces = [parent_space(obj, root) for _ in visit(obj, inside)] if constrained else []
         return cls(obj, keys, outside, inside, poses, spaces)
@@ -101,7 +101,7 @@ class PlaybackCheck:
         return None
 
     def _outside_fault(self, number: int) -> str | None:
-        place, turn = self._misses(_world_poses(self.obj), self.poses[number])
+        place, turn = self._misses(read_world_poses(self.obj), self.poses[number])
         if place <= _SAME_PLACE and turn <= _SAME_TURN:
             return None
         frame, cause = self.outside[number], explain_stack(self.obj)
@@ -116,10 +116,6 @@ class PlaybackCheck:
         # Blender's matrices are single precision, which shows far from the origin.
         place = misses[..., 3].max() - 1e-6 * np.abs(meant[..., 3]).max()
         return float(place / max(size, 1e-9)), float(misses[..., :3].max() / max(axes, 1e-9))
-
-
-def _world_poses(obj: Object) -> Array:
-    return np.asarray(np.array(obj.matrix_world) @ read_matrices(obj.pose.bones, "matrix"))
 
 
 def _inside_frames(obj: Object, first: int, last: int) -> list[float]:
@@ -152,21 +148,21 @@ def _outside_frames(
 
 def _spans(obj: Object) -> list[tuple[float, float]]:
     """The stretches on which something else has a say: strips, and modifiers with a range."""
-    modifiers = [m for fcurve in current_curves(obj) for m in fcurve.modifiers]
-    owners = [*playing_strips(obj), *(m for m in modifiers if m.use_restricted_range)]
+    modifiers = [m for fcurve in list_current_curves(obj) for m in fcurve.modifiers]
+    owners = [*list_playing_strips(obj), *(m for m in modifiers if m.use_restricted_range)]
     return list(dict.fromkeys((owner.frame_start, owner.frame_end) for owner in owners))
 
 
 def _repeats(obj: Object, frame: float) -> Iterator[float]:
     """Other scene frames on which the active action's keys for `frame` may play."""
-    channels = current_channels(obj)
+    channels = find_current_channels(obj)
     if channels is None:
         return
-    time = action_time(obj, frame)
-    pace = abs(action_time(obj, frame + 1) - time) or 1
+    time = to_action_time(obj, frame)
+    pace = abs(to_action_time(obj, frame + 1) - time) or 1
     for period in {np.ptp(fcurve.range()) for fcurve in channels.fcurves if fcurve.modifiers}:
         yield from (frame - period / pace, frame + period / pace)
-    for strip in playing_strips(obj):
+    for strip in list_playing_strips(obj):
         if strip.action == channels.id_data:
             yield from _plays_on(strip, time)
 
@@ -179,11 +175,11 @@ def _plays_on(strip: NlaStrip, time: float) -> list[float]:
 
 def explain_stack(obj: Object) -> str:
     """The likeliest cause among the object's actions and strips, and its remedy."""
-    data, fcurves = obj.animation_data, current_curves(obj)
+    data, fcurves = obj.animation_data, list_current_curves(obj)
     if solo := next((track for track in data.nla_tracks if track.is_solo), None):
         return f"The NLA track '{solo.name}' is soloed. Turn its star off."
     if data.use_tweak_mode:
-        strips = [s for s in playing_strips(obj) if s.action == data.action]
+        strips = [s for s in list_playing_strips(obj) if s.action == data.action]
         strip = max(strips, key=lambda strip: (strip.active, strip.select), default=None)
         frames = f"on frames {strip.frame_start:g} to {strip.frame_end:g}" if strip else "nowhere"
         return (
@@ -194,7 +190,7 @@ def explain_stack(obj: Object) -> str:
         return f"The action has a {modifier.type.title()} modifier. Bake it, or mute it."
     if any(fcurve.mute or (fcurve.group and fcurve.group.mute) for fcurve in fcurves):
         return "The action has muted channels. Unmute them."
-    if fcurves and playing_strips(obj) and read_stack(obj) != PLAIN_STACK:
+    if fcurves and list_playing_strips(obj) and read_stack(obj) != PLAIN_STACK:
         return "The action is blended with NLA strips. Set it to Replace, with full influence."
     return "The rig's strips, drivers or constraints are in the way. Bake the animation first."
 
@@ -207,7 +203,7 @@ def find_hips_overrides(obj: Object, keys: Keys) -> list[str]:
     # Rigify's own constraints, on the bones that it drives, are what makes it work.
     chain = [obj.pose.bones.get(name) for name in ("root", "torso")] if is_rigify(obj) else None
     owners = [obj, *filter(None, chain or [*reversed(hips.parent_recursive), hips])]
-    driven = {path for path, _ in driven_paths(obj)}
+    driven = {path for path, _ in find_driven_paths(obj)}
     found = []
     for owner in owners:
         active = [c for c in owner.constraints if c.enabled and c.is_valid]

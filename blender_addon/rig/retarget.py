@@ -19,12 +19,12 @@ from ..keys import Curve
 from .binding import Binding, bind
 from .channel_solver import ChannelSolver
 from .controls import Follow
-from .evaluated_pose import Snapshot, read_parent_space, scene_fps, scene_of, take_snapshots
-from .fcurves import CurveSet, curves_by_path, transform_curves
+from .evaluated_pose import Snapshot, find_scene, read_parent_space, scene_fps, take_snapshots
+from .fcurves import CurveSet, group_curves, pick_transform_curves
 from .figure_poses import keep_in_place, pose_figure
 from .overrides import check_limbs_follow, check_overrides
 from .placement import Placement, compute_body_frames, compute_placement, list_read_bones
-from .rigify import ik_scale
+from .rigify import compute_ik_scale
 from .root_motion import RootMotion
 from .timing import Timing
 
@@ -68,12 +68,12 @@ def compute_keys(
     """
     binding = bind(obj)
     warnings = check_overrides(obj, binding, part)
-    figure, fps = binding.figure, scene_fps(scene_of(obj))
+    figure, fps = binding.figure, scene_fps(find_scene(obj))
     timing = Timing.of(motion, fps, frame_start, frame_end, motion_start, keep, loop)
     looked_at = sorted({frame_start, *timing.keep})
     space = placement.space if placement else read_parent_space(obj, frame_start)
     shots = dict(zip(looked_at, take_snapshots(obj, looked_at, space), strict=True))
-    existing = curves_by_path(obj)
+    existing = group_curves(obj)
     root = RootMotion(obj, binding, timing, shots, existing, space)
     mode = root.mode(root_motion)
     if root_motion == "ROOT" and mode != "ROOT":
@@ -121,13 +121,13 @@ def compute_keys(
                 figure, control.joint, binding.rest(obj, bone.name), rotation
             )
             bends = bend_angles(figure, poses, control.joint)
-            curves.add_scale(bone, ik_scale(bone, *bends))
+            curves.add_scale(bone, compute_ik_scale(bone, *bends))
         else:
             curves.add_unstretched(bone, bears_weight=control.joint in LEGS)
         curves.add(bone, location, rotation, travels=bone.name == figure.rig.names[figure.bones[0]])
     # The body was posed on the understanding that whatever carries it holds still.
     for name in solver.held if keys_hips else ():
-        if name == binding.root or transform_curves(existing, pose_bones[name]):
+        if name == binding.root or pick_transform_curves(existing, pose_bones[name]):
             basis = shots[frame_start].bases[pose_bones.find(name)]
             curves.add_still(pose_bones[name], basis, travels=name == binding.root)
     if part is None:

@@ -135,7 +135,7 @@ def find_controls(obj: Object, figure: Figure) -> list[Control]:
     return list(found.values())
 
 
-def ik_scale(control: PoseBone, bends: Array, rest_bend: float) -> Array:
+def compute_ik_scale(control: PoseBone, bends: Array, rest_bend: float) -> Array:
     """The (frames,) scale of a limb's IK control that keeps the limb its true length.
 
     Blender's solver shortens a stretchy chain as it bends it, by up to 4%, which would leave knees

@@ -12,7 +12,7 @@ from bad_core.retarget import transforms
 from ..keys.key_poses import find_posed_frames, is_generated
 from .binding import Binding
 from .evaluated_pose import Snapshot, sample
-from .fcurves import measure_spread, transform_curves
+from .fcurves import measure_spread, pick_transform_curves
 from .timing import Timing
 
 
@@ -60,7 +60,7 @@ class RootMotion:
             path = track @ np.linalg.inv(self._root_move(first))
             return self._join(_match_size(path, first.world), present), mode == "OBJECT"
         still = np.broadcast_to(first.world, track.shape)
-        curves = transform_curves(self.existing, self.obj)
+        curves = pick_transform_curves(self.existing, self.obj)
         moves = self._object_moves()
         ours = moves and is_generated(self.obj, curves, timing.start, timing.end)
         if moves and not timing.keep and (new_action or ours):
@@ -117,13 +117,13 @@ class RootMotion:
 
     def _object_moves(self) -> bool:
         first = self.shots[self.timing.start].world
-        return measure_spread(transform_curves(self.existing, self.obj)) > 1e-6 or any(
+        return measure_spread(pick_transform_curves(self.existing, self.obj)) > 1e-6 or any(
             not np.allclose(shot.world, first) for shot in self.shots.values()
         )
 
     def _placed_by_hand(self) -> bool:
         """Whether keying the object would replace keys that the user set on it."""
-        curves, timing = transform_curves(self.existing, self.obj), self.timing
+        curves, timing = pick_transform_curves(self.existing, self.obj), self.timing
         return bool(find_posed_frames(self.obj, curves, timing.start, timing.end, timing.fps))
 
 

@@ -21,7 +21,7 @@ class BoneMapProperties(PropertyGroup):
     }
 
 
-def stored_map(obj: Object) -> BoneMap | None:
+def read_stored_map(obj: Object) -> BoneMap | None:
     stored = getattr(obj, "bad_motion_bones", None)
     if stored is None or not stored.version:
         return None

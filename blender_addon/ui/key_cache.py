@@ -53,11 +53,11 @@ def key_poses(obj: Object, start: int, end: int) -> list[int]:
 
 @_cached
 def root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, float]]:
-    from ..keys.coverage import animated_span, body_curves
+    from ..keys.coverage import find_animated_span, find_body_curves
     from ..keys.trail import compute_trail
 
     bones = rig.find_keyed_bones(obj, ["pelvis"])
-    first, last = animated_span(obj, body_curves(obj, bones)) or (0, 0)
+    first, last = find_animated_span(obj, find_body_curves(obj, bones)) or (0, 0)
     start, end = max(start, round(first)), min(end, round(last))
     return (
         compute_trail(obj, bones, start, end) if start < end and obj.animation_data.action else []

@@ -49,7 +49,7 @@ def _draw_timeline() -> None:
 
 
 def _draw_block(lane: Lane, block: PropertyGroup, active: bool, up_to_date: bool) -> None:
-    """Solid once generated; hollow while its recipe or constraints are ahead of its keys."""
+    """Solid once generated; hollow before that, and after any change to it."""
     (left, right), unit = lane.edges(block), lane.scale
     if right < 0 or left > lane.region.width:
         return

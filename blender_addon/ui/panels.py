@@ -32,7 +32,9 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
                 runtime.paragraph(self.layout.box(), warning, icon="ERROR")
         else:
             self.layout.label(text="Select an armature, or:", icon="ARMATURE_DATA")
-            _big(self.layout).operator("bad_motion.add_mannequin", icon="OUTLINER_OB_ARMATURE")
+            _add_tall_row(self.layout).operator(
+                "bad_motion.add_mannequin", icon="OUTLINER_OB_ARMATURE"
+            )
         # Last, so that the buttons don't jump from under the mouse when the model has loaded.
         if not TaskRunner.active:
             runtime.draw(self.layout)
@@ -40,18 +42,18 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
 
 def _draw_buttons(layout: UILayout, context: Context, obj: Object) -> None:
     if TaskRunner.active:
-        draw_progress(_big(layout))
+        draw_progress(_add_tall_row(layout))
     elif obj.bad_motion.takes.actions:
         _draw_takes(layout.box(), context, obj)
     else:
         column = layout.column(align=True)
-        _big(column).operator("bad_motion.generate", icon="PLAY")
+        _add_tall_row(column).operator("bad_motion.generate", icon="PLAY")
         row = column.row(align=True)
         row.operator("bad_motion.inpaint")
         row.operator("bad_motion.variations")
 
 
-def _big(layout: UILayout) -> UILayout:
+def _add_tall_row(layout: UILayout) -> UILayout:
     row = layout.row(align=True)
     row.scale_y = 1.5
     return row
@@ -90,7 +92,7 @@ def _draw_takes(layout: UILayout, context: Context, obj: Object) -> None:
         place, text = (grid, str(number)) if number else (column, "Before")
         button = place.operator("bad_motion.show_take", text=text, depress=number == takes.shown)
         button.number = number
-    row = _big(layout)
+    row = _add_tall_row(layout)
     playing = context.screen.is_animation_playing
     row.operator("screen.animation_play", text="", icon="PAUSE" if playing else "PLAY")
     row.operator("bad_motion.keep_take")
@@ -154,7 +156,7 @@ class BAD_MOTION_PT_blocks(_Subpanel, Panel):
             row.operator("bad_motion.redo_block", text="Variations").as_takes = True
             if block.model:
                 runtime.paragraph(layout, f"Made by {block.model}")
-        _big(layout).operator("bad_motion.generate_blocks", icon="PLAY")
+        _add_tall_row(layout).operator("bad_motion.generate_blocks", icon="PLAY")
 
 
 def _draw_span(layout: UILayout, owner: PropertyGroup, prefix: str = "frame") -> None:
@@ -183,19 +185,19 @@ class BAD_MOTION_PT_constraints(_Subpanel, Panel):
             _draw_span(column, character, "path")
             _draw_action(column, character)
         for index, waypoint in enumerate(character.waypoints):
-            column = _entry(layout, waypoint, "waypoints", index)
+            column = _draw_entry(layout, waypoint, "waypoints", index)
             row = column.row(align=True)
             row.prop(waypoint, "frame")
             row.prop(waypoint, "face", text="", icon="FORWARD")
         layout.operator("bad_motion.add_waypoint", icon="ADD")
         for index, pin in enumerate(character.pins):
-            column = _entry(layout, pin, "pins", index)
+            column = _draw_entry(layout, pin, "pins", index)
             column.prop(pin, "limb", text="")
             _draw_span(column, pin)
         layout.operator_menu_enum("bad_motion.add_pin", "limb", icon="PINNED")
 
 
-def _entry(layout: UILayout, entry: PropertyGroup, kind: str, index: int) -> UILayout:
+def _draw_entry(layout: UILayout, entry: PropertyGroup, kind: str, index: int) -> UILayout:
     column = layout.column(align=True)
     row = column.row(align=True)
     row.prop(entry, "target", text="")
@@ -210,7 +212,7 @@ def _draw_action(layout: UILayout, entry: PropertyGroup) -> None:
         layout.prop(entry, "action")
 
 
-def _settings_column(layout: UILayout) -> UILayout:
+def _add_settings_column(layout: UILayout) -> UILayout:
     layout.use_property_split, layout.use_property_decorate = True, False
     return layout.column()
 
@@ -219,7 +221,7 @@ class BAD_MOTION_PT_output(_Subpanel, Panel):
     bl_label = "Output"
 
     def draw(self, context: Context) -> None:
-        settings, column = context.scene.bad_motion, _settings_column(self.layout)
+        settings, column = context.scene.bad_motion, _add_settings_column(self.layout)
         for name in ("destination", "root_motion", "loop", "plant_feet", "thin"):
             column.prop(settings, name)
         if settings.thin:
@@ -260,7 +262,7 @@ class BAD_MOTION_PT_sampling(_Subpanel, Panel):
     bl_label = "Sampling"
 
     def draw(self, context: Context) -> None:
-        settings, column = context.scene.bad_motion, _settings_column(self.layout)
+        settings, column = context.scene.bad_motion, _add_settings_column(self.layout)
         column.prop(settings, "take_count")
         column.prop(settings, "custom_sampling", text="Custom")
         column = column.column()

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from blender_addon.keys import Curve, write_curves
-from blender_addon.keys.actions import current_channels
+from blender_addon.keys.actions import find_current_channels
 
 MODES = ["BEZIER"] * 6 + ["LINEAR", "CONSTANT", "SINE", "BOUNCE", "BACK"]
 HANDLES = ["AUTO_CLAMPED"] * 4 + ["AUTO", "VECTOR", "ALIGNED"]
@@ -26,7 +26,7 @@ def location(values, index=0):
 
 
 def fcurve_of(obj, index=0):
-    return current_channels(obj).fcurves.find("location", index=index)
+    return find_current_channels(obj).fcurves.find("location", index=index)
 
 
 def sample(fcurve, frames):

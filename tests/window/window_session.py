@@ -113,6 +113,28 @@ def inpaint_the_preview_range_and_undo():
     bpy.context.scene.use_preview_range = False
 
 
+def read_a_warning_and_search_the_actions():
+    with inside("VIEW_3D"):
+        bpy.ops.bad_motion.inpaint(
+            "INVOKE_DEFAULT", True, prompt="a person sits down", frame_start=40, frame_end=50
+        )
+    yield from finished()
+    assert any(TaskRunner.warnings.values())
+    yield from screenshot("warning")
+    yield from undo()
+    assert not TaskRunner.warnings
+
+    chosen, folder = runtime.preferred_model, Path(REPORT).parent
+    (folder / "config.json").write_text('{"actions": {"bow": "once", "throw a jab": "once"}}')
+    runtime.preferred_model, prompt = lambda: str(folder), settings().prompt
+    region("VIEW_3D", "UI").tag_redraw()
+    yield from hand.click("search_actions", across=0.75)
+    yield from screenshot("search")
+    yield from hand.type("jab")
+    assert settings().prompt == "throw a jab"
+    runtime.preferred_model, settings().prompt = chosen, prompt
+
+
 def choose_among_variations():
     before, actions = all_keys(character()), len(bpy.data.actions)
     settings().frame_start, settings().frame_end = 1, 96
@@ -262,6 +284,7 @@ def session():
         open_the_sidebar,
         generate,
         inpaint_the_preview_range_and_undo,
+        read_a_warning_and_search_the_actions,
         choose_among_variations,
         cancel,
         lay_out_blocks,
