@@ -14,7 +14,7 @@ from .masks import motion_slots
 
 ROLES = 3  # the main action, one that follows it, and one that goes on beside it
 _WIDTH = 96
-_STRANGERS = 48  # prototypes of what the model has no motion for
+_OTHERS = 48  # prototypes of the data's own captions, and as many of what there is no motion for
 _SHARPNESS = 2.0  # a blend of two actions looks like neither
 
 
@@ -40,7 +40,7 @@ class ActionClassifier(nn.Module):
         self.adapter = nn.Sequential(
             nn.Linear(text_dim, text_dim), nn.GELU(), nn.Linear(text_dim, text_dim)
         )
-        self.strangers = nn.Parameter(torch.zeros(_STRANGERS, text_dim))
+        self.others = nn.Parameter(torch.zeros(2, _OTHERS, text_dim))
         self.prototypes = nn.Parameter(torch.zeros(actions, text_dim))
         self.centre = nn.Parameter(torch.zeros(text_dim))
         self.log_scale = nn.Parameter(torch.tensor(3.0))
@@ -56,15 +56,15 @@ class ActionClassifier(nn.Module):
         scores = self.attention(hidden).masked_fill(~real, -torch.inf)
         on_action, on_side = scores.softmax(1).mT.chunk(2, dim=1)
         said = functional.normalize(on_action @ (words + self.adapter(words)) - self.centre, dim=2)
-        known, strange = (
+        known, captioned, strange = (
             self.log_scale.exp() * (said @ functional.normalize(prototypes, dim=1).T).float()
-            for prototypes in (self.prototypes, self.strangers)
+            for prototypes in (self.prototypes, *self.others)
         )
         return Reading(
             known,
             on_side @ self.side(own) * self.side_gain + self.handedness,
             self.present(hidden.amax(1)),
-            known[:, 0].logsumexp(1) - strange[:, 0].logsumexp(1),
+            (torch.cat([known, captioned], 2).logsumexp(2) - strange.logsumexp(2))[:, 0],
         )
 
     def odds(self, words: Tensor, counts: Tensor) -> Tensor:

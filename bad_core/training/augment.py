@@ -214,7 +214,7 @@ class Augmenter:
         return _lay(layer, cue.layer, self._rows(body, len(layer), rng)[: len(layer)])
 
     def _setting(self, edge: Tensor, usual: Cue, frames: int, rng: np.random.Generator) -> Tensor:
-        """What goes on beside a frame: the usual setting, or the same pose if it is low or aloft."""
+        """What goes on beside a frame: the usual setting, or the same pose if low or aloft."""
         if _on_feet(edge[0]):
             return self._rows(usual, frames, rng)
         held = edge.repeat(frames, 1)

@@ -19,7 +19,7 @@ from .loop import Figures, mixed_precision
 from .text_bank import TextBank
 from .wording import sentence
 
-_BATCH, _UNFAMILIAR_BATCH = 256, 24
+_BATCH, _OTHER_BATCH = 256, 24
 _WORD_DROPOUT = 0.12
 _NOISE = 0.6  # of the word features' own spread: no wording that users type is one of ours
 _SMOOTHING = 0.02
@@ -59,23 +59,26 @@ class ClassifierStage:
     muon = False
 
     def __init__(self, labels: Sequence[Label], names: Sequence[str], bank: TextBank) -> None:
+        captions = {label.text for label in labels if label.text and not label.main.action.name}
         # By length, so that a batch drawn from one stretch has little padding.
         labels = sorted((x for x in labels if x.main.action.name), key=lambda x: len(x.text))
-        self.unfamiliar = sorted(unfamiliar_texts(), key=len)
+        self.others = [sorted(sorted(own), key=len) for own in (captions, unfamiliar_texts())]
         self.bank, self.texts = bank, [label.text for label in labels]
         self.targets, self.unmirrored = targets_of(labels, names)
 
         alone = (self.targets[:, 1:] < 0).all(dim=1).nonzero()[:, 0]
-        means = torch.cat([self._mean_words(rows) for rows in alone.split(2048)])
+        means = torch.cat(
+            [self._mean_words([self.texts[n] for n in rows]) for rows in alone.split(2048)]
+        )
         self.spread, classes = float(means.std(dim=0).mean()), self.targets[alone, 0]
         self.classifier = ActionClassifier(means.shape[1], len(names))
         self.classifier.centre.data = means.mean(dim=0)
         # Each action starts at the mean of its wordings, which is already a fair classifier.
         sums = self.classifier.prototypes.data.index_add(0, classes, means - means.mean(dim=0))
         self.classifier.prototypes.data = 4 * F.normalize(sums, dim=1)
-        some = bank[self.unfamiliar[:: len(self.unfamiliar) // len(self.classifier.strangers)]]
-        starts = some.words.sum(dim=1) / some.counts[:, None] - means.mean(dim=0)
-        self.classifier.strangers.data = 4 * F.normalize(starts)[: len(self.classifier.strangers)]
+        for prototypes, own in zip(self.classifier.others.data, self.others, strict=True):
+            chosen = [own[n * len(own) // len(prototypes)] for n in range(len(prototypes))]
+            prototypes.copy_(4 * F.normalize(self._mean_words(chosen) - means.mean(dim=0)))
         for layer in (self.classifier.attention, self.classifier.adapter[2]):
             for weight in layer.parameters():
                 nn.init.zeros_(weight)
@@ -84,8 +87,9 @@ class ClassifierStage:
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
         place = rng.random()
         rows = torch.from_numpy(_near(place, len(self.texts), _BATCH, rng))
-        others = _near(place, len(self.unfamiliar), _UNFAMILIAR_BATCH, rng)
-        texts = [self.texts[row] for row in rows] + [self.unfamiliar[row] for row in others]
+        texts = [self.texts[row] for row in rows]
+        for own in self.others:
+            texts += [own[row] for row in _near(place, len(own), _OTHER_BATCH, rng)]
         _, words, counts = self.bank[texts]
         words = words + _NOISE * self.spread * torch.randn(len(words), 1, words.shape[2])
         words = words * (torch.rand(*words.shape[:2], 1) > _WORD_DROPOUT)
@@ -100,7 +104,7 @@ class ClassifierStage:
             + F.binary_cross_entropy_with_logits(side, self.unmirrored[rows][used])
             + F.binary_cross_entropy_with_logits(reading.present, used[:, 1:].float())
             + F.binary_cross_entropy_with_logits(
-                familiar, (torch.arange(len(texts)) < _BATCH).float()
+                familiar, (torch.arange(len(texts)) < _BATCH + _OTHER_BATCH).float()
             )
         )
 
@@ -112,8 +116,8 @@ class ClassifierStage:
             "wordings_fitted": (logits.argmax(1) == self.targets[::step, 0]).float().mean().item()
         }
 
-    def _mean_words(self, rows: Tensor) -> Tensor:
-        _, words, counts = self.bank[[self.texts[row] for row in rows]]
+    def _mean_words(self, texts: list[str]) -> Tensor:
+        _, words, counts = self.bank[texts]
         return words.sum(dim=1) / counts[:, None]
 
 

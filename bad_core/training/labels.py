@@ -26,6 +26,7 @@ _WHILE = {
             "walk* (along |)and {}( on the way| at once)",
             "{} (on the move|as ~ walk continues|mid-stride)",
             "(walking|strolling), {}",
+            "(stroll*|wander*|come*|head*) (down the hall|past|in|along) and {} meanwhile",
         ],
     ),
     "sit still on a chair": (
@@ -35,6 +36,9 @@ _WHILE = {
             "(seated|sitting|sitting at a table|in a chair), {}",
             "{} (from ~ seat|in ~ chair|sitting down|on the sofa)",
             "sit* at a (desk|table) and {}",
+            "(stay*|remain*) (seated|sitting|in ~ seat)( on the bench| at the counter|) and {}",
+            "(sat|perched|slouched) (on a stool|on the couch|behind the wheel|in a booth), {}",
+            "{} without getting up",
         ],
     ),
     "run": (0.5, ["{} while (running|jogging)", "running, {}"]),
@@ -105,7 +109,7 @@ def _at_once(actions: Sequence[Action]) -> Iterator[Label]:
     rng = Random("at once")
     for body in (action for action in actions if action.name in _WHILE):
         share, forms = _WHILE[body.name]
-        for action in [action for action in actions if action.layer] * round(4 * share):
+        for action in [action for action in actions if action.layer] * round(5 * share):
             words, cue = _said(action, verb_phrase(action.patterns, rng), rng)
             text = sentence(phrase(forms, rng).format(words), rng)
             yield Label(text, action.weight, cue, beside=Cue(body))

@@ -32,7 +32,7 @@ from .transformer_stage import TransformerStage
 CHECKPOINTS, CREDITS = "checkpoints", "CREDITS.md"
 _SHORTEST_CLIP = 12  # frames
 _STAND_IN_VALIDATION = 16
-_CLASSIFIER_STEPS = 3  # for each action
+_CLASSIFIER_STEPS = 4  # for each action
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,9 @@ def train(job: Training) -> Figures:
     if actions:
         torch.manual_seed(job.seed)
         reading = ClassifierStage(curriculum.labels, [*actions], bank)
-        resume(reading).train(Budget(steps=_CLASSIFIER_STEPS * len(actions)), lambda _: None)
+        resume(reading).train(
+            Budget(steps=_CLASSIFIER_STEPS * max(len(actions), 30)), lambda _: None
+        )
         classifier = reading.classifier.eval()
 
     torch.manual_seed(job.seed)

@@ -42,7 +42,17 @@ _SUBJECT = re.compile(
     r"((a|an|the|this) )?(stick ?)?(person|man|woman|figure|guy|sim|toon|human|individual|subject"
     r"|character|someone|somebody|he|she)( is| who is| who)? (?=\w+(s|ing|ly)\b)"
 )
-_LINKS = (", then ", " and then ", ", then ", " then ", " and ", ", and after that ")
+_LINKS = (
+    ", then ",
+    " and then ",
+    ", then ",
+    " then ",
+    " and ",
+    ", and after that ",
+    " into ",
+    ". Then ",
+    ", next ",
+)
 _SYNONYMS = [
     group.split("|")
     for group in (
