@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import BadMotionError
 from ..fingerprints import fingerprint_model
+from ..libraries.machine import why_not_loading
 from ..motion.clip import Motion
 from ..request import Progress, Request
 from .messages import Call
@@ -77,9 +78,11 @@ def load_generator(model: str, device: str) -> Service:
     try:
         from ..generator import Generator
     except (ImportError, OSError) as error:
+        advice = why_not_loading(str(error)) or (
+            "It needs torch, safetensors and NumPy. Install them there, or choose another Python."
+        )
         raise BadMotionError(
-            f"The generator's libraries don't load in {sys.executable}: {error}. It needs torch, "
-            "safetensors and NumPy. Install them there, or choose another Python."
+            f"The generator's libraries don't load in {sys.executable} ({error}). {advice}"
         ) from error
     generator = Generator.load(model or None, device)
 

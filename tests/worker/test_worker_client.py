@@ -149,10 +149,13 @@ def test_output_that_is_no_message_is_refused(tmp_path, monkeypatch):
         Client().submit(("echo", 1)).result()
 
 
-def test_a_broken_torch_is_named(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "advice"), [("no such DLL", "another Python"), ("[WinError 126] DLL", "Visual C")]
+)
+def test_a_broken_torch_is_named(tmp_path, monkeypatch, fault, advice):
     monkeypatch.delenv("BAD_MOTION_PYTHON", raising=False)
-    (tmp_path / "torch.py").write_text("raise OSError('no such DLL')")
-    with pytest.raises(BadMotionError, match=r"don't load.*no such DLL"):
+    (tmp_path / "torch.py").write_text(f"raise OSError({fault!r})")
+    with pytest.raises(BadMotionError, match=f"don't load.*DLL.*{advice}"):
         Client(libraries=tmp_path).usual_seconds("walk").result()
 
 
