@@ -112,9 +112,9 @@ def _lay(layer: Tensor, part: str, body: Tensor, start: int | None = None) -> Te
 
 
 def _draw_length(rng: np.random.Generator) -> int:
-    if rng.random() < 0.06:
+    if rng.random() < 0.05:
         return int(rng.integers(140, MAX_FRAMES + 1))
-    return int(np.clip(rng.lognormal(np.log(68), 0.42), 24, MAX_FRAMES))
+    return int(np.clip(rng.lognormal(np.log(62), 0.42), 24, MAX_FRAMES))
 
 
 def _pace(rows: Tensor) -> float:
@@ -147,7 +147,7 @@ class Augmenter:
         usual = min(span.end - span.start, MAX_FRAMES)
         if span.once:
             usual += 16
-            wanted = wanted if rng.random() < 0.65 else 0
+            wanted = wanted if rng.random() < 0.55 else 0
         elif cue.action.kind != "caption" or span.end - span.start > _WHOLE_UP_TO:
             usual = _USUAL_FRAMES
         return Example(self._rows(cue, wanted, rng, span), round(usual / cue.tempo))

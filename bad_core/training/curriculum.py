@@ -15,10 +15,10 @@ from .frames import Frames
 from .labels import Label, catalogue_labels
 from .wording import normalised
 
-_CAPTION_SHARE = 0.13
-_UNLABELLED_SHARE = 0.07  # any stretch of any clip, with no text
+_CAPTION_SHARE = 0.08
+_UNLABELLED_SHARE = 0.06  # any stretch of any clip, with no text
 _FULL_CATALOGUE = 100  # actions; with fewer, the catalogue's share shrinks
-_TEXT_DROPOUT = 0.07
+_TEXT_DROPOUT = 0.05
 _EDIT_SHARE = 0.2  # of single actions, shown among known motion as an edit has them
 
 

@@ -11,7 +11,8 @@ from .augment import Augmenter, Cue
 from .catalogue import Action
 from .wording import has_side, in_order, phrase, sentence, swap_sides, verb_phrase
 
-_PAIRS = 7000
+_PAIRS = 10_000
+_EMPHASIS = 1.5  # what users ask for daily has to be polished, not just recognisable
 _TEMPOS = {
     0.68: ["{} slowly", "slowly {}", "{} very slowly", "{} in slow motion", "{} gently"],
     1.35: ["{} quickly", "quickly {}", "{} fast", "{} in a hurry", "{} rapidly"],
@@ -73,10 +74,10 @@ def catalogue_labels(
     named = [action for action in actions if action.kind != "pose"]
     poses = [action for action in actions if action.kind == "pose"]
     return [
-        (0.60, [label for action in named for label in _alone(action)]),
-        (0.035, [label for action in poses for label in _alone(action)]),
-        (0.05, list(_at_once(named))),
-        (0.085, list(_in_turn(named, augmenter))),
+        (0.66, [label for action in named for label in _alone(action)]),
+        (0.02, [label for action in poses for label in _alone(action)]),
+        (0.04, list(_at_once(named))),
+        (0.11, list(_in_turn(named, augmenter))),
         (0.03, [Label(CARRY_ON, action.weight, Cue(action)) for action in named]),
     ]
 
@@ -93,16 +94,17 @@ def _said(action: Action, words: str, rng: Random) -> tuple[str, Cue]:
 
 def _alone(action: Action) -> Iterator[Label]:
     rng, count = Random(action.name), 2 * len(action.patterns) + round(20 * action.weight)
+    weight = action.weight**_EMPHASIS
     count += 60 * (len(action.patterns) < 12) * round(action.weight**0.5)
     for pattern in islice(cycle(action.patterns), count):
         words, cue = _said(action, phrase([pattern], rng), rng)
-        yield Label(sentence(words, rng), action.weight / count, cue)
+        yield Label(sentence(words, rng), weight / count, cue)
     if action.weight >= 1.5 and action.speed == Action.speed and action.kind != "held":
         for tempo, forms in list(_TEMPOS.items()) * 6:
             words, cue = _said(action, verb_phrase(action.patterns, rng), rng)
             if not _NAMES_A_TEMPO.search(action.name + words):
                 text = sentence(rng.choice(forms).format(words), rng)
-                yield Label(text, action.weight / 100, replace(cue, tempo=tempo))
+                yield Label(text, weight / 100, replace(cue, tempo=tempo))
 
 
 def _at_once(actions: Sequence[Action]) -> Iterator[Label]:
@@ -117,7 +119,7 @@ def _at_once(actions: Sequence[Action]) -> Iterator[Label]:
 
 def _in_turn(actions: Sequence[Action], augmenter: Augmenter) -> Iterator[Label]:
     """One action and then another that starts as the first one ends."""
-    rng, weights = Random("in turn"), [action.weight**2 for action in actions]
+    rng, weights = Random("in turn"), [action.weight ** (2 * _EMPHASIS) for action in actions]
     for _ in range(min(_PAIRS, 30 * len(actions) * (len(actions) - 1))):
         first, *others = rng.choices(actions, weights, k=12)
         fitting = (one for one in others if one is not first and augmenter.can_follow(first, one))
