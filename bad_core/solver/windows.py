@@ -17,6 +17,7 @@ from torch import Tensor
 from ..model.config import CARRY_ON, Sampling
 from ..model.hints import FRAMES_PER_TOKEN, Hints
 from ..model.motion_model import MotionModel, Window
+from ..motion.clip import FPS
 from ..motion.rotations import Array
 from ..request import Block, Progress
 from .token_grid import TokenGrid
@@ -25,6 +26,7 @@ from .token_grid import TokenGrid
 _CONTEXT = 8
 _OVERRUN = 5  # clips tend to end at rest, so a window's last tokens are drawn again by the next
 _TRANSITION = 3
+_LEEWAY = 1.3  # of a one-off action's usual length
 
 
 @dataclass(eq=False)
@@ -44,6 +46,7 @@ class Draw:
 class _WindowPlan:
     draw: Draw
     block: Block
+    prompt: str
     slots: Array
     hidden: Array
     """Which of the slots are drawn, unless they were known from the start."""
@@ -60,7 +63,7 @@ def sample_draws(model: MotionModel, draws: Sequence[Draw], progress: Progress) 
     """Give every draw its latents. The windows of one round are sampled in one batch."""
     for draw in draws:
         draw.latents = draw.known.clone()
-    plans = [_rounds(draw, model.max_tokens) for draw in draws]
+    plans = [_rounds(model, draw) for draw in draws]
     total, done = sum(len(windows) for rounds in plans for windows in rounds), 0
     for rows in zip_longest(*plans, fillvalue=[]):
         windows = [window for row in rows for window in row]
@@ -73,15 +76,15 @@ def sample_draws(model: MotionModel, draws: Sequence[Draw], progress: Progress) 
                 window.draw.latents[torch.from_numpy(window.slots)[hidden]] = latents[hidden]
 
 
-def _rounds(draw: Draw, most: int) -> list[list[_WindowPlan]]:
-    """Windows of at most `most` tokens. Those of one round need only the rounds before it."""
+def _rounds(model: MotionModel, draw: Draw) -> list[list[_WindowPlan]]:
+    """Windows that the model can take. Those of one round need only the rounds before it."""
     blocks, grid = draw.blocks, draw.grid
     starts = grid.position(np.array([block.start for block in blocks[1:]])) / FRAMES_PER_TOKEN
     edges = [0, *np.round(starts).astype(int).clip(0, len(grid)), len(grid)]
     spans = [
         (b, *span) for b, span in zip(blocks, pairwise(edges), strict=True) if span[1] > span[0]
     ]
-    chains = [_chain(draw, *span, most) for span in spans]
+    chains = [_chain(model, draw, *span) for span in spans]
     joins = [
         _transition(draw, block, join, join - first, last - join)
         for (_, first, join), (block, _, last) in pairwise(spans)
@@ -90,16 +93,31 @@ def _rounds(draw: Draw, most: int) -> list[list[_WindowPlan]]:
     return [*rounds, joins]
 
 
-def _chain(draw: Draw, block: Block, first: int, last: int, most: int) -> list[_WindowPlan]:
-    """Windows of about one size that cover one prompt's tokens."""
-    shared = min(_CONTEXT + _OVERRUN, most // 2)
+def _chain(
+    model: MotionModel, draw: Draw, block: Block, first: int, last: int
+) -> list[_WindowPlan]:
+    """Windows of about one size that cover one prompt's tokens.
+
+    A one-off action with time to spare gets a window of its own length, so that it is not drawn
+    out or done again. The later windows only carry on from it.
+    """
+    most, windows = model.max_tokens, list[_WindowPlan]()
+    shared, once = min(_CONTEXT + _OVERRUN, most // 2), model.happens_once(block.prompt)
+    if once and draw.hints is None and draw.known[first:last].isnan().all():
+        own = round(_LEEWAY * model.usual_seconds(block.prompt) * FPS / FRAMES_PER_TOKEN)
+        if own <= most and last - first >= own + shared:
+            slots = np.arange(first, first + own)
+            windows.append(_WindowPlan(draw, block, block.prompt, slots, slots >= 0, (0,)))
+            first += own - _CONTEXT
     count = max(math.ceil((last - first - shared) / (most - shared)), 1)
     starts = first + np.arange(count + 1) * (last - first - shared) // count
-    windows = []
-    for number in range(count):
-        slots = np.arange(starts[number], starts[number + 1] + shared)
-        seen = shared * _CONTEXT // (_CONTEXT + _OVERRUN) if number else 0
-        windows.append(_WindowPlan(draw, block, slots, slots >= slots[0] + seen, (number,)))
+    for start, end in pairwise(starts):
+        slots = np.arange(start, end + shared)
+        seen = shared * _CONTEXT // (_CONTEXT + _OVERRUN) if windows else 0
+        prompt = CARRY_ON if once and windows else block.prompt
+        windows.append(
+            _WindowPlan(draw, block, prompt, slots, slots >= start + seen, (len(windows),))
+        )
     return windows
 
 
@@ -108,7 +126,7 @@ def _transition(draw: Draw, block: Block, join: int, before: int, after: int) ->
     hidden = [min(_TRANSITION, math.ceil(side / 4)) for side in (before, after)]
     slots = np.arange(-min(before, hidden[0] + _CONTEXT), min(after, hidden[1] + _CONTEXT))
     return _WindowPlan(
-        draw, block, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1)
+        draw, block, block.prompt, join + slots, (slots >= -hidden[0]) & (slots < hidden[1]), (0, 1)
     )
 
 
@@ -121,7 +139,4 @@ def _window_of(model: MotionModel, window: _WindowPlan) -> Window | None:
     if any(uses := (draw.number, *window.uses)):
         seed = int(np.random.SeedSequence([seed, *uses]).generate_state(1)[0])
     hints = draw.hints and Hints(draw.hints.travel[window.slots], draw.hints.pose[window.slots])
-    prompt = window.block.prompt
-    if window.uses[0] and model.happens_once(prompt):  # it was done in the block's first window
-        prompt = CARRY_ON
-    return Window(prompt, len(slots), seed, None if unknown.all() else known, hints)
+    return Window(window.prompt, len(slots), seed, None if unknown.all() else known, hints)
