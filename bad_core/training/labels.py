@@ -11,7 +11,8 @@ from .augment import Augmenter, Cue
 from .catalogue import Action
 from .wording import has_side, in_order, phrase, sentence, swap_sides, verb_phrase
 
-_PAIRS = 10_000
+_PAIRS = 16_000
+_PLAINEST = 4  # an entry's first patterns
 _EMPHASIS = 1.5  # what users ask for daily has to be polished, not just recognisable
 _TEMPOS = {
     0.68: ["{} slowly", "slowly {}", "{} very slowly", "{} in slow motion", "{} gently"],
@@ -93,9 +94,11 @@ def _said(action: Action, words: str, rng: Random) -> tuple[str, Cue]:
 
 
 def _alone(action: Action) -> Iterator[Label]:
-    rng, count = Random(action.name), 2 * len(action.patterns) + round(20 * action.weight)
+    rng, count = (
+        Random(action.name),
+        2 * len(action.patterns) + round(20 * action.weight) * (action.kind != "pose"),
+    )
     weight = action.weight**_EMPHASIS
-    count += 60 * (len(action.patterns) < 12) * round(action.weight**0.5)
     for pattern in islice(cycle(action.patterns), count):
         words, cue = _said(action, phrase([pattern], rng), rng)
         yield Label(sentence(words, rng), weight / count, cue)
@@ -124,7 +127,9 @@ def _in_turn(actions: Sequence[Action], augmenter: Augmenter) -> Iterator[Label]
         first, *others = rng.choices(actions, weights, k=12)
         fitting = (one for one in others if one is not first and augmenter.can_follow(first, one))
         if second := next(fitting, None):
+            plainest = _PLAINEST if rng.random() < 0.6 else None
             (one, main), (other, sequel) = (
-                _said(action, verb_phrase(action.patterns, rng), rng) for action in (first, second)
+                _said(action, verb_phrase(action.patterns[:plainest], rng), rng)
+                for action in (first, second)
             )
             yield Label(sentence(in_order(one, other, rng), rng), 1, main, sequel)

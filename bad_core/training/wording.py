@@ -50,6 +50,8 @@ _LINKS = (
     " and ",
     ", and after that ",
     " into ",
+    " and ",
+    " and ",
     ". Then ",
     ", next ",
 )
@@ -140,6 +142,11 @@ def _inflect(text: str, rng: Random) -> str:
 
 
 def in_order(first: str, second: str, rng: Random) -> str:
+    form = rng.random()
+    if form < 0.14:
+        return f"{first} before {_VERB.sub(lambda verb: _participle(verb[1]), second)}"
+    if form < 0.2:
+        return f"{second} after {_VERB.sub(lambda verb: _participle(verb[1]), first)}"
     return rng.choice(("", "", "", "", "", "first ")) + first + rng.choice(_LINKS) + second
 
 
