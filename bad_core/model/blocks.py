@@ -7,14 +7,6 @@ from torch.nn import functional
 from .config import TransformerConfig
 
 
-def _dropout(x: Tensor, rate: float) -> Tensor:
-    """Dropout from random bytes, eight to a draw: on a CPU, torch's own is several times slower."""
-    draws = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device)
-    noise = draws.random_(-(2**63), None).view(torch.uint8)[: x.numel()].view(x.shape)
-    dropped = round(rate * 256)
-    return x * (noise >= dropped).to(x.dtype).mul_(256 / (256 - dropped))
-
-
 class TransformerBlock(nn.Module):
     """What both kinds share: attention, its output projection, and the MLP."""
 
@@ -46,7 +38,7 @@ class TransformerBlock(nn.Module):
         return self._add(x, self.down(functional.gelu(self.up(self.mlp_norm(x)))))
 
     def _add(self, x: Tensor, update: Tensor) -> Tensor:
-        return x + (_dropout(update, self.dropout) if self.training and self.dropout else update)
+        return x + functional.dropout(update, self.dropout, self.training)
 
 
 class SelfBlock(TransformerBlock):

@@ -21,7 +21,7 @@ from .config import OFFERED_KINDS, Sampling
 from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
 from .folder import Networks, load_folder
 from .hints import FRAMES_PER_TOKEN, Hints, pack, whole_tokens
-from .precision import choose_precision, speed_up, speed_up_decoder
+from .precision import choose_precision, speed_up
 from .released import CHECKPOINT, load_released
 from .sampling import ClipInput, Prompt, sample
 from .text import TextEncoder
@@ -107,7 +107,7 @@ class MotionModel:
         # What int8 does to the authors' weights is unmeasured, so it is never chosen for them.
         usual = choose_precision(self.device, allow_int8=self._is_ours)
         self.precision = self._named_precision or usual
-        self.tokenizer = speed_up_decoder(networks.tokenizer.to(self.device))
+        self.tokenizer = networks.tokenizer.to(self.device)
         self.transformer = speed_up(networks.transformer.to(self.device), self.precision)
         self.text = TextEncoder.load(self.device, self.transformer.config.text_encoder)
         self._prompt = lru_cache(_CACHED_PROMPTS)(self._read_prompt)

@@ -10,7 +10,6 @@ from bad_core.model.choosing import Chance
 from bad_core.model.config import SAMPLERS, Sampling
 from bad_core.model.devices import CPU, has_onednn
 from bad_core.model.sampling import sample, sample_clip
-from bad_core.model.tokenizer import Tokenizer, TokenizerConfig
 
 
 def needs(present, what):
@@ -61,19 +60,6 @@ def test_a_clip_is_the_same_alone_and_in_any_batch(device, name, tolerance, samp
     for workers in (1, 2):
         together = sample(transformer, requests[::-1], sampling, workers=workers)[::-1]
         assert [tokens.tolist() for tokens in together] == alone
-
-
-def test_the_packed_decoder_gives_the_same_rows_and_gradients():
-    tokenizer = Tokenizer(TokenizerConfig(features=9, width=16, codes=4, code_dim=8))
-    latents = torch.randn(2, 7, 8, requires_grad=True)
-
-    def decoded():
-        rows = tokenizer.decode(latents)
-        return rows, torch.autograd.grad(rows.square().sum(), latents)
-
-    plain = decoded()
-    precision.speed_up_decoder(tokenizer)
-    torch.testing.assert_close(decoded(), plain)
 
 
 def test_the_bundled_model_gives_a_seed_the_same_clip_in_any_company(generator):
