@@ -32,7 +32,7 @@ _FEWEST_ESTIMATED_TOKENS = 10
 _WIDEST_ON_ONE_THREAD = 512
 _CACHED_PROMPTS = 128
 _NEAREST = 3
-_FAMILIAR_FROM = 5.0  # log odds, from the val prompts: training has far more known texts than not
+_FAMILIAR_FROM = 6.2  # log odds, from the val prompts: training has far more known texts than not
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
