@@ -6,6 +6,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 MODEL_CONFIG, MODEL_WEIGHTS = "config.json", "model.safetensors"
+MODEL_HANDS = "hands.safetensors"
 TEXT_ENCODER_FILES = {"clip": "clip-vit-b32-text.safetensors", "minilm": "minilm-text.safetensors"}
 
 
@@ -18,7 +19,7 @@ def bundled_model() -> Path:
 def model_place(path: str | os.PathLike[str] | None) -> Path:
     """The folder or checkpoint that a user means. A model folder's file stands for it."""
     place = Path(os.path.expanduser(path)) if path else bundled_model()
-    return place.parent if place.name in (MODEL_CONFIG, MODEL_WEIGHTS) else place
+    return place.parent if place.name in (MODEL_CONFIG, MODEL_WEIGHTS, MODEL_HANDS) else place
 
 
 def cache_dir() -> Path:

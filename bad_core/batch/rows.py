@@ -16,7 +16,7 @@ from ..formats.tables import (
 )
 
 _SINGLES = ("prompt", "name", "seconds", "seed", "variations", "loop", "in_place", "character")
-LISTS = ("then", "constraints", "sampling")
+LISTS = ("then", "constraints", "sampling", "hands")
 """The columns whose cell may hold several things."""
 COLUMNS = (*_SINGLES, *LISTS)
 VERSION = 1

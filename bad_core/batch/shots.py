@@ -15,6 +15,7 @@ from ..errors import BadMotionError
 from ..formats.limits import MAX_FPS
 from ..formats.tables import Row
 from ..model.config import ADJUSTABLE, Sampling
+from ..motion.hands import AUTO, checked_hands, parse_hands
 from ..request import (
     SHORTEST_LOOP,
     Request,
@@ -55,6 +56,8 @@ class Shot:
     constraints: tuple[tuple[str, ...], ...] = ()
     """The words of each, with a key pose's file as an absolute path."""
     sampling: tuple[tuple[str, Any], ...] = ()
+    hands: tuple[str, ...] = ()
+    """Left and right, unless both are automatic."""
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -73,6 +76,7 @@ class Shot:
         # A loop gets one more frame, which repeats its first, so its cycle lasts `seconds`.
         last = prompt, (frames_in(seconds, fps) + 1) / fps if seconds and self.loop else seconds
         blocks = lay_out([*steps, last], self.seed, fps, usual_seconds)
+        blocks = tuple(replace(block, hands=checked_hands(self.hands or AUTO)) for block in blocks)
         given = tuple(parse_constraint(words, fps, blocks[-1].end) for words in self.constraints)
         sampling = {**sampling, **dict(self.sampling)}
         return Request(blocks, fps, constraints=given, loop=self.loop, sampling=sampling)
@@ -133,6 +137,7 @@ def _shot(row: Row, folder: Path) -> tuple[Shot, int]:
     if in_place and constraints:
         raise row.error("a shot in place can't meet constraints, which are set in the world.")
     sampling = tuple(map(_setting, _items(row, "sampling")))
+    hands = parse_hands(_text(row, "hands") or AUTO)
     seed = checked_seed(row.whole_number("seed")) if row["seed"] else 0
     variations = row.whole_number("variations") if row["variations"] else 1
     if not 1 <= variations <= MAX_VARIATIONS:
@@ -140,7 +145,7 @@ def _shot(row: Row, folder: Path) -> tuple[Shot, int]:
     character = find_character(_text(row, "character"), folder)
     stem = file_stem(name) if name else prompt_stem(prompt)
     columns = prompt, name, seconds, seed, loop, in_place, character, stem, row.place
-    return Shot(*columns, then, constraints, sampling), variations
+    return Shot(*columns, then, constraints, sampling, hands * (hands != (AUTO, AUTO))), variations
 
 
 def _seconds(row: Row, text: str) -> float | None:

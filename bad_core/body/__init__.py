@@ -16,10 +16,9 @@ import numpy as np
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
-from ..formats import limits
-from ..formats.array_motion import AMASS_NAMES, from_amass, to_amass
+from ..formats import finger_bones, limits
+from ..formats.array_motion import AMASS_NAMES, from_amass, to_amass, to_poses
 from ..formats.arrays import numbers, read_npz, write_npz
-from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.planting import plant_feet
 from ..motion.rotations import Array
@@ -27,16 +26,10 @@ from ..motion.skeleton import FEET, JOINT_COUNT, JOINT_NAMES, PARENTS, offsets_o
 from .array_pickle import read_pickled_arrays
 
 _ARRAYS = ("v_template", "f", "weights", "J_regressor", "kintree_table", "shapedirs", "posedirs")
-_FINGERS = tuple(
-    f"{side}_{finger}{bone}"
-    for side in ("left", "right")
-    for finger in ("index", "middle", "pinky", "ring", "thumb")
-    for bone in (1, 2, 3)
-)
 _EXTRA_JOINTS = {
     24: ("left_hand", "right_hand"),
-    52: _FINGERS,
-    55: ("jaw", "left_eye", "right_eye", *_FINGERS),
+    52: finger_bones.NAMES,
+    55: ("jaw", "left_eye", "right_eye", *finger_bones.NAMES),
 }
 _MAX_BETAS = 300
 
@@ -102,11 +95,9 @@ class Body:
         except ImportError as error:
             raise BadMotionError('Skinning needs smplx: pip install "bad-motion[smplx]"') from error
         motion = self.fit(motion)
-        poses = np.zeros((len(motion), len(self.parents), 3))
-        poses[:, :JOINT_COUNT] = rot.to_rotation_vector(motion.rotations)
         arrays = (
             np.zeros((len(motion), 1)),
-            poses.reshape(len(motion), -1),
+            to_poses(motion, len(self.parents)).reshape(len(motion), -1),
             self.vertices,
             np.zeros((len(self.vertices), 3, 1)),
             self.pose_basis.reshape(self.vertices.size, -1).T,

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..constraint_words import frame_at
-    from ..formats.motion_files import check_replaceable
+    from ..formats.motion_files import check_replaceable, is_capture
     from ..motion.clip import Motion
 
     outputs, has_range = options.outputs_of(args), (args.start, args.end) != (None, None)
@@ -46,8 +46,10 @@ def run(args: argparse.Namespace) -> int:
     added = frame_at(args.extend or 0, motion.fps)
     last = len(motion) + added if args.keep or added else end
     constraints = options.constraints_of(args, motion.fps, last)
+    has_captured_fingers = motion.hands is not None and is_capture(args.file)
+    hands = options.hands_of(args, "keep" if has_captured_fingers else "auto")
 
-    generator, settings = options.load_generator(args), options.settings_of(args)
+    generator, settings = options.load_generator(args), options.settings_of(args) | {"hands": hands}
 
     def edited(seed: int) -> Motion:
         if args.extend is not None:

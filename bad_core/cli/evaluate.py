@@ -20,9 +20,10 @@ _PARTS = {
     "confirmation": "the prompt checks on the train split's real clips",
     "posture": "knees, strides, skate, deaths, jumps and one-off actions on a rig, raw and cleaned",
     "familiarity": "which prompts are flagged as not known",
+    "hands": "the shapes that prompts call for, and with data the error on captured fingers",
     "sheets": "pictures of takes for blind judging, written to --sheets",
 }
-_WITHOUT_DATA = {"sheets", "checks", "posture", "familiarity"}
+_WITHOUT_DATA = {"sheets", "checks", "posture", "familiarity", "hands"}
 _MOST_SEEDS = 100
 _MOST_CAPTIONS = 10_000
 

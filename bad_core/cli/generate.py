@@ -32,12 +32,12 @@ def run(args: argparse.Namespace) -> int:
     for prompt, seconds in asked:
         checked_prompt(prompt, needed=True)
         checked_seconds(1 if seconds is None else seconds)
-    fps = checked_fps(args.fps)
+    fps, hands = checked_fps(args.fps), options.hands_of(args)
 
     generator = options.load_generator(args)
     end = lay_out(asked, 0, fps, generator.usual_seconds)[-1].end
     settings = options.settings_of(args) | {"loop": args.loop, "in_place": args.in_place}
-    settings["constraints"] = options.constraints_of(args, fps, end)
+    settings |= {"constraints": options.constraints_of(args, fps, end), "hands": hands}
     clips = [generator.sequence(asked, seed, fps=fps, **settings) for seed in outputs]
     options.save(clips, outputs)
     return 0

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..generator import Generator
     from ..motion.clip import Motion
 
+HANDS_HELP = "auto (the default), relaxed, fist, open, point, grip, or keep to leave them alone"
 _CONSTRAINTS = (
     ("waypoint", ("TIME", "X", "Z"), "be over this point at this time"),
     ("key-pose", ("TIME", "FILE", "FILE_TIME"), "take a motion file's pose, where it stands"),
@@ -32,6 +33,8 @@ def add_shared(parser: argparse.ArgumentParser) -> None:
         "--variations", type=int, default=1, metavar="N",
         help="write N clips from successive seeds, each with its seed in its name",
     )  # fmt: skip
+
+    parser.add_argument("--hands", metavar="LEFT[,RIGHT]", help=HANDS_HELP)
 
     group = parser.add_argument_group("constraints", "Times in seconds, places in metres, Y up.")
     for kind, fields, summary in _CONSTRAINTS:
@@ -73,6 +76,12 @@ def sampling_of(args: argparse.Namespace) -> dict[str, Any]:
 
 def settings_of(args: argparse.Namespace) -> dict[str, Any]:
     return sampling_of(args) | {"clean": not getattr(args, "raw", False)}
+
+
+def hands_of(args: argparse.Namespace, default: str = "auto") -> tuple[str, str]:
+    from ..motion.hands import parse_hands
+
+    return parse_hands(default if args.hands is None else args.hands)
 
 
 def outputs_of(args: argparse.Namespace) -> dict[int, Path]:

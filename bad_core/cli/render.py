@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..batch.shots import ShotList
     from ..worker import Client
 
-_PER_SHOT = ("name", "seconds", "seed", "variations", "loop", "in_place")
+_PER_SHOT = ("name", "seconds", "seed", "variations", "loop", "in_place", "hands")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--variations", metavar="N", help="takes of each shot, from successive seeds")
     add("--loop", action="store_const", const="yes", help="end on the first pose")
     add("--in-place", action="store_const", const="yes", help="take the travel out")
+    add("--hands", metavar="LEFT[,RIGHT]", help=options.HANDS_HELP)
 
     group = parser.add_argument_group("picture", "A scene's own settings are the defaults.")
     add = group.add_argument

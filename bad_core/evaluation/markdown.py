@@ -56,6 +56,14 @@ _FIGURES = {
     "jerk": ("Jerk, median (m/s³)", 1),
     "under_floor": ("Clips with a joint 2 cm under the floor (%)", 1),
     "floating": ("Clips mostly off the floor (%)", 1),
+    "right_shape": ("Takes with the hand shape that the prompt calls for (%)", 0),
+    "left_relaxed": ("Takes that call for none and stay relaxed (%)", 0),
+    "hands_clips": ("Clips with fingers", 0),
+    "curl_error": ("Curl error, mean (°)", 1),
+    "curl_error_constant": ("The same for the best constant pose (°)", 1),
+    "curl_error_share": ("Curl error, of the constant pose's (%)", 0),
+    "finger_speed": ("Finger joints' speed, median (°/s)", 1),
+    "finger_shake": ("Finger joints' acceleration, median (°/s²)", 0),
     "joint_error": ("Joint error, relative to the root (cm)", 2),
     "joint_error_with_drift": ("The same with the heading's drift left in (cm)", 2),
     "wrist_error": ("Wrist error, relative to the root (cm)", 2),
@@ -87,6 +95,8 @@ def markdown(report: dict[str, Any]) -> str:
         blocks += ["### Familiarity", _figures(familiarity)]
     if posture := report.get("posture"):
         blocks += ["### Posture, on a rig", _figures(posture)]
+    if hands := report.get("hands"):
+        blocks += ["### Hands", _figures(hands)]
     if retrieval := report.get("retrieval"):
         blocks += [f"### Captions: {retrieval['captions']}", _figures(retrieval["summary"])]
     if tokenizer := report.get("tokenizer"):

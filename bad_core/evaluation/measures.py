@@ -4,7 +4,6 @@ Nothing here uses the clean-up's contact detection, so the clean-up does not mar
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -78,7 +77,7 @@ def interpolated(motion: Motion, start: int, end: int) -> Motion:
     share = (np.arange(start, end)[:, None] - start + 1) / (end - start + 1)
     root = motion.root[start - 1] * (1 - share) + motion.root[end] * share
     rotations = rot.slerp(motion.rotations[start - 1], motion.rotations[end], share)
-    return overwrite(motion, start, replace(motion, root=root, rotations=rotations))
+    return overwrite(motion, start, Motion(root, rotations, motion.fps))
 
 
 def splined(motion: Motion, start: int, end: int) -> Motion:

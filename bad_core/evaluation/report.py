@@ -13,6 +13,7 @@ from .captions import SHORTEST
 from .confirmation import confirm_checks
 from .editing import evaluate_editing
 from .evaluator import Evaluator
+from .hands import measure_hands
 from .obedience import measure_familiarity, run_checks
 from .posture import measure_posture
 from .reconstruction import tokenizer_errors
@@ -54,6 +55,9 @@ def evaluate(
         report["familiarity"] = measure_familiarity(generator, split)
     if "posture" in parts:
         report["posture"] = measure_posture(generator, limit)
+    if "hands" in parts:
+        held_out = clips or [clip for folder in folders for clip in load_dataset(folder, [split])]
+        report["hands"] = measure_hands(generator, held_out, split, seeds)
     if "retrieval" in parts:
         poses = TrainingPoses([clip.motion for clip in training]) if lookup else None
         report["retrieval"] = run_retrieval(generator, samples, evaluator, seeds, lookup, poses)

@@ -48,6 +48,7 @@ def all_wordings() -> frozenset[str]:
     posture = dict(read_asset("posture"))
     texts = [text for group in (posture.pop("once") | posture).values() for text in group]
     for split in SPLITS:
+        texts += [text for group in read_asset("hands")[split].values() for text in group]
         texts += [
             text for name in read_asset(f"wordings-{split}") for text in wordings(name, split)
         ]

@@ -11,20 +11,23 @@ from ..errors import BadMotionError
 from ..motion import humanml
 from ..motion import rotations as rot
 from ..motion.clip import FPS, Motion
+from ..motion.hands import CURLS
 from ..motion.positions import motion_from_joints
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT, PARENTS, SMPL_OFFSETS, offsets_of
 from ..motion.up_axis import find_up, study_frames
-from . import limits
+from . import finger_bones, limits
 from .arrays import npz_names, number, numbers, read_npy, read_npz, write_npz
 
-VERSION = 1
+VERSION = 2  # 1 had no hands
 _OUR_NAMES = ("bad_motion_version", "joints", "fps", "root", "rotations", "offsets")
 _RATE_NAMES = ("mocap_framerate", "mocap_frame_rate", "frame_rate", "fps")
 AMASS_NAMES = ("poses", "trans", *_RATE_NAMES)
 
 _SMPL_JOINT_COUNTS = (JOINT_COUNT, 24, 52, 55)
 _SMPL_H_WIDTH, _SMPL_X_WIDTH = 156, 165
+_FINGERS = slice(-len(finger_bones.NAMES), None)
+_FRAMES_AT_ONCE = 2000
 # SMPL turns about its pelvis, which is not at its origin. These are typical rest places.
 _SMPL_PELVIS, _SMPL_X_PELVIS = (0.0, -0.23, 0.03), (0.0, -0.35, 0.01)
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
@@ -42,7 +45,7 @@ def save_npy(motion: Motion, path: Path) -> None:
 def load_npz(path: Path, up: str | None) -> Motion:
     names = npz_names(path)
     if "bad_motion_version" in names:
-        return _from_ours(read_npz(path, _OUR_NAMES))
+        return _from_ours(read_npz(path, (*_OUR_NAMES, "hands")))
     if "poses" in names:
         return from_amass(read_npz(path, AMASS_NAMES), up)
     if {"joints", "fps"} <= names:
@@ -55,6 +58,7 @@ def load_npz(path: Path, up: str | None) -> Motion:
 
 def save_npz(motion: Motion, path: Path) -> None:
     clip = {name: getattr(motion, name) for name in _OUR_NAMES[1:]}
+    clip |= {} if motion.hands is None else {"hands": motion.hands}
     write_npz(path, {"bad_motion_version": VERSION, **clip, **to_amass(motion)})
 
 
@@ -72,7 +76,8 @@ def _from_ours(arrays: dict[str, Array]) -> Motion:
     if np.abs(rot.from_6d(rot.to_6d(rotations)) - rotations).max() > 1e-2:
         raise BadMotionError("Its `rotations` are not rotation matrices. Save it again.")
     offsets = numbers(arrays["offsets"], "offsets", (JOINT_COUNT, 3))
-    motion = Motion(root, rotations, fps, offsets)
+    hands = numbers(arrays["hands"], "hands", (len(root), *CURLS)) if "hands" in arrays else None
+    motion = Motion(root, rotations, fps, offsets, hands)
     joints = numbers(arrays["joints"], "joints", (None, JOINT_COUNT, 3))
     if joints.shape != motion.joints.shape or np.abs(joints - motion.joints).max() > 1e-3:
         raise BadMotionError(
@@ -82,6 +87,15 @@ def _from_ours(arrays: dict[str, Array]) -> Motion:
     return motion
 
 
+def to_poses(motion: Motion, joints: int) -> Array:
+    """(frames, joints, 3) axis-angle poses. In SMPL+H and SMPL-X the fingers come last."""
+    poses = np.zeros((len(motion), joints, 3))
+    poses[:, :JOINT_COUNT] = rot.to_rotation_vector(motion.rotations)
+    if motion.hands is not None and 3 * joints >= _SMPL_H_WIDTH:
+        poses[:, _FINGERS] = rot.to_rotation_vector(finger_bones.pose_fingers(motion.hands))
+    return poses
+
+
 def to_amass(motion: Motion, rest_joints: Array | None = None) -> dict[str, Array]:
     """For a body with these (joints, 3) rest positions, or else for a typical SMPL+H body."""
     if rest_joints is None:
@@ -89,8 +103,7 @@ def to_amass(motion: Motion, rest_joints: Array | None = None) -> dict[str, Arra
     else:
         offsets, pelvis, width = offsets_of(rest_joints), rest_joints[0], rest_joints.size
     motion = motion.resized(offsets).rotated(_Y_UP_TO_Z_UP)
-    poses = np.zeros((len(motion), width))
-    poses[:, : 3 * JOINT_COUNT] = rot.to_rotation_vector(motion.rotations).reshape(len(motion), -1)
+    poses = to_poses(motion, width // 3).reshape(len(motion), -1)
     return {
         "poses": poses.round(9) + 0.0,  # The last bits can differ from run to run.
         "trans": motion.root - pelvis,
@@ -125,7 +138,11 @@ def from_amass(
     else:
         offsets, pelvis = offsets_of(rest_joints), rest_joints[0]
     rotations = rot.from_rotation_vector(poses[:, : 3 * JOINT_COUNT].reshape(len(poses), -1, 3))
-    motion = Motion(trans + pelvis, rotations, fps, offsets)
+    fingers, hands = poses.reshape(len(poses), -1, 3)[:, _FINGERS], None
+    if poses.shape[1] >= _SMPL_H_WIDTH and fingers.any():
+        parts = np.array_split(fingers, len(fingers) // _FRAMES_AT_ONCE + 1)
+        hands = np.vstack([finger_bones.read_curls(rot.from_rotation_vector(p)) for p in parts])
+    motion = Motion(trans + pelvis, rotations, fps, offsets, hands)
     # AMASS has Z up, but many generators write these arrays with Y up.
     joints = motion[study_frames(len(motion))].joints
     return motion.rotated(find_up(joints, {"Z": 0.5, "Y": 0}, up))

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import BadMotionError
 from ..motion import rotations as rot
 from ..motion.clip import Motion
+from ..motion.hands import hold_shape
 from ..motion.rotations import Array
 from ..motion.skeleton import (
     JOINT,
@@ -23,8 +24,10 @@ from ..motion.spans import runs
 from ..motion.up_axis import AXES, study_frames
 from ..retarget import transforms
 from ..retarget.capture import Capture
+from ..retarget.hand import Hand
 from ..retarget.posing import SEGMENT_ENDS
 from ..retarget.rig import NO_BONE, Rig
+from . import finger_bones
 from .bvh import Bvh, BvhFile, write_bvh
 
 _CENTIMETRES = 100
@@ -37,13 +40,23 @@ def load(path: Path, up: str | None) -> Motion:
 
 
 def save(motion: Motion, path: Path) -> None:
-    offsets = motion.offsets * _CENTIMETRES
+    names, parents, offsets, rotations = JOINT_NAMES, PARENTS, motion.offsets, motion.rotations
+    tips = {name: np.array(tip) for name, tip in TIPS.items()}
+    if motion.hands is not None:
+        names, parents = names + finger_bones.NAMES, parents + finger_bones.PARENTS
+        offsets = np.vstack([offsets, finger_bones.OFFSETS])
+        rotations = np.hstack([rotations, finger_bones.pose_fingers(motion.hands)])
+        tips |= finger_bones.TIPS
+    offsets = offsets * _CENTIMETRES
     offsets[0] = 0
-    end_sites = {JOINT[name]: np.array(tip) * _CENTIMETRES for name, tip in TIPS.items()}
+    ends = {j: tips[name] * _CENTIMETRES for j, name in enumerate(names) if j not in parents}
     translations = np.tile(offsets, (len(motion), 1, 1))
     translations[:, 0] = motion.root * _CENTIMETRES
-    bvh = Bvh(JOINT_NAMES, PARENTS, offsets, end_sites, motion.rotations, translations, motion.fps)
-    write_bvh(bvh, path)
+    write_bvh(Bvh(names, parents, offsets, ends, rotations, translations, motion.fps), path)
+
+
+def has_our_joints(file: BvhFile) -> bool:
+    return sorted(file.names) in (sorted(JOINT_NAMES), sorted(JOINT_NAMES + finger_bones.NAMES))
 
 
 def apply_edit(source: Path, edited: Motion, up: str | None) -> BvhFile:
@@ -62,7 +75,7 @@ def apply_edit(source: Path, edited: Motion, up: str | None) -> BvhFile:
     added_pose = capture is not None and _starts_with_added_pose(file)
     changed[0] &= not added_pose
 
-    # Bones that we don't animate, such as fingers, hold their last pose through added frames.
+    # Bones that we don't animate, such as a tail, hold their last pose through added frames.
     file = replace(file, rows=file.rows + file.rows[-1:] * (len(edited) - count))
     for start, end in runs(changed.any(axis=1)):
         frames = np.arange(max(start - 2, 0), min(end + 2, len(edited)))
@@ -87,7 +100,26 @@ def apply_edit(source: Path, edited: Motion, up: str | None) -> BvhFile:
             }
             hips, size = figure.bones[0], float(transforms.scale_of(figure.to_rig))
         _write_poses(file, frames[inside], poses, world[inside], hips, size)
+    if before.hands is not None and edited.hands is not None:
+        old = before.hands[np.arange(len(edited)).clip(max=count - 1)]
+        for side, hand in _find_hands(file, capture).items():
+            _write_curls(file, hand, old[:, side], edited.hands[:, side], int(added_pose))
     return file
+
+
+def _write_curls(file: BvhFile, hand: Hand, old: Array, new: Array, first: int) -> None:
+    """Turn the fingers by the change in their curls, which keeps their own spread and twist."""
+    changed = np.abs(new - old).max(axis=(1, 2)) > 1e-8
+    changed[:first] = False
+    for start, end in runs(changed):
+        frames = np.arange(start, end)
+        values, near = file.parse(frames), file.parse(np.maximum(frames[:1] - 1, 0))[0]
+        turns = hand.pose(new[frames]) @ rot.inverse(hand.pose(old[frames]))
+        for place, bone in enumerate(hand.bones):
+            local = file.get_joint(values, bone)
+            local[:, :3, :3] = turns[:, place] @ local[:, :3, :3]
+            file.set_joint(values, bone, local, near)
+        file.set_rows(frames, values)
 
 
 def _write_poses(
@@ -120,7 +152,7 @@ def _write_poses(
 
 def _read_ours(file: BvhFile, up: str | None) -> Motion | None:
     """The clip, if the file has our joints and rest pose, in centimetres and with Y up."""
-    if sorted(file.names) != sorted(JOINT_NAMES) or up not in (None, "Y", "y"):
+    if not has_our_joints(file) or up not in (None, "Y", "y"):
         return None
     order = [file.names.index(name) for name in JOINT_NAMES]
     if [file.parents[index] for index in order] != [-1, *(order[joint] for joint in PARENTS[1:])]:
@@ -139,16 +171,38 @@ def _read_ours(file: BvhFile, up: str | None) -> Motion | None:
         root[frames] = bvh.translations[:, 0] / _CENTIMETRES
         bvh.rotations.take(order, axis=1, out=rotations[frames[0] : frames[-1] + 1], mode="clip")
     standard = np.abs(offsets - OFFSETS).max() < 1e-9
-    return Motion(root, rotations, file.fps, OFFSETS if standard else offsets)
+    hands = _read_hands(file, _find_hands(file, None), 0)
+    return Motion(root, rotations, file.fps, OFFSETS if standard else offsets, hands)
 
 
-def _study(file: BvhFile, up: str | None) -> Capture:
+def _find_hands(file: BvhFile, capture: Capture | None) -> dict[int, Hand]:
+    """The hands that have fingers, by side."""
+    if capture is not None:
+        return capture.figure.hands
+    return finger_bones.find_hands(_rig_of(file)) if len(file.names) > JOINT_COUNT else {}
+
+
+def _read_hands(file: BvhFile, hands: dict[int, Hand], first: int) -> Array | None:
+    if not hands:
+        return None
+    curls = hold_shape("relaxed", len(file))
+    for frames in _batches(file):
+        world = _read_world(file, np.maximum(frames, first))
+        for side, hand in hands.items():
+            curls[frames, side] = hand.read(world)
+    return curls
+
+
+def _rig_of(file: BvhFile) -> Rig:
     still = transforms.compose(np.tile(np.eye(3), (len(file.names), 1, 1)), file.offsets)
     rest = to_world(still, file.parents)
     tails = rest[:, :3, 3] + [joint.end_site or (0, 0, 0) for joint in file.joints]
-    rig = Rig(file.names, file.parents, rest, tails, AXES["Y"], AXES["Z"])
+    return Rig(file.names, file.parents, rest, tails, AXES["Y"], AXES["Z"])
+
+
+def _study(file: BvhFile, up: str | None) -> Capture:
     frames = np.arange(_starts_with_added_pose(file), len(file))[study_frames(len(file))]
-    return Capture.of(rig, _read_world(file, frames), len(file) / file.fps, up)
+    return Capture.of(_rig_of(file), _read_world(file, frames), len(file) / file.fps, up)
 
 
 def _read_capture(file: BvhFile, capture: Capture) -> Motion:
@@ -157,7 +211,8 @@ def _read_capture(file: BvhFile, capture: Capture) -> Motion:
     for frames in _batches(file):
         clip = capture.motion(_read_world(file, np.maximum(frames, first)), file.fps)
         root[frames], rotations[frames] = clip.root, clip.rotations
-    return Motion(root, rotations, file.fps)
+    hands = _read_hands(file, _find_hands(file, capture), first)
+    return Motion(root, rotations, file.fps, hands=hands)
 
 
 def _batches(file: BvhFile) -> list[Array]:

@@ -9,6 +9,7 @@ from ..errors import BadMotionError
 from ..motion.clip import FPS, Motion
 from . import array_motion, bvh_motion, limits
 from .arrays import npz_names, read_npy
+from .bvh import BvhFile
 
 _Format = tuple[Callable[[Path, str | None], Motion], Callable[[Motion, Path], None]]
 _FORMATS: dict[str, _Format] = {
@@ -51,6 +52,11 @@ def save_motion(
     return motion
 
 
+def is_capture(path: Path) -> bool:
+    """Whether a file that can be read is a BVH on a skeleton of its own."""
+    return check_suffix(path) == ".bvh" and not bvh_motion.has_our_joints(BvhFile.read(path))
+
+
 def check_replaceable(source: Path, path: Path) -> None:
     """Refuse to write an edit over its source where that holds more than we would write back."""
     if not (path.exists() and path.samefile(source)):
@@ -60,6 +66,6 @@ def check_replaceable(source: Path, path: Path) -> None:
         suffix == ".npy" and read_npy(path).shape[1:] != (22, 3)
     ):
         raise BadMotionError(
-            f"{path} holds arrays that the edit would lose, as it writes only our 22 joints. "
+            f"{path} holds arrays that the edit would lose, as it writes only our joints. "
             "Give another name with -o."
         )

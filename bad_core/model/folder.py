@@ -13,9 +13,10 @@ from torch import Tensor, nn
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
-from ..paths import MODEL_CONFIG, MODEL_WEIGHTS, TEXT_ENCODER_FILES
+from ..paths import MODEL_CONFIG, MODEL_HANDS, MODEL_WEIGHTS, TEXT_ENCODER_FILES
 from .actions import ActionClassifier
 from .config import Sampling, TransformerConfig
+from .hands import HandNetwork
 from .layouts import Layout, RotationLayout
 from .tokenizer import Tokenizer, TokenizerConfig
 from .transformer import Transformer
@@ -40,6 +41,7 @@ class Networks:
     classifier: ActionClassifier | None = None
     actions: Mapping[str, str] = field(default_factory=dict)
     """The name and the kind of each of the classifier's actions, in its order."""
+    hands: HandNetwork | None = None
 
 
 def length_estimator(config: TransformerConfig) -> nn.Linear:
@@ -97,8 +99,11 @@ def load_folder(folder: Path) -> Networks:
             "their sizes differ. Copy both from the same model folder."
         ) from error
     name = folder.resolve().name
-    layout = RotationLayout()
-    return Networks(name, tokenizer, transformer, layout, sampling, length, classifier, actions)
+    hands = None
+    if (file := folder / MODEL_HANDS).exists():
+        hands = HandNetwork.from_weights(_read_weights(file), config.text_dim, file)
+    body = tokenizer, transformer, RotationLayout(), sampling, length, classifier, actions
+    return Networks(name, *body, hands)
 
 
 def upgrade_weights(weights: dict[str, Tensor]) -> dict[str, Tensor]:

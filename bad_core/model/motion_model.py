@@ -213,6 +213,16 @@ class MotionModel:
         names = (name for name, kind in ranked if kind in OFFERED_KINDS)
         return bool(reading.familiar[0] > _FAMILIAR_FROM), [*islice(names, _NEAREST)]
 
+    @_on_device
+    @torch.no_grad()
+    def shape_hands(self, prompt: str, arms: Array) -> tuple[Array, Array]:
+        """The hand network's logits and curls, for a model that has one."""
+        network = self.networks.hands
+        assert network is not None
+        _, words, counts = self.text.encode([prompt])
+        logits, curls = network(network.read(words.cpu(), counts.cpu()), torch.tensor(arms).float())
+        return logits.double().numpy(), curls.double().numpy()
+
     @torch.no_grad()
     def _read_prompt(self, text: str) -> Prompt:
         sentence, words, counts = self.text.encode([text], not self.transformer.config.mask_words)

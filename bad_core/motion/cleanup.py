@@ -10,7 +10,7 @@ from .clip import Motion
 from .contacts import foot_contacts
 from .planting import plant_feet
 from .rotations import Array
-from .skeleton import FEET, JOINT, JOINT_NAMES, TIPS
+from .skeleton import FEET, JOINT, JOINT_NAMES, TIPS, local_rotations
 from .smoothing import gaussian
 from .spans import envelope, soft_clamp
 
@@ -86,7 +86,7 @@ def _remove_jitter(motion: Motion) -> Motion:
     jitter -= gaussian(jitter, sigma)
     values -= jitter[margin:-margin]
     world = rot.from_6d(values[:, 3:].reshape(len(motion), -1, 6))
-    return Motion.from_world(values[:, :3], world, motion.fps, motion.offsets)
+    return replace(motion, root=values[:, :3], rotations=local_rotations(world))
 
 
 def _raise_body(motion: Motion) -> Motion:

@@ -4,6 +4,7 @@ A hand is (5, 3) radians of flexion: thumb to little finger, knuckle to tip, 0 w
 thumb's first angle is its lift out of the palm's plane.
 """
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -58,3 +59,9 @@ def checked_hands(hands: str | Iterable[str]) -> tuple[str, str]:
             "for the left and the right."
         )
     return str(names[0]), str(names[-1])
+
+
+def parse_hands(text: str) -> tuple[str, str]:
+    """From words such as "fist" or "open, grip"."""
+    words = re.split(r"[\s,;/]+", text.strip().lower())
+    return checked_hands(words[0] if len(words) == 1 else words)

@@ -17,6 +17,7 @@ from ..request import Progress, Request, chosen_joints
 from . import loops
 from .exact_fit import fit_exactly, smooth_seams
 from .feasibility import check_met
+from .hands import add_hands
 from .latent_search import Candidate
 from .pins import add_stands
 from .root_warp import warp_root
@@ -65,7 +66,8 @@ def _solve_batch(
         clip = result_of(request, timeline, clip)
         check_met(request, clip)
         clip = remove_travel(clip, loop=request.loop) if request.in_place else clip
-        clips[number] = _round(clip) if request.source is None else clip
+        clip = _round(clip) if request.source is None else clip
+        clips[number] = add_hands(model, request, clip)
     return clips
 
 

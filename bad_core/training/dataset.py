@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BadMotionError
+from ..formats.finger_files import read_fingers
 from ..formats.tables import Row, read_table, read_text
 from ..motion.clip import FPS, Motion
 
@@ -98,7 +99,9 @@ def load_dataset(
         name = Path(os.path.relpath(file, folder)).as_posix()
         split = _split_of(name, own)
         if splits is None or split in splits:
-            motion = Motion.load(file).resampled(FPS).on_standard_skeleton()
+            motion = (
+                read_fingers(Motion.load(file), folder, file).resampled(FPS).on_standard_skeleton()
+            )
             captions = [_caption(entry, len(motion)) for entry in own if entry.row["caption"]]
             in_place = own[0].row["in_place"].casefold() in ("1", "true", "yes")
             pack = folder.resolve().name

@@ -16,12 +16,13 @@ from ..model.folder import Networks, load_folder, save_folder
 from ..model.layouts import RotationLayout
 from ..model.text import TextEncoder
 from ..model.tokenizer import Tokenizer
-from ..paths import MODEL_WEIGHTS
+from ..paths import MODEL_HANDS, MODEL_WEIGHTS
 from ..request import checked_seed
 from .batches import Batches
 from .classifier_stage import ClassifierStage, action_kinds, unfamiliar_texts
 from .curriculum import Curriculum
 from .dataset import Clip, Pack, load_dataset
+from .hand_stage import HandStage
 from .loop import VERSION, Budget, Figures, Run, Stage
 from .preparation import prepare_clip
 from .presets import PRESETS, VERSION_1_PRESETS, Preset
@@ -114,6 +115,13 @@ def train(job: Training) -> Figures:
     _write_credits(job)
     run.train(job.transformer_budget, on_validation)
     export()
+    torch.manual_seed(job.seed)
+    hands = HandStage(curriculum.labels, curriculum.frames, [c.motion.hands for c in clips], bank)
+    if start and start.hands:
+        hands.start_from(start.hands)
+    if steps := min(run.step, hands.steps):
+        resume(hands).train(Budget(steps=steps), lambda _: None)
+    hands.hands.save(job.output / MODEL_HANDS)
     return figures | run.validate()
 
 

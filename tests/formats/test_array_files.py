@@ -43,7 +43,7 @@ def test_our_npz_is_exact_and_plain(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"bad_motion_version": 2, "root": None}, "Update BAD Motion"),
+        ({"bad_motion_version": 3, "root": None}, "Update BAD Motion"),
         ({"root": None}, "lacks `root`"),
         ({"root": np.full((12, 3), np.nan)}, "NaN"),
         ({"root": np.zeros((12, 2))}, "shape"),

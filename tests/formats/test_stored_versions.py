@@ -24,7 +24,7 @@ def test_the_npz_of_the_first_release_is_saved_again_as_it_was(shared, tmp_path)
     Motion.load(released).save(tmp_path / "again.npz")
     with np.load(released) as old, np.load(tmp_path / "again.npz") as new:
         assert old["gender"] == new["gender"]
-        for name in set(old) - {"gender"}:
+        for name in set(old) - {"gender", "bad_motion_version"}:
             assert_allclose(new[name], old[name], atol=1e-8)
 
 

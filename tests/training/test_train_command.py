@@ -1,8 +1,10 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from built_clips import walk
@@ -10,7 +12,9 @@ from safetensors.torch import load_file
 
 from bad_core import BadMotionError, Generator, Motion
 from bad_core.cli import main
+from bad_core.evaluation.hands import shows
 from bad_core.model.folder import load_folder
+from bad_core.motion.hands import hold_shape
 from bad_core.training import loop
 from bad_core.training.transformer_stage import TransformerStage
 
@@ -18,7 +22,8 @@ from bad_core.training.transformer_stage import TransformerStage
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
-    walk(60).save(folder / "ahead.bvh")
+    fists = hold_shape("fist", 60) * np.linspace(0.9, 1, 60)[:, None, None, None]
+    replace(walk(60), hands=fists).save(folder / "ahead.bvh")
     walk(60)[::-1].save(folder / "back.bvh")
     rows = "ahead.bvh,a person walks forward,train\nback.bvh,a person walks backwards,train\n"
     (folder / "captions.csv").write_text("file,caption,split\n" + rows)
@@ -43,6 +48,7 @@ def test_a_trained_model_follows_its_captions(data, tmp_path):
     ahead = generator.generate("a person walks forward", seconds=3, seed=0)
     back = generator.generate("a person walks backwards", seconds=3, seed=0)
     assert ahead.root[-1, 2] > 1 and back.root[-1, 2] < -1
+    assert shows(ahead, "fist") and shows(back, "relaxed")
 
 
 def test_a_run_stopped_in_each_stage_resumes_exactly(data, model, tmp_path, monkeypatch):
