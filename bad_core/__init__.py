@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .motion.clip import Motion
     from .request import Block, Request
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BadMotionError", "Block", "Generator", "KeyPose", "Motion", "Path", "Pin", "Request",
     "Waypoint",
