@@ -7,7 +7,6 @@ import numpy as np
 from ..motion import rotations as rot
 from ..motion.clip import Motion
 from ..motion.contacts import foot_contacts
-from ..motion.hands import hold_shape
 from ..motion.planting import plant_feet
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, FOOT_HEIGHTS
@@ -61,20 +60,15 @@ class Capture:
         floor = np.percentile(lowest, 20, axis=1).min()
         # Only standing shows a floor above the file's own: a body may jump, swim or lie on a bed.
         to_motion[1, 3] = -floor if stands or floor < 0.06 * steps else 0
-        curls = [hand.read(world) - hand.read(rig.rest[None]) for hand in figure.hands.values()]
-        return cls(figure, to_motion, any(np.abs(each).max() > _LEAST_CURL for each in curls))
+        curls = figure.read_hands(world) - figure.read_hands(rig.rest[None])
+        return cls(figure, to_motion, bool(np.abs(curls).max() > _LEAST_CURL))
 
     def poses(self, world: Array) -> Poses:
         return Poses.of_matrices(self.figure, self.to_motion @ world[:, self.figure.linked])
 
     def motion(self, world: Array, fps: float) -> Motion:
         motion = motion_of(self.figure, self.poses(world), fps)
-        if not self.has_hands:
-            return motion
-        curls = hold_shape("relaxed", len(world))
-        for side, hand in self.figure.hands.items():
-            curls[:, side] = hand.read(world)
-        return replace(motion, hands=curls)
+        return replace(motion, hands=self.figure.read_hands(world)) if self.has_hands else motion
 
     def pose_bones(self, motion: Motion, kept: Array, world: Array, plant: bool) -> Array:
         """(frames, links, 4, 4) bones that play the motion, and meet `world` on the kept frames."""

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ..motion import rotations as rot
+from ..motion.hands import hold_shape
 from ..motion.ik import limb
 from ..motion.rotations import Array
 from ..motion.skeleton import (
@@ -89,6 +90,13 @@ class Figure:
             if hand := Hand.find(self.rig, self.bones[elbow], self.bones[wrist], side, forward):
                 found[side] = hand
         return found
+
+    def read_hands(self, world: Array) -> Array:
+        """(frames, 2, 5, 3) curls from (frames, bones, 4, 4) poses. With no fingers, relaxed."""
+        curls = hold_shape("relaxed", len(world))
+        for side, hand in self.hands.items():
+            curls[:, side] = hand.read(world)
+        return curls
 
     @property
     def foot_heights(self) -> Array:

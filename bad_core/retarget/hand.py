@@ -14,7 +14,7 @@ from .transforms import rotation_of, signed_angle
 _THUMB = 0
 _OPEN, _FIST = SHAPES["open"][:, 0], SHAPES["fist"][:, 0]
 _THUMB_SPREAD = np.radians(22)  # from the fingers' direction, in a fist
-_THUMB_DIP = np.radians(20)  # it rests, and folds, this far out of the plane of the palm
+_THUMB_DIP = np.radians(20)  # it rests about this far out of the plane of the palm
 _MOST_SLANT = np.radians(12)
 
 
@@ -163,7 +163,7 @@ def _describe_thumb(bones: Chain, aims: Array, along: Array, across: Array, palm
     lift = rot.unit(np.cross(aims[0], palm))
     flat = np.cross(palm, lift)
     inward = lift * np.sign(np.cross(along, palm) @ -across)
-    fold = np.cross(flat, inward * np.cos(_THUMB_DIP) + palm * np.sin(_THUMB_DIP))
+    fold = np.cross(flat, inward)
     hinges = np.array([lift, *[rot.between(flat, aims[0]) @ fold] * (len(bones) - 1)])
     closed = along * np.cos(_THUMB_SPREAD) + across * np.sin(_THUMB_SPREAD)
     rest = _measure_curls(_THUMB, aims, hinges, palm)

@@ -13,6 +13,7 @@ from bpy.types import Object
 from bad_core import Motion
 from bad_core.constraints import Constraint, KeyPose, Pin
 from bad_core.errors import BadMotionError
+from bad_core.motion.hands import AUTO
 from bad_core.request import Block, Request
 
 from .. import rig, runtime
@@ -53,7 +54,8 @@ def generate_range(
         yield job
         last = start + round(job.result() * rig.scene_fps(scene)) - 1
     check_range(start, last)
-    result = yield from _compute(obj, [Block(prompt, start, last + 1, seed, options.part)], options)
+    block = Block(prompt, start, last + 1, seed, options.part, options.hands)
+    result = yield from _compute(obj, [block], options)
     outcome = _write(obj, [result], options)
     if end is None:
         scene.bad_motion.frame_end = last
@@ -92,7 +94,7 @@ def _find_sequences(obj: Object, part: tuple[str, ...] | None) -> list[list[Bloc
     for previous, own in pairwise([None, *blocks]):
         if own is None or own.locked:
             continue
-        block = Block(own.prompt, own.frame_start, own.frame_end + 1, own.seed, part)
+        block = Block(own.prompt, own.frame_start, own.frame_end + 1, own.seed, part, own.hands)
         if previous is None or previous.locked:
             runs.append([block])
         elif block.start - (gap := previous.frame_end + 1) < 2:
@@ -100,7 +102,10 @@ def _find_sequences(obj: Object, part: tuple[str, ...] | None) -> list[list[Bloc
         elif has_keys(obj, body, gap, block.start - 1):
             runs.append([block])
         else:
-            runs[-1] += [Block("", gap, block.start, block.seed, part), block]
+            # A transition keeps a shape that both its neighbours hold.
+            pairs = zip(previous.hands, own.hands, strict=True)
+            left, right = (before if before == after else AUTO for before, after in pairs)
+            runs[-1] += [Block("", gap, block.start, block.seed, part, (left, right)), block]
     if not runs:
         raise BadMotionError("Every block is locked. Unlock one, or add another.")
     return runs
@@ -135,7 +140,8 @@ def _compute(obj: Object, blocks: Sequence[Block], options: Options) -> Steps[_R
     if not (any(prompts) or constraints or poses or (options.edit and span)):
         raise BadMotionError("Type a prompt that says what the character does.")
     for frame in poses:
-        pose = rig.read_motion(obj, [frame], placement)
+        # Fingers that the user posed are left alone, and the others are no part of the pose.
+        pose = replace(rig.read_motion(obj, [frame], placement), hands=None)
         name = f"the key pose at frame {frame}"
         constraints.append(KeyPose(frame - window.opening, pose, name=name))
     source = None
@@ -161,6 +167,7 @@ def _compute(obj: Object, blocks: Sequence[Block], options: Options) -> Steps[_R
             pins=[pin for pin in constraints if isinstance(pin, Pin)],
             loop=options.loop,
             new_action=afresh,
+            blocks=blocks,
         )
         keys.warnings.extend(job.warnings)
         takes.append(Segment(keys, window.joins, poses, options.loop))
@@ -209,7 +216,10 @@ def _write(obj: Object, results: list[_Result], options: Options) -> Outcome:
         # A block's prompt stands for the whole body.
         for block in result.blocks if options.takes == 1 and not options.part else ():
             posed = bool(result.takes[0].key_poses)
-            record_block(obj, block.start, block.end - 1, block.prompt, block.seed, model, posed)
+            last = block.end - 1
+            record_block(
+                obj, block.start, last, block.prompt, block.seed, model, block.hands, posed
+            )
     return Outcome(_summarise(results, edit.destination), tuple(dict.fromkeys(warnings)))
 
 

@@ -11,6 +11,7 @@ import bpy
 from bpy.types import ActionChannelbag, Object
 
 from bad_core.errors import BadMotionError
+from bad_core.motion.hands import AUTO
 from bad_core.request import Block
 
 from .. import rig
@@ -82,7 +83,7 @@ def offer_takes(
         undo.pop_all()
     character = open_for_change(obj)
     takes.store_takes(obj, edit, dict(enumerate(slots, block.seed)), shown=1)
-    stored = None if block.part else [block.start, block.end - 1, block.prompt]
+    stored = None if block.part else [block.start, block.end - 1, block.prompt, *block.hands]
     character.takes.request = json.dumps(stored)
     refresh_pose()
     return edit, writer.warnings
@@ -101,8 +102,8 @@ def keep_shown_take(obj: Object) -> int:
     _migrate(obj)
     takes.keep_take(obj)
     if block := json.loads(stored.request):
-        start, end, prompt = block
-        record_block(obj, start, end, prompt, seed, stored.model)
+        start, end, prompt, *hands = block
+        record_block(obj, start, end, prompt, seed, stored.model, hands or (AUTO, AUTO))
     refresh_pose()
     return seed
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
+from bad_core.motion.spans import runs
 
 from .actions import ensure_curve, find_current_channels, open_channels, to_action_time
 from .cuts import AFTER, BEFORE, cut, evaluate_keys
@@ -37,6 +38,10 @@ class Curve:
     group: str
     values: Array
     """One value a frame."""
+    free: Array | None = None
+    """For a finger, the frames on which it may replace what is there."""
+    slack: float = 0.0
+    """How far a finger's keys may stray from the values. Those with slack share a few keys."""
 
 
 class PlaybackError(BadMotionError):
@@ -64,26 +69,29 @@ def write_curves(
     times, poses = _action_times(obj, frames), _action_times(obj, key_poses)
     if times[0] > times[-1]:
         raise BadMotionError("The tweaked strip plays backwards. Turn Reversed off to key it.")
-    properties = _by_property(curves, times)
+    _check_values(curves, times)
     channels = channels or open_channels(obj)
-    sides = _kept_sides(obj, _existing(channels, curves), times, joins, keeps)
     is_new = not channels.fcurves
-    for path, components in properties.items():
-        fcurves = [ensure_curve(channels, path, curve.index, curve.group) for curve in components]
-        tables = _make_tables(
-            times, components, poses, tolerance and convert_tolerance(obj, path, tolerance)
+    # Fingers keep whichever sides the body does, but their own keys don't speak for it.
+    body = [curve for curve in curves if curve.free is None]
+    sides = _kept_sides(obj, _existing(channels, body), times, joins, keeps)
+    for path, components in _by_property(body).items():
+        values = np.array([curve.values for curve in components], float)
+        slack = tolerance and convert_tolerance(obj, path, tolerance)
+        tables = _make_tables(times, values, poses, slack)
+        _write_property(obj, channels, components, tables, sides, poses, is_new)
+
+    keeps = (BEFORE in sides, AFTER in sides)
+    for (slack, start, stop), group in _by_run(curves, whole=is_new).items():
+        meets = (joins[0] or start > 0, joins[1] or stop < len(times))
+        sides = _kept_sides(obj, _existing(channels, group), times[start:stop], meets, keeps)
+        values = np.array([curve.values[start:stop] for curve in group], float)
+        made = dict(
+            zip(group, _make_tables(times[start:stop], values, poses[:0], slack), strict=True)
         )
-        for fcurve in fcurves:
-            if sides and not fcurve.keyframe_points:
-                _key_still_value(obj, fcurve, times[0])
-        if AFTER in sides and _turns_over(fcurves, tables, sides[AFTER]):
-            for keys in tables:
-                keys["interpolation"][-1] = _STEP
-        for fcurve, keys in zip(fcurves, tables, strict=True):
-            _restore_ownership(fcurve, keys, poses)
-            if is_new:  # A strip that covers the user's poses carries them on.
-                keys["type"][np.isin(keys["co"][:, 0], poses)] = CODES["type"]["KEYFRAME"]
-            _splice(fcurve, keys, sides)
+        for components in _by_property(group).values():
+            tables = [made[curve] for curve in components]
+            _write_property(obj, channels, components, tables, sides, poses[:0], False)
     channels.id_data.update_tag()
     obj.update_tag(refresh={"TIME"})
 
@@ -96,7 +104,7 @@ def drop_locked(obj: Object, curves: Sequence[Curve]) -> tuple[list[Curve], list
         if fcurve.lock or (fcurve.group and fcurve.group.lock)
     }
     free = [curve for curve in curves if curve.data_path not in locked]
-    if not free:
+    if not any(curve.free is None for curve in free):
         raise BadMotionError("Every channel to be keyed is locked. Unlock them in the Dope Sheet.")
     groups = sorted({curve.group for curve in curves if curve.data_path in locked})
     return free, [f"Locked channels were left alone: {', '.join(groups)}."] if groups else []
@@ -111,13 +119,50 @@ def _existing(channels: ActionChannelbag | None, curves: Sequence[Curve]) -> lis
     return [fcurve for fcurve in found if fcurve]
 
 
-def _by_property(curves: Sequence[Curve], times: Array) -> dict[str, list[Curve]]:
-    properties = defaultdict(list)
+def _check_values(curves: Sequence[Curve], times: Array) -> None:
     for curve in curves:
         if np.shape(curve.values) != times.shape or not np.isfinite(curve.values).all():
             raise BadMotionError(f"{curve.data_path} needs one finite value on every frame.")
+
+
+def _by_property(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
+    properties = defaultdict(list)
+    for curve in curves:
         properties[curve.data_path].append(curve)
     return properties
+
+
+def _by_run(curves: Sequence[Curve], whole: bool) -> dict[tuple[float, int, int], list[Curve]]:
+    """Those that have free frames, by their slack and each run of such frames, or the `whole`."""
+    groups = defaultdict(list)
+    for curve in curves:
+        if (free := curve.free) is not None:
+            for start, stop in [(0, len(free))] if whole or free.all() else runs(free):
+                groups[curve.slack, start, stop].append(curve)
+    return groups
+
+
+def _write_property(
+    obj: Object,
+    channels: ActionChannelbag,
+    components: list[Curve],
+    tables: list[KeyTable],
+    sides: dict[int, float],
+    poses: Array,
+    is_new: bool,
+) -> None:
+    fcurves = [ensure_curve(channels, c.data_path, c.index, c.group) for c in components]
+    for fcurve in fcurves:
+        if sides and not fcurve.keyframe_points:
+            _key_still_value(obj, fcurve, tables[0]["co"][0, 0])
+    if AFTER in sides and _turns_over(fcurves, tables, sides[AFTER]):
+        for keys in tables:
+            keys["interpolation"][-1] = _STEP
+    for fcurve, keys in zip(fcurves, tables, strict=True):
+        _restore_ownership(fcurve, keys, poses)
+        if is_new and len(poses):  # A strip that covers the user's poses carries them on.
+            keys["type"][np.isin(keys["co"][:, 0], poses)] = CODES["type"]["KEYFRAME"]
+        _splice(fcurve, keys, sides)
 
 
 def _kept_sides(
@@ -147,21 +192,17 @@ def _key_still_value(obj: Object, fcurve: FCurve, frame: float) -> None:
     replace_keys(fcurve, 0, 0, keys)
 
 
-def _make_tables(
-    times: Array, components: list[Curve], poses: Array, tolerance: float
-) -> list[KeyTable]:
-    """One table a component, all on the same frames."""
-    values = np.array([curve.values for curve in components], float)
+def _make_tables(times: Array, values: Array, poses: Array, tolerance: float) -> list[KeyTable]:
+    """One table for each row of values, all on the same frames."""
     slopes = np.gradient(values, times, axis=1) if len(times) > 1 else np.zeros_like(values)
     chosen, interpolation, handles = np.ones(len(times), bool), "LINEAR", "AUTO_CLAMPED"
     if tolerance:
         required = np.isin(times, [*poses, times[0], times[-1]])
         chosen = choose_frames(times, values, slopes, required, tolerance)
         interpolation, handles = "BEZIER", "ALIGNED"
-    tables = [make_keys(times[chosen], row[chosen], interpolation, handles) for row in values]
-    for keys, row in zip(tables, slopes, strict=True):
-        aim_handles(keys, row[chosen])
-    return tables
+    tables = make_keys(times[chosen], values[:, chosen], interpolation, handles)
+    aim_handles(tables, slopes[:, chosen])
+    return list(tables)
 
 
 def _turns_over(fcurves: list[FCurve], tables: list[KeyTable], frame: float) -> bool:

@@ -48,9 +48,9 @@ _BULK_ADVANTAGE = 12
 
 
 def make_keys(frames: Array, values: Array, interpolation: str, handles: str) -> KeyTable:
-    """Keys marked as ours. Their handles are left to `aim_handles`."""
-    keys = np.zeros(len(frames), KEY)
-    keys["co"][:, 0], keys["co"][:, 1] = frames, values
+    """Keys marked as ours, for one curve or rows of them. Handles are left to `aim_handles`."""
+    keys = np.zeros(values.shape, KEY)
+    keys["co"][..., 0], keys["co"][..., 1] = frames, values
     keys["interpolation"] = CODES["interpolation"][interpolation]
     keys["handle_left_type"] = keys["handle_right_type"] = CODES["handle_left_type"][handles]
     keys["type"] = CODES["type"]["GENERATED"]
@@ -63,10 +63,11 @@ def make_keys(frames: Array, values: Array, interpolation: str, handles: str) ->
 
 def aim_handles(keys: KeyTable, slopes: Array) -> None:
     """Point the handles along `slopes`, a third of the way to each neighbour."""
-    gaps = np.diff(keys["co"][:, 0], prepend=keys["co"][0, 0] - 1, append=keys["co"][-1, 0] + 1)
-    along = np.column_stack([np.ones(len(keys)), slopes]) / 3
-    keys["handle_left"] = keys["co"] - along * gaps[:-1, None]
-    keys["handle_right"] = keys["co"] + along * gaps[1:, None]
+    frames = keys["co"][..., 0]
+    gaps = np.diff(frames, prepend=frames[..., :1] - 1, append=frames[..., -1:] + 1)
+    along = np.stack([np.ones(keys.shape), slopes], axis=-1) / 3
+    keys["handle_left"] = keys["co"] - along * gaps[..., :-1, None]
+    keys["handle_right"] = keys["co"] + along * gaps[..., 1:, None]
 
 
 def mark_generated(key: Keyframe) -> None:

@@ -12,7 +12,7 @@ from bad_core.model.config import ADJUSTABLE
 from .. import rig
 from ..jobs.runner import Outcome, Steps
 from ..properties.character import active_block
-from ..properties.settings import MAX_SEED, GenerateFields, Options
+from ..properties.settings import HAND_FIELDS, MAX_SEED, GenerateFields, Options
 from .base import ArmatureOperator, TaskOperator
 
 
@@ -27,6 +27,9 @@ class _GenerateOperator(TaskOperator, GenerateFields):
             raise BadMotionError(
                 "A loop needs the whole body. Turn Loop off, or choose Whole Body."
             )
+        changes.setdefault("hands", tuple(self.option(name).lower() for name in HAND_FIELDS))
+        if self.option("part") == "SELECTED":  # A selected wrist does not bring its fingers.
+            changes["hands"] = tuple("keep" if c == "auto" else c for c in changes["hands"])
         return replace(
             self.read_keying(), part=part, keep_key_poses=keep, sampling=sampling, **changes
         )
@@ -140,7 +143,7 @@ class BAD_MOTION_OT_redo_block(_GenerateOperator, Operator):
         if self.properties.is_property_set("seed"):
             seed = self.seed
         takes = self.option("take_count") if self.as_takes else 1
-        options = self.read_options(obj, edit=True, takes=takes)
+        options = self.read_options(obj, edit=True, takes=takes, hands=block.hands)
         return _generate(obj, block.prompt, block.frame_start, block.frame_end, seed, options)
 
 

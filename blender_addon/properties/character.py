@@ -1,6 +1,6 @@
 """What is stored with each character: its prompt blocks, constraints and undecided takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import bpy
@@ -11,7 +11,7 @@ from bad_core.errors import BadMotionError
 
 from ..redraw import redraw
 from .fingerprint import fingerprint, fingerprint_poses
-from .settings import MAX_SEED
+from .settings import HAND_FIELDS, MAX_SEED
 
 VERSION = 2
 # Without these flags a library override forgets the values when the file is reopened.
@@ -47,6 +47,8 @@ class BlockProperties(FrameFields, PropertyGroup):
     seed: _Int(
         name="Seed", description="The seed that this block is generated with", min=0, max=MAX_SEED
     )
+    left_hand: _Enum(**HAND_FIELDS["left_hand"], update=_redraw)
+    right_hand: _Enum(**HAND_FIELDS["right_hand"], update=_redraw)
     locked: _Bool(
         name="Lock",
         description="Keep this block's animation: nothing is generated over it",
@@ -59,8 +61,14 @@ class BlockProperties(FrameFields, PropertyGroup):
     made_through_poses: _String()
 
     @property
+    def hands(self) -> tuple[str, str]:
+        return self.left_hand.lower(), self.right_hand.lower()
+
+    @property
     def inputs(self) -> str:
-        return f"{self.frame_start} {self.frame_end} {self.seed} {self.prompt.strip()}"
+        """Automatic hands go unsaid, as in the blocks that version 1 stored."""
+        hands = "" if self.hands == ("auto", "auto") else f"{self.left_hand} {self.right_hand} "
+        return f"{hands}{self.frame_start} {self.frame_end} {self.seed} {self.prompt.strip()}"
 
     @property
     def up_to_date(self) -> bool:
@@ -125,7 +133,7 @@ class TakesProperties(PropertyGroup):
     """Only version 1 set this and `title`. `keys.migration` reads them."""
     model: _String()
     request: _String()
-    """JSON: the prompt and range, for the block that keeping a take records."""
+    """JSON: the range, prompt and hands, for the block that keeping a take records."""
 
 
 def _is_curve(_character: PropertyGroup, obj: Object) -> bool:
@@ -226,7 +234,14 @@ def find_blocks(obj: Object, start: int, end: int) -> list[BlockProperties]:
 
 
 def record_block(
-    obj: Object, start: int, end: int, prompt: str, seed: int, model: str, posed: bool = True
+    obj: Object,
+    start: int,
+    end: int,
+    prompt: str,
+    seed: int,
+    model: str,
+    hands: Sequence[str],
+    posed: bool = True,
 ) -> None:
     """Note how a range was made, unless that would break up or unlock the blocks that are there.
 
@@ -244,5 +259,6 @@ def record_block(
     else:
         return
     block.prompt, block.seed, block.model = prompt, seed, model
+    block.left_hand, block.right_hand = (choice.upper() for choice in hands)
     block.made_with, block.made_through = block.inputs, block.constraints
     block.made_through_poses = block.poses if posed else ""

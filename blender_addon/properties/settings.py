@@ -31,6 +31,7 @@ class Options:
     """Arrive where the existing animation resumes. Otherwise the motion ends wherever it leads."""
     loop: bool = False
     part: tuple[str, ...] | None = None
+    hands: tuple[str, str] = ("auto", "auto")
     keep_key_poses: bool = True
     takes: int = 1
     sampling: dict[str, Any] = field(default_factory=dict)
@@ -105,6 +106,25 @@ class SamplingFields:
     }
 
 
+_HANDS = (
+    ("AUTO", "Automatic", "Follow the prompt. Fingers that you have keyed there are left alone"),
+    ("RELAXED", "Relaxed", "Loosely curled fingers"),
+    ("FIST", "Fist", "A closed hand"),
+    ("OPEN", "Open", "A flat hand"),
+    ("POINT", "Point", "A fist with the index finger out"),
+    ("GRIP", "Grip", "Fingers around a handle"),
+    ("KEEP", "Leave Alone", "Give the fingers no keys"),
+)
+HAND_FIELDS: dict[str, dict[str, Any]] = {
+    f"{side}_hand": {
+        "name": f"{side.title()} Hand",
+        "description": f"What the fingers of the {side} hand do",
+        "items": _HANDS,
+    }
+    for side in ("left", "right")
+}
+
+
 class GenerateFields(KeyingFields, SamplingFields):
     prompt: _String(
         name="Prompt",
@@ -139,6 +159,8 @@ class GenerateFields(KeyingFields, SamplingFields):
             ("LOWER_BODY", "Lower Body", "Redo the hips and legs, and keep the upper body"),
         ),
     )
+    left_hand: _Enum(**HAND_FIELDS["left_hand"])
+    right_hand: _Enum(**HAND_FIELDS["right_hand"])
     keep_key_poses: _Bool(
         name="Keep Key Poses",
         description="Pass through the poses that you keyed inside the range. "

@@ -32,6 +32,12 @@ class ChannelSolver:
         rotation = transforms.rotation_of(rot.inverse(turning[:, :3, :3]) @ pose[:, :3, :3])
         return transforms.apply(transforms.inverse(moving), pose[:, :3, 3]), rotation
 
+    def carry(self, name: str, carrier: str, offsets: Array) -> Array:
+        """The (frames, 4, 4) channels that hold a bone at `offsets` in a known one's frame."""
+        self._poses[name] = self._pose(carrier) @ offsets
+        location, rotation = self.basis(name)
+        return transforms.compose(rotation, location)
+
     def _pose(self, name: str) -> Array:
         if name not in self._poses:
             bone = self._obj.pose.bones[name]

@@ -20,7 +20,7 @@ _FOLLOWING = {
     "STRETCH_TO",
     "TRACK_TO",
 }
-_HARMLESS = {"COPY_SCALE", "FLOOR", "MAINTAIN_VOLUME", "LIMIT_DISTANCE"} | {
+HARMLESS = {"COPY_SCALE", "FLOOR", "MAINTAIN_VOLUME", "LIMIT_DISTANCE"} | {
     f"LIMIT_{channel}" for channel in ("LOCATION", "ROTATION", "SCALE")
 }
 
@@ -59,7 +59,7 @@ def find_controls(obj: Object, figure: Figure) -> tuple[list[Control], dict[int,
     for control in waiting:
         bone = obj.pose.bones[control.name]
         for constraint in bone.constraints:
-            if constraint.type in _HARMLESS or not constraint.is_valid:
+            if constraint.type in HARMLESS or not constraint.is_valid:
                 continue
             targets = _targets(obj, figure, control, constraint)
             if targets is None and constraint.enabled and constraint.influence > 0.5:
@@ -75,7 +75,7 @@ def _targets(
     obj: Object, figure: Figure, control: Control, constraint: Constraint
 ) -> list[Control] | None:
     """The controls that make a constraint agree with the pose; None if there are none."""
-    if constraint.type not in _FOLLOWING or not _is_bone(obj, constraint, ""):
+    if constraint.type not in _FOLLOWING or not is_bone(obj, constraint, ""):
         return None
     target = obj.pose.bones[constraint.subtarget]
     if constraint.type != "IK":
@@ -91,13 +91,13 @@ def _targets(
     ]
     if constraint.pole_target and PARENTS[end] in SEGMENTS:
         top = PARENTS[PARENTS[end]]
-        if not _is_bone(obj, constraint, "pole_") or top not in SEGMENTS:
+        if not is_bone(obj, constraint, "pole_") or top not in SEGMENTS:
             return None
         found.append(Control(constraint.pole_subtarget, top, figure.bones[top], Follow.BEND))
     return found
 
 
-def _is_bone(obj: Object, constraint: Constraint, prefix: str) -> bool:
+def is_bone(obj: Object, constraint: Constraint, prefix: str) -> bool:
     target, name = (getattr(constraint, prefix + part) for part in ("target", "subtarget"))
     return bool(target == obj and name in obj.pose.bones)
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
+from bad_core.formats import finger_bones
 from bad_core.motion import skeleton
 from bad_core.motion.rotations import Array
-from bad_core.motion.skeleton import JOINT, JOINT_NAMES, OPPOSITE, PARENTS
+from bad_core.motion.skeleton import JOINT_COUNT, JOINT_NAMES, PARENTS
 from bad_core.motion.smoothing import sample_cubic
 
 from ..figure import add_armature, add_skin
@@ -22,6 +23,7 @@ _COLOURS = {
     "Front": (0.015, 0.20, 0.27, 1.0),
 }
 _X, _Y, _Z = range(3)
+_BONES = JOINT_NAMES + finger_bones.NAMES
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,8 @@ _PARTS = (
     _Part("left_elbow", _X, ((2.6, 0, 0, 3.2, 3.4), (7.5, 0, 0, 3.8, 4), (15, 0, 0, 3, 3.3),
                              (22.6, 0, 0, 2.1, 2.5))),
     _ball("left_wrist", 2.4),
-    _Part("left_wrist", _X, ((1.8, 0, 0, 1.6, 2.6), (6, -.1, 0, 1.8, 4.1), (10.5, -.3, 0, 1.4, 4.2),
-                             (14.5, -1.4, .2, 1.1, 3.7), (17, -2.8, .4, .8, 2.4)), squareness=2.7),
-    _Part("left_wrist", _Z, ((3.8, -.5, 1.8, 1.9, 1.4), (6.2, -1.3, 5, 1.6, 1.25),
-                             (9, -2.2, 7.2, 1.1, .9)), sides=8),
+    _Part("left_wrist", _X, ((1.8, 0, 0, 1.6, 2.6), (5, -.1, 0, 1.7, 3.8), (8.2, 0, -.3, 1.2, 4)),
+          squareness=2.7),
     _ball("left_hip", 7.2),
     _Part("left_hip", _Y, ((0, -37, 0, 4.7, 4.9), (0, -27, .4, 6.2, 6.6), (0, -14, .5, 7.6, 8.1),
                            (.3, -4.6, .2, 7, 7.4)), sides=16),
@@ -95,7 +95,12 @@ def add_mannequin(scene: bpy.types.Scene) -> bpy.types.Object:
     """Stand a mannequin at the origin, facing -Y, as the active and only selected object."""
     joints = skeleton.ANCESTRY @ skeleton.OFFSETS
     joints[:, 1] += skeleton.pelvis_height(skeleton.OFFSETS) - joints[0, 1]
-    armature = add_armature(scene, "Mannequin", JOINT_NAMES, PARENTS, joints, tip_scale=1)
+    for parent, offset in zip(finger_bones.PARENTS, finger_bones.OFFSETS, strict=True):
+        joints = np.vstack([joints, joints[parent] + offset])
+    parents = PARENTS + finger_bones.PARENTS
+    armature = add_armature(scene, "Mannequin", _BONES, parents, joints, tip_scale=1)
+    for name in _BONES[JOINT_COUNT:]:  # A finger's curl is then a single curve.
+        armature.pose.bones[name].rotation_mode = "XYZ"
     _add_body(scene, armature, joints)
     return armature
 
@@ -107,7 +112,7 @@ def _add_body(scene: bpy.types.Scene, armature: bpy.types.Object, joints: Array)
     materials: list[int] = []
     for part in _both_sides():
         vertices, polygons = _loft(part)
-        vertices = vertices + joints[JOINT[part.joint]]
+        vertices = vertices + joints[_BONES.index(part.joint)]
         first = sum(map(len, points))
         faces += [[first + corner for corner in polygon] for polygon in polygons]
         materials += [list(_COLOURS).index(part.material)] * len(polygons)
@@ -115,16 +120,29 @@ def _add_body(scene: bpy.types.Scene, armature: bpy.types.Object, joints: Array)
         weights.append(_weights(part, vertices[:, 1], joints))
 
     vertices, shares = np.concatenate(points), np.concatenate(weights)
-    mesh = add_skin(scene, armature, vertices, faces, JOINT_NAMES, shares).data
+    mesh = add_skin(scene, armature, vertices, faces, _BONES, shares).data
     for name, colour in _COLOURS.items():
         mesh.materials.append(add_material(f"Mannequin {name}", colour, roughness=0.55))
     mesh.polygons.foreach_set("material_index", materials)
 
 
+def _list_finger_parts() -> Iterator[_Part]:
+    for place, name in enumerate(finger_bones.NAMES):
+        if name.startswith("left"):
+            end = finger_bones.TIPS[name] if place % 3 == 2 else finger_bones.OFFSETS[place + 1]
+            radius = (1.25 if "thumb" in name else 0.95) * 0.9 ** (place % 3)
+            rings = tuple(
+                (*(100 * share * end), size * radius, size * radius)
+                for share, size in ((0.15, 1), (0.88, 0.9))
+            )
+            yield _Part(name, _X, rings, sides=8)
+            yield replace(_ball(name, 0.85 * radius), sides=6)
+
+
 def _both_sides() -> Iterator[_Part]:
-    for part in _PARTS:
+    for part in (*_PARTS, *_list_finger_parts()):
         yield part
-        twin = JOINT_NAMES[OPPOSITE[JOINT[part.joint]]]
+        twin = part.joint.replace("left", "right")
         if twin != part.joint:
             rings = tuple((-x, y, z, first, second) for x, y, z, first, second in part.rings)
             yield replace(part, joint=twin, rings=rings[::-1] if part.axis == _X else rings)
@@ -158,9 +176,9 @@ def _loft(part: _Part) -> tuple[Array, list[list[int]]]:
 
 
 def _weights(part: _Part, heights: Array, joints: Array) -> Array:
-    """(vertices, 22) skin weights; each vertex's add up to 1."""
-    owners = [JOINT[name] for name in part.bends_with or (part.joint,)]
-    weights = np.zeros((len(heights), len(JOINT_NAMES)))
+    """(vertices, bones) skin weights; each vertex's add up to 1."""
+    owners = [_BONES.index(name) for name in part.bends_with or (part.joint,)]
+    weights = np.zeros((len(heights), len(_BONES)))
     for owner, peak in zip(owners, np.eye(len(owners)), strict=True):
         weights[:, owner] = np.interp(heights, joints[owners, 1] + 0.03, peak)
     return weights

@@ -64,11 +64,18 @@ def read_motion(obj: Object, frames: Sequence[float] | Array, placement: Placeme
     if not len(frames) or (len(steps) and (steps.min() <= 0 or np.ptp(steps) > 1e-4)):
         raise BadMotionError("The frames to read must rise in even steps.")
     binding = bind(obj)
-    bones = compute_body_frames(
-        obj, binding, *sample(obj, frames, list_read_bones(binding), placement.space)
-    )
+    figure, body = binding.figure, list_read_bones(binding)
+    fingers = [bone for hand in figure.hands.values() for bone in (hand.wrist, *hand.bones)]
+    names = body + [figure.rig.names[bone] for bone in fingers]
+    worlds, poses = sample(obj, frames, names, placement.space)
+    bones = compute_body_frames(obj, binding, worlds, poses)
     fps = scene_fps(find_scene(obj)) / (steps.mean() if len(steps) else 1)
-    return motion_of(binding.figure, placement.poses(binding.figure, bones), round(float(fps), 9))
+    motion = motion_of(figure, placement.poses(figure, bones), round(float(fps), 9))
+    if not fingers:
+        return motion
+    seen = np.empty((len(frames), len(figure.rig), 4, 4))
+    seen[:, fingers] = poses[:, len(body) :]
+    return replace(motion, hands=figure.read_hands(seen))
 
 
 def list_read_bones(binding: Binding) -> list[str]:

@@ -58,7 +58,7 @@ class PlaybackCheck:
     def check(self, curves: list[Curve], tolerance: float) -> None:
         """Raise PlaybackError unless `curves`, thinned to that angle, play and all else stays."""
         obj, fault = self.obj, None
-        allowed = dict.fromkeys({curve.data_path for curve in curves}, 0.002)
+        allowed = {curve.data_path: 0.002 + curve.slack for curve in curves}
         for path in allowed if tolerance else ():
             allowed[path] += convert_tolerance(obj, path, tolerance)
         # A locked channel is known to hold the body back, and has had its warning.
@@ -83,6 +83,8 @@ class PlaybackCheck:
         at = int(frame - keys.frames[0])
         played = {path: obj.path_resolve(path) for path in allowed}
         for curve in curves:
+            if curve.free is not None and not curve.free[at]:
+                continue
             value = curve.values[at]
             miss = abs(played[curve.data_path][curve.index] - value)
             if miss > allowed[curve.data_path] + 1e-5 * abs(value):

@@ -9,7 +9,8 @@ from bpy.types import Object
 from bad_core.constraints import Pin
 from bad_core.motion.clip import Motion
 from bad_core.motion.rotations import Array
-from bad_core.request import chosen_joints
+from bad_core.motion.skeleton import JOINT
+from bad_core.request import Block, chosen_joints
 from bad_core.retarget import transforms
 from bad_core.retarget.bends import bend_angles, bend_moves, convert_to_roll
 from bad_core.retarget.figure import LEGS
@@ -22,6 +23,7 @@ from .controls import Follow
 from .evaluated_pose import Snapshot, find_scene, read_parent_space, scene_fps, take_snapshots
 from .fcurves import CurveSet, group_curves, pick_transform_curves
 from .figure_poses import keep_in_place, pose_figure
+from .finger_curves import compute_finger_curves
 from .overrides import check_limbs_follow, check_overrides
 from .placement import Placement, compute_body_frames, compute_placement, list_read_bones
 from .rigify import compute_ik_scale
@@ -57,6 +59,7 @@ def compute_keys(
     pins: Sequence[Pin] = (),
     loop: bool = False,
     new_action: bool = False,
+    blocks: Sequence[Block] = (),
 ) -> Keys:
     """The curves that play `motion` on scene frames, both ends included. Nothing is written.
 
@@ -64,7 +67,8 @@ def compute_keys(
     plays at `motion_start`. `part` names the joints to key. On the `keep` frames, inside the range
     or beside it, the present pose is met exactly. With `loop` the motion's last frame, which
     repeats its first, falls on `frame_end`. Keys for a `new_action` make no allowance for the
-    object's own animation in the present one.
+    object's own animation in the present one. `blocks`, on scene frames, say where fingers are left
+    alone; without them, that is wherever the user has keyed them.
     """
     binding = bind(obj)
     warnings = check_overrides(obj, binding, part)
@@ -132,6 +136,13 @@ def compute_keys(
             curves.add_still(pose_bones[name], basis, travels=name == binding.root)
     if part is None:
         warnings += check_limbs_follow(obj, binding, known, curves.curves, timing.written)
+    if motion.hands is not None and figure.hands:
+        wrists = chosen_joints(part)[[JOINT["left_wrist"], JOINT["right_wrist"]]]
+        sides = np.flatnonzero(wrists).tolist()
+        blocks = blocks or [Block("", timing.start, timing.end + 1)]
+        curves.curves += compute_finger_curves(
+            curves, binding, solver, motion.hands, blocks, sides, new_action
+        )
     warnings += unreached + curves.warnings()
     name = figure.rig.names[figure.bones[0]]
     # In place between travelling seams, the hips are eased far from where they were posed.

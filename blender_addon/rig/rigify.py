@@ -54,7 +54,9 @@ def skeleton(rig: Rig) -> Rig:
     root = rig.index.get("root", NO_BONE)
     parents = {} if root == NO_BONE else {root: NO_BONE}
     for bone in originals:
-        above = [other for other in rig.ancestors(bone) if rig.names[other].startswith(_ORIGINAL)]
+        # The palm hangs from the hand's deform bone, which stands for its original.
+        names = (rig.names[other].replace("DEF-", _ORIGINAL, 1) for other in rig.ancestors(bone))
+        above = [rig.index[n] for n in names if n.startswith(_ORIGINAL) and n in rig.index]
         # The spine's bones hang from controls, but still lie end to end.
         gaps = np.linalg.norm(rig.tails[originals] - rig.heads[bone], axis=-1)
         touches = gaps.min() < 1e-3 * np.linalg.norm(rig.tails[bone] - rig.heads[bone])
@@ -85,7 +87,7 @@ def find_trunk_controls(figure: Figure) -> dict[int, str]:
     return {
         link.bone: JOINT_NAMES[link.joint]
         if JOINT_NAMES[link.joint] in ("neck", "head")
-        else _name_control(figure.rig.names[link.bone], "_fk")
+        else name_control(figure.rig.names[link.bone], "_fk")
         for link in figure.links
         if "_" not in JOINT_NAMES[link.joint]
     }
@@ -109,7 +111,7 @@ def find_controls(obj: Object, figure: Figure) -> list[Control]:
     for joint, bone in figure.bones.items():
         part = JOINT_NAMES[joint].partition("_")[2]
         for place, (suffix, follow) in enumerate(_LIMB_CONTROLS.get(part, {}).items()):
-            name = _name_control(rig.names[bone], suffix)
+            name = name_control(rig.names[bone], suffix)
             if place == 0 and part not in ("collar", "foot"):
                 needed.append(name)
             # Where no bone aims the limb, Rigify unlocks the control, which must aim it itself.
@@ -147,6 +149,6 @@ def compute_ik_scale(control: PoseBone, bends: Array, rest_bend: float) -> Array
     return np.asarray(1 + shortening * np.isclose(control.ik_stretch, 0.1))
 
 
-def _name_control(original: str, suffix: str) -> str:
+def name_control(original: str, suffix: str) -> str:
     name = original.removeprefix(_ORIGINAL)
     return _SIDE_AND_NUMBER.sub(lambda match: suffix + match[0], name, count=1)

@@ -11,6 +11,7 @@ from .. import rig, runtime
 from ..jobs.runner import TaskRunner
 from ..operators.base import draw_progress
 from ..properties.character import active_block, find_armature
+from ..properties.settings import HAND_FIELDS
 from . import key_cache
 
 
@@ -80,6 +81,11 @@ def _draw_request(layout: UILayout, settings: PropertyGroup) -> None:
     for name, usual in (("root_motion", "AUTO"), ("part", "ALL"), ("destination", "CURRENT")):
         if (value := getattr(settings, name)) != usual:
             notes.append(layout.enum_item_name(settings, name, value))
+    for name in HAND_FIELDS:
+        if (value := getattr(settings, name)) != "AUTO":
+            notes.append(
+                f"{HAND_FIELDS[name]['name']}: {layout.enum_item_name(settings, name, value)}"
+            )
     if notes:
         layout.label(text=", ".join(notes), icon="INFO")
 
@@ -151,12 +157,18 @@ class BAD_MOTION_PT_blocks(_Subpanel, Panel):
             column.enabled = not block.locked
             _draw_span(column, block)
             column.prop(block, "seed")
+            _draw_hands(column, block)
             row = column.row(align=True)
             row.operator("bad_motion.redo_block", text="Redo")
             row.operator("bad_motion.redo_block", text="Variations").as_takes = True
             if block.model:
                 runtime.paragraph(layout, f"Made by {block.model}")
         _add_tall_row(layout).operator("bad_motion.generate_blocks", icon="PLAY")
+
+
+def _draw_hands(layout: UILayout, owner: PropertyGroup) -> None:
+    for name in HAND_FIELDS:
+        layout.prop(owner, name)
 
 
 def _draw_span(layout: UILayout, owner: PropertyGroup, prefix: str = "frame") -> None:
@@ -172,6 +184,7 @@ class BAD_MOTION_PT_constraints(_Subpanel, Panel):
         obj: Object = find_armature(context)
         layout, character, settings = self.layout, obj.bad_motion, context.scene.bad_motion
         layout.prop(settings, "part")
+        _draw_hands(layout.column(align=True), settings)
         poses = key_cache.key_poses(obj)
         layout.prop(settings, "keep_key_poses")
         row = layout.row(align=True)

@@ -13,6 +13,7 @@ from PIL import Image
 from bad_core import BadMotionError, Block, Request
 from bad_core.batch.blender_calls import NamedMotion, Shoot
 from bad_core.batch.options import RenderSettings
+from bad_core.motion.hands import SHAPES
 from blender_addon import rig, runtime
 from blender_addon.batch.server import ShotServer
 from blender_addon.rig.mannequin import add_mannequin
@@ -103,6 +104,17 @@ def test_exports_play_as_in_blender(shoot, empty_scene, tmp_path, suffix):
     character = suffix and save_character(empty_scene, tmp_path / f"hero{suffix}", 0.6)
     assert shoot(["blend", "glb", "fbx", "bvh"], character=character).frames == FRAMES
     assert_exports_agree(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx", "bvh"])
+def test_exports_carry_fingers(shoot, clips, tmp_path, monkeypatch, suffix):
+    closing = np.linspace([SHAPES["open"]] * 2, [SHAPES["fist"]] * 2, FRAMES)
+    motion = replace(clips["jump"].motion, hands=closing)
+    monkeypatch.setitem(clips, "jump", replace(clips["jump"], motion=motion))
+    shoot([suffix])
+    joints = joints_in(tmp_path / f"shot.{suffix}")
+    reach = np.linalg.norm(joints["right_middle3"] - joints["right_wrist"], axis=-1)
+    assert reach[0] > 0.155 and reach[-1] < 0.105
 
 
 @pytest.mark.parametrize("name", ["cesium_man.glb", "biped_rocketbox.fbx"])

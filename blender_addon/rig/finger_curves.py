@@ -1,0 +1,166 @@
+"""From the curls of a `Motion` to curves on an armature's fingers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from bpy.types import Object
+
+from bad_core.motion import rotations as rot
+from bad_core.motion.hands import AUTO, KEEP
+from bad_core.motion.rotations import Array
+from bad_core.motion.smoothing import sample_cubic
+from bad_core.motion.spans import fill_gaps
+from bad_core.request import Block
+from bad_core.retarget import transforms
+from bad_core.retarget.channels import rotation_values
+from bad_core.retarget.hand import Hand
+
+from ..keys import Curve
+from ..keys.authorship import UserKeys
+from .binding import Binding
+from .channel_solver import ChannelSolver
+from .evaluated_pose import Snapshot, take_snapshots
+from .fcurves import CurveSet, find_driven_paths, rotation_property
+from .finger_controls import find_finger_controls
+from .rigify import is_rigify
+from .timing import Timing
+
+_SLACK = 0.02  # over all of the fingers' channels together: a degree or two
+_STILL = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class _Target:
+    name: str
+    bases: Array
+    """(frames, 4, 4) what its channels must amount to."""
+    free: Array
+    """(frames,) where it may get keys."""
+    reaches: bool
+
+
+def compute_finger_curves(
+    body: CurveSet,
+    binding: Binding,
+    solver: ChannelSolver,
+    curls: Array,
+    blocks: Sequence[Block],
+    sides: Sequence[int],
+    new_action: bool,
+) -> list[Curve]:
+    """Curves for the hands on those `sides`, except where the `blocks` leave a finger alone."""
+    obj, timing, figure, rigify = body.obj, body.timing, binding.figure, is_rigify(body.obj)
+    curls = sample_cubic(curls, timing.positions)
+    user_keys = UserKeys(obj) if body.existing and not new_action else None
+    driven = {path.rpartition(".rotation_")[0] for path, _ in find_driven_paths(obj)}
+    targets = []
+    for side, hand in ((side, figure.hands[side]) for side in sides if side in figure.hands):
+        moves, wrist = _move_fingers(hand, curls[:, side]), figure.rig.names[hand.wrist]
+        for finger in hand.fingers:
+            controls = find_finger_controls(obj, figure.rig, finger, rigify)
+            if driven and any(obj.pose.bones[n].path_from_id() in driven for n in controls.leaders):
+                continue
+            watched = [*controls.leaders, *controls.masters]
+            free = _find_free_frames(timing, blocks, side, watched, user_keys)
+            for name, leader in controls.leaders.items() if free.any() else ():
+                pose = moves[leader] @ binding.rest(obj, name)
+                if name in controls.reaching:  # It may hang anywhere in the rig.
+                    bases = solver.carry(
+                        name, wrist, np.linalg.inv(binding.rest(obj, wrist)) @ pose
+                    )
+                else:
+                    bases = _compute_bases(obj, binding, wrist, name, pose, controls.leaders, moves)
+                targets.append(_Target(name, bases, free, name in controls.reaching))
+    if not targets:
+        return []
+    return list(_make_curves(body, targets, _join(obj, targets, timing, body.shots)))
+
+
+def _find_free_frames(
+    timing: Timing, blocks: Sequence[Block], side: int, bones: list[str], user_keys: UserKeys | None
+) -> Array:
+    free = (timing.frames >= timing.start) & (timing.frames <= timing.end)
+    for block in blocks:
+        choice, first, last = block.hands[side], block.start, block.end - 1
+        if choice == KEEP or (choice == AUTO and user_keys and user_keys.pose(bones, first, last)):
+            free &= (timing.frames < first) | (timing.frames > last)
+    return np.asarray(free)
+
+
+def _move_fingers(hand: Hand, curls: Array) -> dict[int, Array]:
+    """By bone, the (frames, 4, 4) moves from rest, with the hand itself at rest."""
+    rest = hand.rig.rest[hand.bones]
+    own = rest @ transforms.compose(hand.pose(curls)) @ np.linalg.inv(rest)
+    moves = dict(zip(hand.bones, own.swapaxes(0, 1), strict=True))
+    for finger in hand.fingers:
+        for parent, bone in zip(finger.bones, finger.bones[1:], strict=False):
+            moves[bone] = moves[parent] @ moves[bone]
+    return moves
+
+
+def _compute_bases(
+    obj: Object,
+    binding: Binding,
+    wrist: str,
+    name: str,
+    pose: Array,
+    leaders: dict[str, int],
+    moves: dict[int, Array],
+) -> Array:
+    bones = obj.data.bones
+    above = bones[name].parent
+    while above and above.name not in leaders and above.name != wrist:
+        above = above.parent
+    parent = above.name if above else wrist
+    if parent in leaders:
+        pose = transforms.inverse(moves[leaders[parent]]) @ pose
+    offset = bones[name].matrix_local.inverted() @ bones[parent].matrix_local
+    return np.asarray(np.array(offset) @ np.linalg.inv(binding.rest(obj, parent)) @ pose)
+
+
+def _join(obj: Object, targets: list[_Target], timing: Timing, shots: dict[int, Snapshot]) -> Array:
+    """(frames, targets, 4, 4) bases that meet the present ones wherever they are not free."""
+    bases = np.stack([target.bases for target in targets], axis=1)
+    places = np.array([obj.pose.bones.find(target.name) for target in targets])
+    free = np.stack([target.free for target in targets], axis=1)
+    unseen = sorted(set(timing.frames[~free.all(axis=1)].tolist()) - shots.keys())
+    if unseen:
+        shots = shots | dict(zip(unseen, take_snapshots(obj, unseen, None), strict=True))
+    for kept in {column.tobytes(): ~column for column in free.T if not column.all()}.values():
+        same = (kept != free.T).all(axis=1)
+        present = np.array([shots[frame].bases[places[same]] for frame in timing.frames[kept]])
+        turns, shifts = bases[:, same, :3, :3], bases[:, same, :3, 3]
+        misses = np.zeros((*shifts.shape[:2], 6))
+        misses[kept, :, :3] = present[..., :3, 3] - shifts[kept]
+        missed = rot.inverse(turns[kept]) @ transforms.rotation_of(present)
+        misses[kept, :, 3:] = rot.to_rotation_vector(missed)
+        misses = fill_gaps(misses.reshape(len(kept), -1), kept, timing.fade).reshape(misses.shape)
+        turns = turns @ rot.from_rotation_vector(misses[..., 3:])
+        bases[:, same] = transforms.compose(turns, shifts + misses[..., :3])
+    return bases
+
+
+def _make_curves(body: CurveSet, targets: list[_Target], bases: Array) -> Iterator[Curve]:
+    obj, timing, shots, existing = body.obj, body.timing, body.shots, body.existing
+    bones = [obj.pose.bones[target.name] for target in targets]
+    frame = timing.edges[0] if timing.edges else timing.start
+    for mode, run in groupby(range(len(bones)), lambda index: bones[index].rotation_mode):
+        picked = list(run)
+        name = rotation_property(bones[picked[0]])
+        near = shots[frame].channels[name][[obj.pose.bones.find(bones[i].name) for i in picked]]
+        values = rotation_values(bases[:, picked, :3, :3], mode, near, frame - timing.frames[0])
+        # A hinge that turns on one Euler axis needs no curves on the others.
+        still = np.maximum(np.abs(values).max(axis=0), np.abs(near)) < _STILL
+        for column, index in enumerate(picked):
+            bone, target = bones[index], targets[index]
+            path, free = bone.path_from_id(name), target.free[timing.written]
+            animated = {curve.array_index for curve in existing.get(path, ())}
+            for axis, row in enumerate(values[timing.written, column].T):
+                idle = bone.lock_rotation[axis % 3] or still[column, axis]
+                if name != "rotation_euler" or axis in animated or not idle:
+                    yield Curve(path, axis, target.name, row, free, _SLACK)
+            places = bases[timing.written, index, :3, 3].T if target.reaches else ()
+            for axis, row in enumerate(places):
+                yield Curve(bone.path_from_id("location"), axis, target.name, row, free)
