@@ -131,7 +131,7 @@ def _join(obj: Object, targets: list[_Target], timing: Timing, shots: dict[int, 
     for kept in {column.tobytes(): ~column for column in free.T if not column.all()}.values():
         same = (kept != free.T).all(axis=1)
         present = np.array([shots[frame].bases[places[same]] for frame in timing.frames[kept]])
-        turns, shifts = bases[:, same, :3, :3], bases[:, same, :3, 3]
+        turns, shifts = bases[:, same, :3, :3], bases[:, same][..., :3, 3]
         misses = np.zeros((*shifts.shape[:2], 6))
         misses[kept, :, :3] = present[..., :3, 3] - shifts[kept]
         missed = rot.inverse(turns[kept]) @ transforms.rotation_of(present)

@@ -13,7 +13,7 @@ def reach(obj, finger, frames):
     """How far the last joint is from the wrist: about 0.15 m when open, and 0.08 m in a fist."""
     side = finger.partition("_")[0]
     joints = [obj.pose.bones.find(name) for name in (f"{side}_wrist", f"{finger}3")]
-    return np.linalg.norm(np.diff(poses(obj, frames)[:, joints, :3, 3], axis=1)[:, 0], axis=-1)
+    return np.linalg.norm(np.diff(poses(obj, frames)[..., :3, 3][:, joints], axis=1)[:, 0], axis=-1)
 
 
 def keys_of(obj, word):
