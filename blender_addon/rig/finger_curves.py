@@ -15,7 +15,7 @@ from bad_core.motion.spans import fill_gaps
 from bad_core.request import Block
 from bad_core.retarget import transforms
 from bad_core.retarget.channels import rotation_values
-from bad_core.retarget.hand import Hand
+from bad_core.retarget.rig import NO_BONE
 
 from ..keys import Curve
 from ..keys.authorship import UserKeys
@@ -23,7 +23,7 @@ from .binding import Binding
 from .channel_solver import ChannelSolver
 from .evaluated_pose import Snapshot, take_snapshots
 from .fcurves import CurveSet, find_driven_paths, rotation_property
-from .finger_controls import find_finger_controls
+from .finger_controls import FingerControls, find_finger_controls
 from .rigify import is_rigify
 from .timing import Timing
 
@@ -57,22 +57,18 @@ def compute_finger_curves(
     driven = {path.rpartition(".rotation_")[0] for path, _ in find_driven_paths(obj)}
     targets = []
     for side, hand in ((side, figure.hands[side]) for side in sides if side in figure.hands):
-        moves, wrist = _move_fingers(hand, curls[:, side]), figure.rig.names[hand.wrist]
+        rest, wrist = figure.rig.rest[hand.bones], figure.rig.names[hand.wrist]
+        moves = rest @ transforms.compose(hand.pose(curls[:, side])) @ np.linalg.inv(rest)
         for finger in hand.fingers:
             controls = find_finger_controls(obj, figure.rig, finger, rigify)
             if driven and any(obj.pose.bones[n].path_from_id() in driven for n in controls.leaders):
                 continue
             watched = [*controls.leaders, *controls.masters]
             free = _find_free_frames(timing, blocks, side, watched, user_keys)
-            for name, leader in controls.leaders.items() if free.any() else ():
-                pose = moves[leader] @ binding.rest(obj, name)
-                if name in controls.reaching:  # It may hang anywhere in the rig.
-                    bases = solver.carry(
-                        name, wrist, np.linalg.inv(binding.rest(obj, wrist)) @ pose
-                    )
-                else:
-                    bases = _compute_bases(obj, binding, wrist, name, pose, controls.leaders, moves)
-                targets.append(_Target(name, bases, free, name in controls.reaching))
+            if free.any():
+                own = {bone: moves[:, hand.bones.index(bone)] for bone in finger.bones}
+                for name, bases in _compute_bases(obj, binding, solver, wrist, controls, own):
+                    targets.append(_Target(name, bases, free, name in controls.reaching))
     if not targets:
         return []
     return list(_make_curves(body, targets, _join(obj, targets, timing, body.shots)))
@@ -89,35 +85,39 @@ def _find_free_frames(
     return np.asarray(free)
 
 
-def _move_fingers(hand: Hand, curls: Array) -> dict[int, Array]:
-    """By bone, the (frames, 4, 4) moves from rest, with the hand itself at rest."""
-    rest = hand.rig.rest[hand.bones]
-    own = rest @ transforms.compose(hand.pose(curls)) @ np.linalg.inv(rest)
-    moves = dict(zip(hand.bones, own.swapaxes(0, 1), strict=True))
-    for finger in hand.fingers:
-        for parent, bone in zip(finger.bones, finger.bones[1:], strict=False):
-            moves[bone] = moves[parent] @ moves[bone]
-    return moves
-
-
 def _compute_bases(
     obj: Object,
     binding: Binding,
+    solver: ChannelSolver,
     wrist: str,
-    name: str,
-    pose: Array,
-    leaders: dict[str, int],
+    controls: FingerControls,
     moves: dict[int, Array],
-) -> Array:
-    bones = obj.data.bones
-    above = bones[name].parent
-    while above and above.name not in leaders and above.name != wrist:
-        above = above.parent
-    parent = above.name if above else wrist
-    if parent in leaders:
-        pose = transforms.inverse(moves[leaders[parent]]) @ pose
-    offset = bones[name].matrix_local.inverted() @ bones[parent].matrix_local
-    return np.asarray(np.array(offset) @ np.linalg.inv(binding.rest(obj, parent)) @ pose)
+) -> Iterator[tuple[str, Array]]:
+    """`moves` has the (frames, 4, 4) move of each joint of the finger, with the others at rest."""
+    bones, leaders = obj.data.bones, controls.leaders
+
+    def moved(name: str, after: int = NO_BONE) -> Array:
+        """The control's pose, if only the joints beyond the bone `after` move."""
+        pose = binding.rest(obj, name)
+        for bone in reversed(moves):
+            pose = moves[bone] @ pose if after < bone <= leaders[name] else pose
+        return np.broadcast_to(pose, next(iter(moves.values())).shape)
+
+    for name in leaders:
+        if name in controls.reaching:  # It may hang anywhere in the rig.
+            yield (
+                name,
+                solver.carry(name, wrist, np.linalg.inv(binding.rest(obj, wrist)) @ moved(name)),
+            )
+            continue
+        above = bones[name].parent
+        while above and above.name not in leaders and above.name != wrist:
+            above = above.parent
+        parent = above.name if above else wrist
+        # The pose that was matched is not always the armature's own rest pose.
+        offset = np.array(bones[name].matrix_local.inverted() @ bones[parent].matrix_local)
+        to_basis = offset @ np.linalg.inv(binding.rest(obj, parent))
+        yield name, to_basis @ moved(name, leaders.get(parent, NO_BONE))
 
 
 def _join(obj: Object, targets: list[_Target], timing: Timing, shots: dict[int, Snapshot]) -> Array:
