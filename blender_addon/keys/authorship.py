@@ -32,7 +32,8 @@ class UserKeys:
             if strip.frame_start <= end and strip.frame_end >= start:
                 own = (strip.action_frame_start, strip.action_frame_end)
                 in_place = own == (strip.frame_start, strip.frame_end) and not strip.use_reverse
-                layers.append((curves, *((start, end) if in_place else own)))
+                first, last = (start, end) if in_place else own
+                layers.append((curves, first, last))
         return any(
             _is_posed(fcurve, first, last)
             for curves, first, last in layers

@@ -130,9 +130,10 @@ def _list_finger_parts() -> Iterator[_Part]:
     for place, name in enumerate(finger_bones.NAMES):
         if name.startswith("left"):
             end = finger_bones.TIPS[name] if place % 3 == 2 else finger_bones.OFFSETS[place + 1]
+            x, y, z = 100 * end
             radius = (1.25 if "thumb" in name else 0.95) * 0.9 ** (place % 3)
             rings = tuple(
-                (*(100 * share * end), size * radius, size * radius)
+                (share * x, share * y, share * z, size * radius, size * radius)
                 for share, size in ((0.15, 1), (0.88, 0.9))
             )
             yield _Part(name, _X, rings, sides=8)

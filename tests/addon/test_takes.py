@@ -44,7 +44,7 @@ def test_keys_set_on_any_take_stay_in_the_users_own_action(walker, how):
     decide(how)
 
     keys = all_keys(walker)
-    assert [frame for frame, value in keys[HEAD] if value == 0.5] == [10, 50, 55, 71, 200]
+    assert [frame for frame, value in keys[HEAD] if value == same(0.5)] == [10, 50, 55, 71, 200]
     assert list(bpy.data.actions) == [walker.animation_data.action] == [action]
     assert action.asset_data
     body = [name for name in old if "head" not in name[0]]
