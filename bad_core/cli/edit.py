@@ -49,7 +49,8 @@ def run(args: argparse.Namespace) -> int:
     has_captured_fingers = motion.hands is not None and is_capture(args.file)
     hands = options.hands_of(args, "keep" if has_captured_fingers else "auto")
 
-    generator, settings = options.load_generator(args), options.settings_of(args) | {"hands": hands}
+    generator, settings = options.load_generator(args), options.settings_of(args)
+    settings["hands"] = hands
 
     def edited(seed: int) -> Motion:
         if args.extend is not None:

@@ -47,7 +47,7 @@ class HandNetwork(nn.Module):
         real = motion_slots(counts, words.shape[1])[..., None]
         shares = self.attention(words).masked_fill(~real, -torch.inf).softmax(1)
         told: Tensor = self.text_in((shares.mT @ words).flatten(1))
-        return told.unflatten(1, (2, -1))
+        return told.view(len(words), 2, -1)
 
     def forward(self, told: Tensor, arms: Tensor) -> tuple[Tensor, Tensor]:
         """[..., 2, shapes] logits and each shape's [..., 2, shapes, 5, 3] curls."""

@@ -71,7 +71,7 @@ class HandStage:
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
         drawn = self._odds.searchsorted(rng.random(_BATCH) * self._odds[-1])
         pairs = [self.cues[number] for number in drawn]
-        examples = zip(*(self._example(*pair, rng) for pair in pairs), strict=True)
+        examples = zip(*(self._example(text, cue, rng) for text, cue in pairs), strict=True)
         arms, shapes, wanted, captured, trusted = (torch.tensor(np.array(x)) for x in examples)
         _, words, counts = self.bank[[text for text, _ in pairs]]
         words = words + _WORD_NOISE * self.word_spread * torch.randn(_BATCH, 1, words.shape[2])

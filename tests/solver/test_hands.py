@@ -1,16 +1,20 @@
 """Generated hands: by the prompt, by name, around kept frames and in loops."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
-from bad_core import Block, Generator, KeyPose, Motion, Request
+from bad_core import BadMotionError, Block, Generator, KeyPose, Motion, Request
 from bad_core.cli import main
-from bad_core.evaluation.hands import see_shapes
+from bad_core.evaluation.hands import see_shapes, shows
+from bad_core.model.folder import load_folder
 from bad_core.model.motion_model import MotionModel
 from bad_core.motion.hands import SHAPES, hold_shape
+from bad_core.paths import bundled_model
 
 
 def largest_step(motion):
@@ -25,6 +29,16 @@ def walk(generator):
 @pytest.fixture(scope="module")
 def fists(walk):
     return replace(walk, hands=hold_shape("fist", len(walk)))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "shape"),
+    [("throw a jab", "fist"), ("slash with a sword", "grip"), ("walk forward", "relaxed")],
+)
+def test_the_prompt_shapes_the_hands(generator, prompt, shape):
+    takes = generator.generate_many([prompt] * 3, 2)
+    assert sum(shows(take, shape) for take in takes) >= 2
+    assert max(map(largest_step, takes)) < 0.5
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -77,6 +91,17 @@ def test_a_key_pose_brings_its_hands(generator, fists):
 def test_a_model_with_no_hand_network_gives_relaxed_hands(generator):
     model = MotionModel(replace(generator.model.networks, hands=None), torch.device("cpu"))
     assert np.allclose(Generator(model).generate("throw a jab", 1).hands, SHAPES["relaxed"])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"version": torch.tensor(2)}, "newer"), ({"centre": torch.zeros(3)}, "delete it")],
+)
+def test_a_hand_network_that_does_not_fit_is_refused(tmp_path, change, cause):
+    file = shutil.copytree(bundled_model(), tmp_path / "model") / "hands.safetensors"
+    save_file({name: t.clone() for name, t in load_file(file).items()} | change, file)
+    with pytest.raises(BadMotionError, match=cause):
+        load_folder(file.parent)
 
 
 def test_the_command_line_takes_hands(tmp_path, capsys):
