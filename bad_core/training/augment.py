@@ -170,6 +170,9 @@ class Augmenter:
             return self.alone(cue, rng)
         cue = cue.on_one_side(rng)
         rows, shape = self._rows(cue, int(rng.integers(30, 80)), rng)[:130], rng.random()
+        if action.kind == "once" and rng.random() < 0.35:  # a gap is often too short for it all
+            rows = self._rows(replace(cue, tempo=1.15 * cue.tempo), 0, rng)[:130]
+            rows = rows[int(0.22 * len(rows)) : max(int(0.72 * len(rows)), 16)]
         standing = rows[:, features.HEIGHT].min() > _UPRIGHT and _pace(rows) < 0.5
         lead, tail = (int(frames) for frames in rng.integers(12, 36, size=2))
         if (action.layer and shape < 0.8) or (standing and shape < 0.3):
@@ -181,7 +184,10 @@ class Augmenter:
             return Example(laid, 0, (lead, lead + len(rows)), legs_known)
 
         # Some of the setting lies in the gap too: an action between two walks has ground to cover.
-        own, spare = len(rows), rng.integers(0, 24, size=2) * (setting is settings[1])
+        own, spare = (
+            len(rows),
+            rng.integers(0, 24, size=2) * (setting is settings[1] and len(rows) > 28),
+        )
         before = self._setting(rows[:1], setting, lead + spare[0] + 12, rng)
         rows = _join(before, rows, (14, _slack(cue)))
         start = max(len(rows) - own - 4 - spare[0], 4)

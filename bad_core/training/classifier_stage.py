@@ -94,8 +94,8 @@ class ClassifierStage:
         words = words + _NOISE * self.spread * torch.randn(len(words), 1, words.shape[2])
         words = words * (torch.rand(*words.shape[:2], 1) > _WORD_DROPOUT)
         with mixed_precision(CPU):
-            *own, familiar = (part.float() for part in self.classifier(words, counts))
-        reading = Reading(own[0][:_BATCH], own[1][:_BATCH], own[2][:_BATCH], familiar)
+            whole = Reading(*(part.float() for part in self.classifier(words, counts)))
+        reading, familiar = Reading(*(part[:_BATCH] for part in whole)), whole.familiar
         targets = self.targets[rows]
         used = targets >= 0
         side = reading.unmirrored[used].gather(1, targets[used, None])[:, 0]

@@ -9,13 +9,14 @@ from ..model.config import CARRY_ON
 from ..motion.features import to_features
 from .augment import Augmenter, Cue, Example
 from .captions import caption_labels
-from .catalogue import Action, Span, find_actions
+from .catalogue import Action, Span, find_actions, listed_packs
 from .dataset import Clip
 from .frames import Frames
 from .labels import Label, catalogue_labels
 from .wording import normalised
 
-_CAPTION_SHARE = 0.08
+_CAPTION_SHARE = 0.04
+_LONG_CAPTION = 12  # words
 _UNLABELLED_SHARE = 0.06  # any stretch of any clip, with no text
 _FULL_CATALOGUE = 100  # actions; with fewer, the catalogue's share shrinks
 _TEXT_DROPOUT = 0.05
@@ -34,11 +35,20 @@ class Curriculum:
         )
         self.augmenter = Augmenter(self.frames, self.actions)
         self.captions = caption_labels(clips, checked=catalogue)
+        # A short caption on a pack that the catalogue has cut up says what an entry says, over a
+        # take that also waits, starts and stops. "A person walks" would learn to stand first.
+        cut_up = listed_packs() if len(self.actions) >= _FULL_CATALOGUE else set()
+        captions = [
+            label
+            for label in self.captions
+            if len(label.text.split()) >= _LONG_CAPTION
+            or clips[label.main.action.spans[0].clip].pack not in cut_up
+        ]
         spans = [Span(n, False, 0, len(c.motion), 0, len(c.motion)) for n, c in enumerate(clips)]
         # A small data set shows few of the catalogue's actions, which must not swamp its captions.
         scale = min(1.0, len(self.actions) / _FULL_CATALOGUE)
         groups = [
-            (_CAPTION_SHARE + 0.5 * (1 - scale), self.captions),
+            (_CAPTION_SHARE + 0.5 * (1 - scale), captions),
             (_UNLABELLED_SHARE, [Label("", 1, Cue(Action("caption", tuple(spans))))]),
             *((s * scale, own) for s, own in catalogue_labels(self.actions, self.augmenter)),
         ]

@@ -75,7 +75,7 @@ def catalogue_labels(
     named = [action for action in actions if action.kind != "pose"]
     poses = [action for action in actions if action.kind == "pose"]
     return [
-        (0.66, [label for action in named for label in _alone(action)]),
+        (0.70, [label for action in named for label in _alone(action)]),
         (0.02, [label for action in poses for label in _alone(action)]),
         (0.04, list(_at_once(named))),
         (0.11, list(_in_turn(named, augmenter))),

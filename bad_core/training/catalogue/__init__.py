@@ -82,6 +82,11 @@ def read_catalogue() -> dict[str, Entry]:
     }
 
 
+def listed_packs() -> set[str]:
+    entries = read_catalogue().values()
+    return {clip.partition("/")[0] for entry in entries for clip in entry.get("clips", ())}
+
+
 def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[Clip]]:
     """The actions that the clips show, and clips of authored gestures, which follow those given."""
     entries, numbers = read_catalogue(), {clip.catalogue_name: n for n, clip in enumerate(clips)}
