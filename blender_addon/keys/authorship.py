@@ -12,6 +12,7 @@ from .strips import list_playing_strips
 
 _FIELDS = ("co", "type", "period", "interpolation")
 _AT_REST = 0.01
+_FEW_KEYS = 40
 
 
 class UserKeys:
@@ -49,9 +50,19 @@ def _group_by_owner(fcurves: list[FCurve]) -> dict[str, list[FCurve]]:
     return groups
 
 
+def _is_all_ours(fcurve: FCurve) -> bool:
+    """The usual case, and for a short curve far quicker to tell than to search it."""
+    points = fcurve.keyframe_points
+    return len(points) < _FEW_KEYS and all(
+        key.type == "GENERATED" and key.period == key.co.y for key in points
+    )
+
+
 def _is_posed(fcurve: FCurve, first: float, last: float) -> bool:
     if fcurve.sampled_points:
         return True
+    if _is_all_ours(fcurve):
+        return False
     keys = read_keys(fcurve, index_at(fcurve, first), index_after(fcurve, last), _FIELDS)
     keys = keys[is_user_key(keys)]
     if not len(keys):

@@ -28,7 +28,7 @@ from .rigify import is_rigify
 from .timing import Timing
 
 _SLACK = 0.02  # over all of the fingers' channels together: a degree or two
-_STILL = 1e-4
+_STILL = 2e-3  # radians
 
 
 @dataclass(frozen=True, eq=False)

@@ -130,6 +130,7 @@ def test_the_mannequin_has_fingers_that_take_few_keys(scene):
     animate(obj, MOTION, 1)
     assert_closes_and_opens(obj, [name_hand(obj, "mannequin", s) for s in ("left", "right")])
     assert np.abs(read(obj, range(1, 17))[0].hands - CURLS).max() < 0.03
+    assert len([curve for curve in curves(obj) if "left_index2" in curve.data_path]) == 1
     animate(obj, replace(walk(60), hands=np.tile(CURLS[0], (60, 1, 1, 1))), 1)
     assert {len(c.keyframe_points) for c in curves(obj) if "index" in c.data_path} == {2}
 
