@@ -11,8 +11,8 @@ from ..motion.pins import Pins, hold_pins
 from ..motion.planting import plant_feet
 from ..motion.skeleton import FEET
 from ..motion.spans import distance_to
-from .inbetween import blend_toward_spline
 from .root_warp import warp_root
+from .spline_blend import blend_toward_spline
 from .timeline import CONTEXT_SECONDS, Timeline
 
 # In seconds and metres.

@@ -18,7 +18,7 @@ from ..motion.clip import Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT
 from ..request import Block, Request
-from .plans import PLANS, Plan
+from .edit_kinds import PLANS, Plan
 
 CONTEXT_SECONDS = 1.6
 ON_PATH = 0.3

@@ -11,7 +11,7 @@ import pytest
 from bad_core import BadMotionError, Block, Generator, Motion, Request, Waypoint
 from bad_core.cli import main
 from bad_core.errors import BadMotionWarning
-from bad_core.solver.plans import PLANS
+from bad_core.solver.edit_kinds import PLANS
 from bad_core.solver.timeline import timeline_of
 
 WALK = "a person walks forward"
