@@ -42,7 +42,8 @@ class Curriculum:
             label
             for label in self.captions
             if len(label.text.split()) >= _LONG_CAPTION
-            or clips[label.main.action.spans[0].clip].pack not in cut_up
+            or (clip := clips[label.main.action.spans[0].clip]).pack not in cut_up
+            or clip.motion.hands is not None  # the hands learn from these
         ]
         spans = [Span(n, False, 0, len(c.motion), 0, len(c.motion)) for n, c in enumerate(clips)]
         # A small data set shows few of the catalogue's actions, which must not swamp its captions.
