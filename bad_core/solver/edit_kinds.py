@@ -14,6 +14,8 @@ class Plan:
     """Hints of an even pace would talk the model out of a kick or a crouch."""
     keep_upper_body: bool = False
     """The legs need the search, to arrive without sliding. It would only deaden the rest."""
+    least_guidance: float = 0
+    """Kept frames on both sides argue for more of the same, so the prompt has to be louder."""
     calm: bool = False
     """Draw the likeliest motion, which may hold still, and blend it toward a spline."""
 
@@ -28,6 +30,6 @@ PLANS = {
     # Frames are kept on both sides. Pins here are for a body whose pelvis is kept.
     "in-between": Plan(3, 8, calm=True),
     "pinned in-between": Plan(2, 8),
-    "action in a gap": Plan(2, 8, one_unhinted=True, keep_upper_body=True),
-    "pinned action in a gap": Plan(2, 8, one_unhinted=True),
+    "action in a gap": Plan(2, 8, one_unhinted=True, least_guidance=3.5, keep_upper_body=True),
+    "pinned action in a gap": Plan(2, 8, one_unhinted=True, least_guidance=3.5),
 }

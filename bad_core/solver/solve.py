@@ -111,7 +111,10 @@ def _generate(model: MotionModel, timelines: list[Timeline], progress: Progress)
 
 def _add_draw(model: MotionModel, edit: _Edit) -> Draw:
     timeline = edit.timeline
-    sampling: Sampling = replace(model.sampling, **timeline.request.sampling)
+    guidance = max(model.sampling.guidance, timeline.plan.least_guidance)
+    sampling: Sampling = replace(
+        model.sampling, **{"guidance": guidance, **timeline.request.sampling}
+    )
     if timeline.plan.calm:
         sampling = replace(sampling, temperature=temperature_of(sampling) / 2, repeat_penalty=0.0)
     edit.draws.append(Draw(timeline.blocks, edit.grid, sampling, len(edit.draws), edit.grid.known))
