@@ -86,9 +86,7 @@ def write_curves(
         meets = (joins[0] or start > 0, joins[1] or stop < len(times))
         sides = _kept_sides(obj, _existing(channels, group), times[start:stop], meets, keeps)
         values = np.array([curve.values[start:stop] for curve in group], float)
-        made = dict(
-            zip(group, _make_tables(times[start:stop], values, poses[:0], slack), strict=True)
-        )
+        made = dict(zip(group, _make_tables(times[start:stop], values, poses, slack), strict=True))
         for components in _by_property(group).values():
             tables = [made[curve] for curve in components]
             _write_property(obj, channels, components, tables, sides, poses[:0], False)

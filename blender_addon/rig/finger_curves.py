@@ -38,6 +38,8 @@ class _Target:
     """(frames, 4, 4) what its channels must amount to."""
     free: Array
     """(frames,) where it may get keys."""
+    posed: Array
+    """(frames,) where it keeps its present pose, as part of a key pose."""
     reaches: bool
 
 
@@ -59,6 +61,9 @@ def compute_finger_curves(
     for side, hand in ((side, figure.hands[side]) for side in sides if side in figure.hands):
         rest, wrist = figure.rig.rest[hand.bones], figure.rig.names[hand.wrist]
         moves = rest @ transforms.compose(hand.pose(curls[:, side])) @ np.linalg.inv(rest)
+        posed = np.isin(timing.frames, list(timing.keep))
+        for block in (block for block in blocks if block.hands[side] != AUTO):
+            posed &= (timing.frames < block.start) | (timing.frames >= block.end)
         for finger in hand.fingers:
             controls = find_finger_controls(obj, figure.rig, finger, rigify)
             if driven and any(obj.pose.bones[n].path_from_id() in driven for n in controls.leaders):
@@ -68,7 +73,10 @@ def compute_finger_curves(
             if free.any():
                 own = {bone: moves[:, hand.bones.index(bone)] for bone in finger.bones}
                 for name, bases in _compute_bases(obj, binding, solver, wrist, controls, own):
-                    targets.append(_Target(name, bases, free, name in controls.reaching))
+                    # A finger that was never animated would only splay to its rest pose.
+                    bone = obj.pose.bones[name]
+                    own_pose = posed & (bone.path_from_id(rotation_property(bone)) in body.existing)
+                    targets.append(_Target(name, bases, free, own_pose, name in controls.reaching))
     if not targets:
         return []
     return list(_make_curves(body, targets, _join(obj, targets, timing, body.shots)))
@@ -124,7 +132,7 @@ def _join(obj: Object, targets: list[_Target], timing: Timing, shots: dict[int, 
     """(frames, targets, 4, 4) bases that meet the present ones wherever they are not free."""
     bases = np.stack([target.bases for target in targets], axis=1)
     places = np.array([obj.pose.bones.find(target.name) for target in targets])
-    free = np.stack([target.free for target in targets], axis=1)
+    free = np.stack([target.free & ~target.posed for target in targets], axis=1)
     unseen = sorted(set(timing.frames[~free.all(axis=1)].tolist()) - shots.keys())
     if unseen:
         shots = shots | dict(zip(unseen, take_snapshots(obj, unseen, None), strict=True))

@@ -19,7 +19,8 @@ def all_keys(obj):
 
 
 def keys_outside(keys, start, end):
-    return {name: [key for key in run if not start <= key[0] <= end] for name, run in keys.items()}
+    outside = {name: [k for k in run if not start <= k[0] <= end] for name, run in keys.items()}
+    return {name: run for name, run in outside.items() if run}
 
 
 def poses(obj, frames):
