@@ -203,6 +203,8 @@ class Generator:
         """A prompt that must also join kept frames on both sides is apt to be left out."""
         is_gap = request.start > 0 and request.end < len(request.source or ())
         for block in (block for block in request.blocks if is_gap and block.prompt):
+            if self.model.networks.actions and not self.model.happens_once(block.prompt):
+                continue  # any stretch of a wave or a walk shows it
             seconds = (block.end - block.start) / request.fps
             usual = self.usual_seconds(block.prompt)
             if seconds < (least := _LEAST_SHARE * usual):

@@ -193,6 +193,7 @@ def test_a_block_is_hollow_once_its_key_poses_change(walker):
 def test_sampled_curves_are_edited_in_place_and_come_back_as_samples(walker):
     for fcurve in fcurves(walker):
         fcurve.convert_to_samples(1, 97)
+    walker.animation_data.action.update_tag()  # or Blender goes on playing the keys
     outside = [1, 12.5, 30, 70, 95.5, 96]
     before, stored = poses(walker, outside), contents(walker)
     ops.variations(**WAVE, take_count=2)
