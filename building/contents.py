@@ -34,7 +34,7 @@ def write_zip(file: Path | BinaryIO, files: Iterable[tuple[str, bytes]], level: 
         for name, data in files:
             info = zipfile.ZipInfo(name)
             info.external_attr = 0o100644 << 16
-            dense = name.endswith((".whl", ".safetensors"))
+            dense = name.endswith(".whl")
             archive.writestr(
                 info, data, zipfile.ZIP_STORED if dense else zipfile.ZIP_DEFLATED, level
             )

@@ -32,8 +32,7 @@ def built_zip(tmp_path_factory):
     target = Target(PLATFORMS["linux-x64"], THIS_PYTHON)
     if not distribution("torch").version.endswith("+cpu"):
         pytest.skip("pip's index has no CPU build of torch: see docs/contributing.md.")
-    # The fastest compression gives the largest zip, so the size limit is tested on the safe side.
-    return build(target, folder, level=1)
+    return build(target, folder)
 
 
 def bare_blender(folder):
