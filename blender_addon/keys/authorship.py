@@ -67,8 +67,13 @@ def _is_posed(fcurve: FCurve, first: float, last: float) -> bool:
     keys = keys[is_user_key(keys)]
     if not len(keys):
         return False
-    # Importers give every bone linear or stepped keys, even one that only rests.
+    # Importers give a bone that only rests linear keys, or a stepped one at each end.
     name = fcurve.data_path.rpartition(".")[2]
     rest = name == "scale" or (name, fcurve.array_index) == ("rotation_quaternion", 0)
     moved = np.abs(np.abs(keys["co"][:, 1]) - rest) > _AT_REST
-    return bool((moved | (keys["interpolation"] > CODES["interpolation"]["LINEAR"])).any())
+    blocked = (keys["interpolation"] == CODES["interpolation"]["CONSTANT"]) & (
+        len(fcurve.keyframe_points) > 2
+    )
+    return bool(
+        (moved | blocked | (keys["interpolation"] > CODES["interpolation"]["LINEAR"])).any()
+    )

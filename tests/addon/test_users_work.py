@@ -214,3 +214,18 @@ def test_a_block_of_the_library_file_is_not_removed_from_an_override(walker, tmp
     layer.objects.active = hero
     with pytest.raises(RuntimeError, match="from its library file"):
         ops.remove_block()
+
+
+def test_resting_fingers_in_stepped_blocking_are_part_of_the_poses(scene):
+    ops.add_mannequin()
+    obj, frames = bpy.context.object, (1, 20, 40)
+    for frame in frames:
+        obj.pose.bones["left_elbow"].rotation_quaternion = (1, 0, 0, frame / 100)
+        for bone in obj.pose.bones:
+            euler = bone.rotation_mode != "QUATERNION"
+            bone.keyframe_insert("rotation_euler" if euler else "rotation_quaternion", frame=frame)
+    for key in (key for fcurve in fcurves(obj) for key in fcurve.keyframe_points):
+        key.interpolation = "CONSTANT"
+    before = poses(obj, frames)
+    ops.generate(prompt="a person punches", frame_start=1, frame_end=48)
+    assert abs(poses(obj, frames) - before).max() < 1e-3
