@@ -22,7 +22,8 @@ MAX_FRAMES = 196
 _SHORTEST_CYCLE = 12
 _USUAL_FRAMES = 80
 _WHOLE_UP_TO = 240  # frames; a caption on more than this is taken to hold throughout
-_STAND, _WALK, _RUN, _SIT = "stand idle", "walk forward", "run", "sit still on a chair"
+# The catalogue's names for the actions that others are set among.
+STAND, WALK, RUN, SIT = "stand idle", "walk forward", "run", "sit still on a chair"
 _UPRIGHT = 0.8  # metres of pelvis height
 _EASE = 8  # frames over which a layer comes and goes
 
@@ -136,7 +137,7 @@ def _activity(rows: Tensor) -> float:
 
 class Augmenter:
     def __init__(self, frames: Frames, actions: Sequence[Action]) -> None:
-        self.frames, names = frames, (_STAND, _WALK, _RUN, _SIT)
+        self.frames, names = frames, (STAND, WALK, RUN, SIT)
         self._everyday = {action.name: Cue(action) for action in actions if action.name in names}
         self._cycles: dict[Span, tuple[int, int, Tensor]] = {}
         self._odds: dict[Action, Array] = {}
@@ -164,7 +165,7 @@ class Augmenter:
 
     def edited(self, cue: Cue, rng: np.random.Generator) -> Example:
         """The action as an edit has it: between known frames, or over known legs."""
-        action, settings = cue.action, [self._everyday.get(name) for name in (_STAND, _WALK, _SIT)]
+        action, settings = cue.action, [self._everyday.get(name) for name in (STAND, WALK, SIT)]
         setting = settings[rng.choice(3, p=(0.25, 0.55, 0.2) if action.layer else (0.4, 0.6, 0))]
         if setting is None:
             return self.alone(cue, rng)
@@ -300,7 +301,7 @@ class Augmenter:
         missing = wanted - len(rows)
         if missing < 4:
             return rows
-        gait = self._everyday.get(_WALK if _pace(rows[-6:]) < 2 else _RUN)
+        gait = self._everyday.get(WALK if _pace(rows[-6:]) < 2 else RUN)
         going = rows[-6:, features.STEP][:, 1].mean() * FPS > 0.6
         if going and not (gait and _on_feet(rows[0]) and _on_feet(rows[-1])):
             return rows

@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from random import Random
 
 from ..model.config import CARRY_ON
-from .augment import Augmenter, Cue
+from .augment import RUN, SIT, WALK, Augmenter, Cue
 from .catalogue import Action
 from .wording import has_side, in_order, phrase, sentence, swap_sides, verb_phrase
 
@@ -21,7 +21,7 @@ _TEMPOS = {
 _NAMES_A_TEMPO = re.compile(r"slow|fast|quick|still|brisk")
 # For each action that others are laid over: how often, and the ways to say so.
 _WHILE = {
-    "walk forward": (
+    WALK: (
         3.0,
         [
             "{} while walking( forward| along|)",
@@ -31,7 +31,7 @@ _WHILE = {
             "(stroll*|wander*|come*|head*) (down the hall|past|in|along) and {} meanwhile",
         ],
     ),
-    "sit still on a chair": (
+    SIT: (
         2.0,
         [
             "{} while (sitting|seated)",
@@ -43,7 +43,7 @@ _WHILE = {
             "{} without getting up",
         ],
     ),
-    "run": (0.5, ["{} while (running|jogging)", "running, {}"]),
+    RUN: (0.5, ["{} while (running|jogging)", "running, {}"]),
 }
 
 
