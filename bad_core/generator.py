@@ -77,6 +77,7 @@ class Generator:
 
         A `loop` ends on its first pose again. `in_place` takes the travel out.
         """
+        options.setdefault("natural_length", seconds is None)
         return self.sequence([(prompt, seconds)], seed, **options)
 
     def generate_many(

@@ -87,6 +87,15 @@ class Request:
     """False leaves the feet and the floor as the model made them."""
     sampling: Mapping[str, Any] = field(default_factory=dict)
     """The fields of `Sampling` that differ from the model's own. None is the model's own too."""
+    speed: float | None = None
+    """Metres a second. None is the prompt's own pace."""
+    direction: float | None = None
+    """Of travel, in degrees from straight ahead toward the character's left."""
+    once: bool = False
+    """Out of the idle pose, one action, and back to it."""
+    mirror: bool = False
+    natural_length: bool = False
+    """A loop is then one cycle, and a one-off move as long as it takes, whatever `blocks` cover."""
 
     def __post_init__(self) -> None:
         changes = {name: value for name, value in self.sampling.items() if value is not None}

@@ -1,44 +1,23 @@
-"""From requests to motion that meets them: plan, sample, choose, refine, fit and verify."""
+"""From requests to finished clips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-import numpy as np
-
-from ..model.choosing import temperature_of
-from ..model.config import Sampling
 from ..model.motion_model import MotionModel
-from ..motion import cleanup
 from ..motion.blending import overwrite
 from ..motion.clip import Motion
 from ..motion.planting import plant_feet
 from ..motion.travel import remove_travel
-from ..request import Progress, Request, chosen_joints
+from ..request import Progress, Request
 from . import loops
-from .exact_fit import fit_exactly, smooth_seams
+from .exact_fit import fit_exactly
 from .feasibility import check_met
 from .hands import add_hands
-from .latent_search import Candidate
-from .pins import add_stands
-from .root_warp import warp_root
-from .route import Route, plan_route
+from .stages import fill_timelines
 from .timeline import Timeline, result_of, timeline_of
-from .token_grid import TokenGrid, grid_of, hints_for, wanted_poses, with_key_tokens
-from .windows import Draw, portion, sample_draws
+from .windows import portion
 
 _BATCH = 64
-
-
-@dataclass(eq=False)
-class _Edit:
-    """One timeline on its way through the solver."""
-
-    timeline: Timeline
-    planned: Timeline
-    """The timeline with places to stand for its pins."""
-    grid: TokenGrid
-    route: Route | None = None
-    draws: list[Draw] = field(default_factory=list)
 
 
 def solve(model: MotionModel, requests: Sequence[Request], progress: Progress) -> list[Motion]:
@@ -56,7 +35,7 @@ def _solve_batch(
 ) -> list[Motion]:
     timelines = [timeline_of(loops.unroll(r) if r.loop else r, model.offsets) for r in requests]
     split = 0.7 if any(request.loop for request in requests) else 1
-    clips = _generate(model, timelines, portion(progress, 0, split))
+    clips = fill_timelines(model, timelines, portion(progress, 0, split))
     for number, request in enumerate(requests):
         timeline, clip = timelines[number], clips[number]
         if request.loop:
@@ -85,7 +64,7 @@ def _close_loop(model: MotionModel, timeline: Timeline, clip: Motion, progress: 
     clip = fit_exactly(clip, timeline, loops.add_cycle_marks(timeline, clip))
     closer = loops.closing_timeline(timeline, clip)
     if (own_tail := loops.continue_tail(clip, closer)) is None:
-        (tail,) = _generate(model, [closer], progress)
+        (tail,) = fill_timelines(model, [closer], progress)
     else:
         tail = fit_exactly(own_tail, closer, closer)
     tail = tail[closer.start : closer.end + 1]
@@ -93,94 +72,3 @@ def _close_loop(model: MotionModel, timeline: Timeline, clip: Motion, progress: 
     if request.constraints:
         return clip
     return loops.align_to_axes(plant_feet(clip, loop=True) if request.clean else clip)
-
-
-def _generate(model: MotionModel, timelines: list[Timeline], progress: Progress) -> list[Motion]:
-    """A clip for each timeline. None depends on the others, though they are sampled together."""
-    edits = [_Edit(timeline, timeline, grid_of(model, timeline)) for timeline in timelines]
-    drafts = [_add_draw(model, edit) for edit in edits if edit.timeline.plan.draft]
-    split = 0.2 * bool(drafts)
-    sample_draws(model, drafts, portion(progress, 0, split))
-    draws = [draw for edit in edits for draw in _add_candidates(model, edit)]
-    sample_draws(model, draws, portion(progress, split, 0.8))
-    return [
-        _finish(model, edit, portion(portion(progress, 0.8, 1), number, number + 1, len(edits)))
-        for number, edit in enumerate(edits)
-    ]
-
-
-def _add_draw(model: MotionModel, edit: _Edit) -> Draw:
-    timeline = edit.timeline
-    guidance = max(model.sampling.guidance, timeline.plan.least_guidance)
-    sampling: Sampling = replace(
-        model.sampling, **{"guidance": guidance, **timeline.request.sampling}
-    )
-    if timeline.plan.calm:
-        sampling = replace(sampling, temperature=temperature_of(sampling) / 2, repeat_penalty=0.0)
-    edit.draws.append(Draw(timeline.blocks, edit.grid, sampling, len(edit.draws), edit.grid.known))
-    return edit.draws[-1]
-
-
-def _decode(model: MotionModel, edit: _Edit, draw: Draw) -> Motion:
-    return edit.grid.on_timeline(model.decode(draw.latents), edit.timeline)
-
-
-def _add_candidates(model: MotionModel, edit: _Edit) -> list[Draw]:
-    """Plan the edit's route, and add the draws that are steered by it."""
-    timeline, grid, plan = edit.timeline, edit.grid, edit.timeline.plan
-    # Only a draw that is short enough to be judged whole is worth repeating.
-    count = plan.candidates if len(grid) <= 2 * model.max_tokens else 1
-    added = [_add_draw(model, edit) for _ in range(count)]
-    if not plan.search_steps:
-        return added
-    draft, stance = _decode(model, edit, edit.draws[0]) if plan.draft else None, timeline.base
-    if timeline.pins and draft is not None:
-        edit.planned = add_stands(timeline, warp_root(draft, timeline))
-        stance = warp_root(draft, edit.planned)
-    edit.route = plan_route(edit.planned, draft if timeline.is_prompted else None)
-
-    known, hints = grid.known, None
-    if model.takes_hints:
-        wanted = wanted_poses(timeline, stance, model.offsets)
-        hints = hints_for(grid, edit.planned, edit.route, wanted)
-    else:
-        known = with_key_tokens(model, grid, timeline)
-    for draw in added:
-        draw.known, draw.hints = known, hints
-    if plan.one_unhinted and count > 1:
-        added[0].hints = None
-    return added
-
-
-def _finish(model: MotionModel, edit: _Edit, progress: Progress) -> Motion:
-    timeline = edit.timeline
-    if edit.route is None:
-        motion = model.decode(edit.draws[0].latents)
-    else:
-        motion = _search(model, edit, edit.route, progress)
-    progress(1)
-    motion = cleanup.clean(motion) if timeline.request.clean else motion
-    motion = edit.grid.on_timeline(motion, timeline)
-    if edit.route is not None:
-        return fit_exactly(motion, timeline, edit.planned)
-    x, z = timeline.ground[0]
-    return smooth_seams(motion, timeline).placed(x, z, np.nan_to_num(timeline.heading[0]))
-
-
-def _search(model: MotionModel, edit: _Edit, route: Route, progress: Progress) -> Motion:
-    """The best candidate, moved nearer to what is asked."""
-    timeline, candidates = edit.timeline, []
-    for draw in edit.draws:
-        stance = timeline.base
-        if timeline.pins and timeline.chosen[0]:
-            stance = warp_root(_decode(model, edit, draw), edit.planned)
-        wanted = wanted_poses(timeline, stance, model.offsets)
-        candidates.append(Candidate(model, draw.latents, edit.grid, edit.planned, route, wanted))
-    best = min(candidates, key=lambda candidate: candidate.cost)
-    # Without hints, the latents have to do all of the steering.
-    steps = timeline.plan.search_steps * (1 if model.takes_hints else 2)
-    motion = model.decode(best.refine(steps, progress))
-    if not timeline.plan.keep_upper_body:
-        return motion
-    upper, sampled = chosen_joints("upper_body")[:, None, None], model.decode(best.latents)
-    return replace(motion, rotations=np.where(upper, sampled.rotations, motion.rotations))

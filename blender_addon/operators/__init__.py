@@ -3,18 +3,10 @@
 Whatever needs NumPy is imported when an operator runs, so that enabling the add-on is quick.
 """
 
-import bpy
+from ..registration import register_package
+from . import base
 
-from . import base, blocks, bone_map, constraints, fields, files, generation
-
-register, _unregister = bpy.utils.register_classes_factory(
-    [
-        operator
-        for module in (base, blocks, bone_map, constraints, fields, files, generation)
-        for name, operator in vars(module).items()
-        if name.startswith("BAD_MOTION_OT_")
-    ]
-)
+register, _unregister = register_package(__name__, "BAD_MOTION_OT_")
 
 
 def unregister() -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from bad_core import Generator, KeyPose, Motion, Path, Pin, Waypoint
 from bad_core.evaluation.measures import floor_penetration, foot_skate, is_kept, miss
-from bad_core.solver import solve
+from bad_core.solver import stages
 
 WALK = "a person walks forward"
 EXACT = 0.05  # cm
@@ -42,7 +42,7 @@ def test_all_kinds_at_once(either, walk):
 
 def test_the_model_does_most_of_the_work(either, monkeypatch):
     """Before any geometry, the clip already goes most of the way to a waypoint off to the side."""
-    monkeypatch.setattr(solve, "fit_exactly", lambda motion, *_, **__: motion.placed())
+    monkeypatch.setattr(stages, "fit_exactly", lambda motion, *_, **__: motion.placed())
     goal = Waypoint(79, -2.5, 1.5)
     steered = either.generate_many([WALK] * 2, 4, constraints=[goal])
     free = either.generate_many([WALK] * 2, 4)
