@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import BadMotionError
 
 if TYPE_CHECKING:
-    from .constraints import KeyPose, Path, Pin, Waypoint
+    from .constraints import KeyPose, LookAt, Path, Pin, Seat, Waypoint
     from .formats.motion_files import load_motion as load_motion
     from .formats.motion_files import save_motion as save_motion
     from .generator import Generator
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
-    "BadMotionError", "Block", "Generator", "KeyPose", "Motion", "Path", "Pin", "Request",
-    "Waypoint",
+    "BadMotionError", "Block", "Generator", "KeyPose", "LookAt", "Motion", "Path", "Pin",
+    "Request", "Seat", "Waypoint",
 ]  # fmt: skip
 
 _HOMES = {
@@ -26,7 +26,7 @@ _HOMES = {
     "Generator": ".generator",
     "Motion": ".motion.clip",
     **dict.fromkeys(("Block", "Request"), ".request"),
-    **dict.fromkeys(("KeyPose", "Path", "Pin", "Waypoint"), ".constraints"),
+    **dict.fromkeys(("KeyPose", "LookAt", "Path", "Pin", "Seat", "Waypoint"), ".constraints"),
 }
 
 

@@ -1,4 +1,4 @@
-"""What a generated motion must do: key poses, waypoints, paths and pins.
+"""What a generated motion must do: key poses, waypoints, paths, pins, seats and looks.
 
 Frames count from 0 at the result's rate and ranges are half-open. Places are in metres with Y up.
 `name` is what messages call a constraint; by default they give its kind and frames.
@@ -112,25 +112,64 @@ class Pin:
             raise BadMotionError(
                 f"{self.joint!r} can't be pinned. Choose one of {', '.join(PINNABLE)}."
             )
-        frames = whole_number(self.end, "A pin's end") - whole_number(self.start, "A pin's start")
-        if frames < 1:
-            raise BadMotionError(f"The end of {self} must come after its start.")
-        if _numbers(self.position, self).shape not in ((3,), (frames, 3)):
-            raise BadMotionError(
-                f"The position of {self} must be (x, y, z), or one of those for each of its "
-                f"{frames} frames."
-            )
+        _check_target(self, "pin")
 
     def __str__(self) -> str:
         return self.name or f"the {self.joint} pin from frame {self.start} to {self.end}"
 
     @property
     def positions(self) -> Array:
-        """(end - start, 3)"""
-        return np.broadcast_to(np.asarray(self.position, dtype=float), (self.end - self.start, 3))
+        return _positions(self)
 
 
-Constraint: TypeAlias = KeyPose | Waypoint | Path | Pin
+@dataclass(frozen=True, eq=False)
+class Seat:
+    """From `start` to `end` the body sits on `position`, the middle of a seat's top.
+
+    It walks there, turns and sits down before `start`, and stays after `end` until a prompt gets
+    it up. `heading` is where it faces when seated; by default, back the way it came.
+    """
+
+    start: int
+    end: int
+    position: ArrayLike
+    heading: float | None = None
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        _count_frames(self, "seat")
+        if _numbers(self.position, self).shape != (3,) or _numbers(self.heading or 0, self).ndim:
+            raise BadMotionError(f"Give {self} one (x, y, z) position, and one heading or none.")
+
+    def __str__(self) -> str:
+        return self.name or f"the seat from frame {self.start} to {self.end}"
+
+    @property
+    def point(self) -> Array:
+        return np.asarray(self.position, dtype=float)
+
+
+@dataclass(frozen=True, eq=False)
+class LookAt:
+    """From `start` to `end` the head faces a point, or one point a frame, as far as a neck can."""
+
+    start: int
+    end: int
+    position: ArrayLike
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        _check_target(self, "look")
+
+    def __str__(self) -> str:
+        return self.name or f"the look from frame {self.start} to {self.end}"
+
+    @property
+    def positions(self) -> Array:
+        return _positions(self)
+
+
+Constraint: TypeAlias = KeyPose | Waypoint | Path | Pin | Seat | LookAt
 
 
 def whole_number(value: int, what: str) -> int:
@@ -138,6 +177,27 @@ def whole_number(value: int, what: str) -> int:
         return operator.index(value)
     except TypeError:
         raise BadMotionError(f"{what} must be a whole number, not {value!r}.") from None
+
+
+def _count_frames(span: Pin | Seat | LookAt, kind: str) -> int:
+    start = whole_number(span.start, f"A {kind}'s start")
+    if (frames := whole_number(span.end, f"A {kind}'s end") - start) < 1:
+        raise BadMotionError(f"The end of {span} must come after its start.")
+    return frames
+
+
+def _check_target(span: Pin | LookAt, kind: str) -> None:
+    frames = _count_frames(span, kind)
+    if _numbers(span.position, span).shape not in ((3,), (frames, 3)):
+        raise BadMotionError(
+            f"The position of {span} must be (x, y, z), or one of those for each of its "
+            f"{frames} frames."
+        )
+
+
+def _positions(span: Pin | LookAt) -> Array:
+    """(end - start, 3)"""
+    return np.broadcast_to(np.asarray(span.position, dtype=float), (span.end - span.start, 3))
 
 
 def _numbers(values: ArrayLike, owner: Constraint) -> Array:

@@ -96,6 +96,8 @@ class Request:
     mirror: bool = False
     natural_length: bool = False
     """A loop is then one cycle, and a one-off move as long as it takes, whatever `blocks` cover."""
+    layers: tuple[Block, ...] = ()
+    """Blocks that each redo their own `part` over the frames of `blocks`, the later on top."""
 
     def __post_init__(self) -> None:
         changes = {name: value for name, value in self.sampling.items() if value is not None}
@@ -103,11 +105,18 @@ class Request:
         object.__setattr__(self, "sampling", changes)
         object.__setattr__(self, "blocks", tuple(checked_list(self.blocks, "blocks")))
         object.__setattr__(self, "constraints", checked_constraints(self.constraints))
+        object.__setattr__(self, "layers", tuple(self.layers))
         checked_fps(self.fps)
+        for layer in self.layers:
+            if chosen_joints(layer.part)[0] or layer.start < self.start or layer.end > self.end:
+                raise BadMotionError(
+                    f'To lie over other blocks, "{layer.prompt}" must stay within their frames '
+                    "and leave the pelvis to them. Shorten it, or give it a part such as an arm."
+                )
         if any(a.end != b.start or a.part != b.part for a, b in pairwise(self.blocks)):
             raise BadMotionError(
                 "A request's blocks must lie end to end, and be for one part of the body. "
-                "Make a request for each such run."
+                "Give those that lie over others as its layers."
             )
         if self.source is None:
             for block in self.blocks:
@@ -276,7 +285,8 @@ def checked_constraints(constraints: Iterable[Constraint] | None) -> tuple[Const
     for constraint in given:
         if not isinstance(constraint, Constraint):
             raise BadMotionError(
-                f"{constraint!r} is not a constraint. Use KeyPose, Waypoint, Path or Pin."
+                f"{constraint!r} is not a constraint. "
+                "Use KeyPose, Waypoint, Path, Pin, Seat or LookAt."
             )
     return given
 
