@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..constraints import Constraint
 from ..motion.clip import Motion
+from ..motion.facts import ClipFacts
 from ..worker.messages import Call
 from .options import RenderSettings
 
@@ -26,6 +27,8 @@ class Footage:
     inputs: list[str]
     """Other files that it was made from, such as textures and linked libraries."""
     warnings: list[str]
+    facts: ClipFacts | None = None
+    """Of the first clip, at the character's size."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,9 @@ class TryOpenGL(Call[None]):
 
 
 @dataclass(frozen=True)
-class CheckCharacter(Call[None]):
+class CheckCharacter(Call[float | None]):
+    """Answers with the character's size: the metres it covers for each of our own figure's."""
+
     settings: RenderSettings
     character: str
     formats: tuple[str, ...]

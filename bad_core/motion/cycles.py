@@ -19,10 +19,16 @@ def filter_cycle(motion: Motion, change: Callable[[Motion, Array], Motion]) -> M
     """
     if len(motion) < 3:
         return change(motion, np.arange(len(motion)))
+    repeated, frames, own = repeat_cycle(motion)
+    return change(repeated, frames)[own]
+
+
+def repeat_cycle(motion: Motion, seconds: float = _MARGIN_SECONDS) -> tuple[Motion, Array, slice]:
+    """The loop with laps for that long on each side, each frame's source, and where it lies."""
     closed = np.abs(motion.rotations[-1, 1:] - motion.rotations[0, 1:]).max() < 1e-6
     period = len(motion) - int(closed)
     turn, next_start = _cycle_move(motion, closed)
-    laps = int(np.ceil(_MARGIN_SECONDS * motion.fps / period))
+    laps = int(np.ceil(seconds * motion.fps / period))
 
     turns = rot.yaw(np.arange(-laps, laps + 1) * turn)
     strides = turns @ ((next_start - motion.root[0]) * (1, 0, 1))
@@ -34,7 +40,7 @@ def filter_cycle(motion: Motion, change: Callable[[Motion, Array], Motion]) -> M
     rotations = motion.rotations[frames]
     rotations[:, 0] = np.repeat(turns, period, axis=0) @ rotations[:, 0]
     repeated = replace(motion[frames], root=root.reshape(-1, 3), rotations=rotations)
-    return change(repeated, frames)[laps * period : laps * period + len(motion)]
+    return repeated, frames, slice(laps * period, laps * period + len(motion))
 
 
 def _cycle_move(motion: Motion, closed: bool) -> tuple[float, Array]:
