@@ -1,8 +1,8 @@
 """The last step of every task: finished curves go to their destination, if they play there."""
 
 import json
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -42,6 +42,15 @@ def write_segments(
     obj: Object, segments: Sequence[Segment], options: Options, title: str, builds_on_old: bool
 ) -> tuple[ActionEdit, list[str]]:
     """Write all the segments, or none. A new action that `builds_on_old` starts as a copy."""
+    with writing(obj, segments, options, title, builds_on_old) as written:
+        return written
+
+
+@contextmanager
+def writing(
+    obj: Object, segments: Sequence[Segment], options: Options, title: str, builds_on_old: bool
+) -> Iterator[tuple[ActionEdit, list[str]]]:
+    """`write_segments`, taken back if anything fails before the block ends."""
     edits: list[ActionEdit] = []
     warnings: list[str] = []
     with ExitStack() as undo:
@@ -54,11 +63,11 @@ def write_segments(
             edits.append(writer.write(segment, title))
             undo.callback(_revert, obj, edits[-1])
             warnings += writer.warnings
+        refresh_pose()
+        yield edits[-1], warnings
         undo.pop_all()
     for edit in edits:
         destinations.finish(edit)
-    refresh_pose()
-    return edits[-1], warnings
 
 
 def offer_takes(

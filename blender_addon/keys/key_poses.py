@@ -125,9 +125,9 @@ def _posed_times(curves: Sequence[FCurve], first: float, last: float, fps: float
     for run in runs:
         if len(run) and np.ptp(run["co"][:, 1]) > 1e-4:
             own = run["co"][run["interpolation"] != modes["LINEAR"], 0].round(2)
-            sparse.append(own[~_in_long_run(np.diff(own, prepend=-np.inf) <= 1.01)])
+            sparse.append(own[~in_long_run(np.diff(own, prepend=-np.inf) <= 1.01)])
     posed = np.unique(np.concatenate(sparse))
-    posed = posed[~_in_long_run(np.diff(posed, prepend=-np.inf) <= 1.01)]
+    posed = posed[~in_long_run(np.diff(posed, prepend=-np.inf) <= 1.01)]
     marked = times[keys["type"] == CODES["type"][POSE_TYPE]]
     return [float(time) for time in (*frames[~baked], *posed, *marked)]
 
@@ -135,7 +135,7 @@ def _posed_times(curves: Sequence[FCurve], first: float, last: float, fps: float
 def _find_baked(frames: Array, linear: Array, fps: float) -> Array:
     gaps = np.diff(frames, prepend=-np.inf)
     imported = linear & np.roll(linear, 1)
-    baked = _in_long_run((gaps <= 1.01) | (imported & (gaps <= _CAPTURE_SECONDS * fps)))
+    baked = in_long_run((gaps <= 1.01) | (imported & (gaps <= _CAPTURE_SECONDS * fps)))
     clip = np.cumsum(~(imported & (gaps <= _DROPPED_SECONDS * fps)))
     # The clip numbers rise, so these say whether the same clip has baked keys on each side.
     before = np.maximum.accumulate(np.where(baked, clip, -1)) == clip
@@ -143,7 +143,7 @@ def _find_baked(frames: Array, linear: Array, fps: float) -> Array:
     return np.asarray(baked | (before & after))
 
 
-def _in_long_run(follows: Array) -> Array:
+def in_long_run(follows: Array) -> Array:
     """`follows` says of each key whether it continues the run of the one before."""
     run = np.cumsum(~follows)
     return np.asarray(np.bincount(run)[run] >= _BAKED_RUN)
