@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from .generator import Generator
     from .motion.clip import Motion
     from .request import Block, Request
+    from .terrain.mesh import Ground
 
 __version__ = "0.2.0"
 __all__ = [
-    "BadMotionError", "Block", "Generator", "KeyPose", "LookAt", "Motion", "Path", "Pin",
-    "Request", "Seat", "Waypoint",
+    "BadMotionError", "Block", "Generator", "Ground", "KeyPose", "LookAt", "Motion", "Path",
+    "Pin", "Request", "Seat", "Waypoint",
 ]  # fmt: skip
 
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "load_motion": ".formats.motion_files",
     "save_motion": ".formats.motion_files",
     "Generator": ".generator",
+    "Ground": ".terrain.mesh",
     "Motion": ".motion.clip",
     **dict.fromkeys(("Block", "Request"), ".request"),
     **dict.fromkeys(("KeyPose", "LookAt", "Path", "Pin", "Seat", "Waypoint"), ".constraints"),

@@ -62,11 +62,13 @@ class Waypoint:
     z: float
     heading: float | None = None
     name: str = ""
+    y: float | None = None
+    """With a ground of several floors, the height of the one that is meant."""
 
     def __post_init__(self) -> None:
         whole_number(self.frame, "A waypoint's frame")
-        if _numbers([self.x, self.z, self.heading or 0], self).shape != (3,):
-            raise BadMotionError(f"The x, z and heading of {self} must be single numbers.")
+        if _numbers([self.x, self.z, self.heading or 0, self.y or 0], self).shape != (4,):
+            raise BadMotionError(f"The coordinates and heading of {self} must be single numbers.")
 
     def __str__(self) -> str:
         return self.name or f"the waypoint at frame {self.frame}"

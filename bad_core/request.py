@@ -18,6 +18,7 @@ from .motion.clip import FPS, Motion
 from .motion.hands import AUTO, checked_hands
 from .motion.rotations import Array
 from .motion.skeleton import ANCESTRY, JOINT, JOINT_COUNT, JOINT_NAMES
+from .terrain.mesh import Ground
 
 MAX_SECONDS = 1800
 MAX_FRAMES = 120_000
@@ -98,6 +99,10 @@ class Request:
     """A loop is then one cycle, and a one-off move as long as it takes, whatever `blocks` cover."""
     layers: tuple[Block, ...] = ()
     """Blocks that each redo their own `part` over the frames of `blocks`, the later on top."""
+    ground: Ground | None = None
+    """What the character walks on and goes round. None is a level floor."""
+    take: Motion | None = None
+    """An earlier result of this request, to be bent to its constraints in place of a new draw."""
 
     def __post_init__(self) -> None:
         changes = {name: value for name, value in self.sampling.items() if value is not None}
@@ -130,6 +135,12 @@ class Request:
         if self.loop and self.end < max(SHORTEST_LOOP * self.fps, 4):
             raise BadMotionError(
                 f"A loop needs at least {SHORTEST_LOOP} seconds and 4 frames. Make it longer."
+            )
+        if self.ground is not None and not isinstance(self.ground, Ground):
+            raise BadMotionError(f"The ground must be a Ground, not {type(self.ground).__name__}.")
+        if self.ground is not None and (self.loop or self.in_place):
+            raise BadMotionError(
+                "A loop or a motion in place has no place on a ground. Drop one of the two."
             )
         if self.in_place and self.constraints:
             raise BadMotionError(

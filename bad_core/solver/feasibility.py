@@ -297,4 +297,6 @@ def _floor_levels(request: Request, size: float) -> tuple[float, float]:
     if request.source is not None:
         pelvis += list(request.source.root[max(request.start - 1, 0) : request.end + 1, 1])
     levels = np.array(pelvis)
-    return (levels - size * (levels < 0)).min(initial=0), (levels - size).max(initial=0)
+    low, high = (levels - size * (levels < 0)).min(initial=0), (levels - size).max(initial=0)
+    heights = np.zeros(1) if request.ground is None else np.asarray(request.ground.vertices)[:, 1]
+    return min(low, heights.min()), max(high, heights.max())
