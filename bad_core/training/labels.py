@@ -7,11 +7,11 @@ from itertools import cycle, islice
 from random import Random
 
 from ..model.config import CARRY_ON
-from .augment import RUN, SIT, WALK, Augmenter, Cue
+from .augment import Augmenter, Cue
 from .catalogue import Action
-from .wording import has_side, in_order, phrase, sentence, swap_sides, verb_phrase
+from .wording import PHRASING, has_side, phrase, phrase_as, sentence, swap_sides
 
-_PAIRS = 16_000
+_PAIRS = 30  # labels for each action, of each of the four kinds of pair
 _PLAINEST = 4  # an entry's first patterns
 _EMPHASIS = 1.5  # what users ask for daily has to be polished, not just recognisable
 _TEMPOS = {
@@ -19,32 +19,8 @@ _TEMPOS = {
     1.35: ["{} quickly", "quickly {}", "{} fast", "{} in a hurry", "{} rapidly"],
 }
 _NAMES_A_TEMPO = re.compile(r"slow|fast|quick|still|brisk")
-# For each action that others are laid over: how often, and the ways to say so.
-_WHILE = {
-    WALK: (
-        3.0,
-        [
-            "{} while walking( forward| along|)",
-            "walk* (along |)and {}( on the way| at once)",
-            "{} (on the move|as ~ walk continues|mid-stride)",
-            "(walking|strolling), {}",
-            "(stroll*|wander*|come*|head*) (down the hall|past|in|along) and {} meanwhile",
-        ],
-    ),
-    SIT: (
-        2.0,
-        [
-            "{} while (sitting|seated)",
-            "(seated|sitting|sitting at a table|in a chair), {}",
-            "{} (from ~ seat|in ~ chair|sitting down|on the sofa)",
-            "sit* at a (desk|table) and {}",
-            "(stay*|remain*) (seated|sitting|in ~ seat)( on the bench| at the counter|) and {}",
-            "(sat|perched|slouched) (on a stool|on the couch|behind the wheel|in a booth), {}",
-            "{} without getting up",
-        ],
-    ),
-    RUN: (0.5, ["{} while (running|jogging)", "running, {}"]),
-}
+_FIELD = re.compile(r"\{([ab])_?(\w*)\}")
+_LONGEST = 40  # words
 
 
 @dataclass(frozen=True)
@@ -75,10 +51,12 @@ def catalogue_labels(
     named = [action for action in actions if action.kind != "pose"]
     poses = [action for action in actions if action.kind == "pose"]
     return [
-        (0.70, [label for action in named for label in _alone(action)]),
+        (0.64, [label for action in named for label in _alone(action)]),
         (0.02, [label for action in poses for label in _alone(action)]),
-        (0.04, list(_at_once(named))),
-        (0.11, list(_in_turn(named, augmenter))),
+        (0.04, list(_at_once(named, everyday=True))),
+        (0.03, list(_at_once(named, everyday=False))),
+        (0.08, list(_in_turn(named, augmenter, everyday=True))),
+        (0.06, list(_in_turn(named, augmenter, everyday=False))),
         (0.03, [Label(CARRY_ON, action.weight, Cue(action)) for action in named]),
     ]
 
@@ -104,32 +82,54 @@ def _alone(action: Action) -> Iterator[Label]:
         yield Label(sentence(words, rng), weight / count, cue)
     if action.weight >= 1.5 and action.speed == Action.speed and action.kind != "held":
         for tempo, forms in list(_TEMPOS.items()) * 6:
-            words, cue = _said(action, verb_phrase(action.patterns, rng), rng)
+            words, cue = _said(action, phrase_as("", action.patterns, rng), rng)
             if not _NAMES_A_TEMPO.search(action.name + words):
                 text = sentence(rng.choice(forms).format(words), rng)
                 yield Label(text, weight / 100, replace(cue, tempo=tempo))
 
 
-def _at_once(actions: Sequence[Action]) -> Iterator[Label]:
-    rng = Random("at once")
-    for body in (action for action in actions if action.name in _WHILE):
-        share, forms = _WHILE[body.name]
-        for action in [action for action in actions if action.layer] * round(5 * share):
-            words, cue = _said(action, verb_phrase(action.patterns, rng), rng)
-            text = sentence(phrase(forms, rng).format(words), rng)
-            yield Label(text, action.weight, cue, beside=Cue(body))
+def _pair(
+    forms: Sequence[str], actions: tuple[Action, Action], rng: Random, plainest: int | None = None
+) -> tuple[str, Cue, Cue]:
+    """Two actions in one of those forms, and their cues."""
+    cues = [Cue(action) for action in actions]
+
+    def fill(field: re.Match[str]) -> str:
+        action = actions[number := "ab".index(field[1])]
+        patterns = action.patterns[: None if field[2] in ("name", "line") else plainest]
+        words, cues[number] = _said(action, phrase_as(field[2], patterns, rng), rng)
+        return words
+
+    return sentence(_FIELD.sub(fill, phrase(forms, rng)), rng), cues[0], cues[1]
 
 
-def _in_turn(actions: Sequence[Action], augmenter: Augmenter) -> Iterator[Label]:
+def _at_once(actions: Sequence[Action], everyday: bool) -> Iterator[Label]:
+    """A part of the body does one action, over the usual few or over any gait or posture."""
+    rng, over = Random(f"at once {everyday}"), PHRASING["over"]
+    layers = [action for action in actions if action.layer]
+    bodies = [one for one in actions if (one.name in over if everyday else one.carries)]
+    weights = [len(over[one.name]) if everyday else one.weight for one in bodies]
+    for layer in layers * _PAIRS * (1 if everyday else 3) if bodies else ():
+        (body,) = rng.choices(bodies, weights)
+        forms = over[body.name] if everyday else PHRASING["at_once"]
+        text, main, beside = _pair(forms, (layer, body), rng)
+        if text.count(" ") < _LONGEST and body is not layer:
+            yield Label(text, layer.weight, main, beside=beside)
+
+
+def _in_turn(actions: Sequence[Action], augmenter: Augmenter, everyday: bool) -> Iterator[Label]:
     """One action and then another that starts as the first one ends."""
-    rng, weights = Random("in turn"), [action.weight ** (2 * _EMPHASIS) for action in actions]
-    for _ in range(min(_PAIRS, 30 * len(actions) * (len(actions) - 1))):
+    rng = Random(f"in turn {everyday}")
+    # Among all the others, lasting actions follow one another less often than deeds do.
+    weights = [
+        one.weight ** (2 * _EMPHASIS) if everyday else one.weight * (2 if one.kind == "once" else 1)
+        for one in actions
+    ]
+    for _ in range(_PAIRS * len(actions) * (len(actions) > 1)):
         first, *others = rng.choices(actions, weights, k=12)
         fitting = (one for one in others if one is not first and augmenter.can_follow(first, one))
         if second := next(fitting, None):
-            plainest = _PLAINEST if rng.random() < 0.6 else None
-            (one, main), (other, sequel) = (
-                _said(action, verb_phrase(action.patterns[:plainest], rng), rng)
-                for action in (first, second)
-            )
-            yield Label(sentence(in_order(one, other, rng), rng), 1, main, sequel)
+            plainest = _PLAINEST if rng.random() < (0.6 if everyday else 0.3) else None
+            text, main, sequel = _pair(PHRASING["in_turn"], (first, second), rng, plainest)
+            if text.count(" ") < _LONGEST:
+                yield Label(text, 1, main, sequel)

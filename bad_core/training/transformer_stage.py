@@ -58,6 +58,20 @@ def _start_heads(transformer: Transformer) -> None:
         head.out.weight.data = 0.06 * (codes @ waves + 7 * torch.rand(waves.shape[1])).cos()
 
 
+def _emphasis(latents: Tensor, batch: Batch, parts: int) -> Tensor:
+    """[B, S, parts] loss weights, about 1 on average and highest where a part is least as usual.
+
+    The blow of a punch is two tokens among twenty that wait, and it is what viewers look for.
+    """
+    real = motion_slots(batch.lengths, latents.shape[1])[..., None].to(latents.device)
+    share = real / real.sum(dim=1, keepdim=True)
+    offsets = latents.float() - (share * latents).sum(dim=1, keepdim=True)
+    distances = offsets.unflatten(2, (parts, -1)).norm(dim=3)
+    usual = (share * distances).sum(dim=1, keepdim=True) + 0.3 * (share * distances).sum(1).mean()
+    weights: Tensor = 0.4 + (distances / usual).clamp(max=2).square() * 0.8
+    return weights
+
+
 class TransformerStage:
     name = "transformer"
     learning_rate = 2.5e-3
@@ -191,7 +205,10 @@ class TransformerStage:
                 surprises.append(
                     -(logits.log_softmax(1).gather(1, near[part]) * shares[part]).sum(1)
                 )
-        return torch.stack(surprises, 1)[hidden.to(self.device).flatten(0, 1)[chosen]], sentence
+        surprise = torch.stack(surprises, 1)
+        if training:
+            surprise = surprise * _emphasis(latents, batch, config.parts).flatten(0, 1)[chosen]
+        return surprise[hidden.to(self.device).flatten(0, 1)[chosen]], sentence
 
     def _odds(self, batch: Batch, words: Tensor, counts: Tensor) -> Tensor | None:
         """Mostly the true actions, where a label names them: a misreading would teach nothing."""

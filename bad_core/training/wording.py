@@ -1,9 +1,14 @@
 """English for training: phrases into sentences, captions reworded, left and right swapped."""
 
 import re
+import tomllib
 from collections.abc import Sequence
+from pathlib import Path
 from random import Random
 
+PHRASING = tomllib.loads(Path(__file__).with_name("phrasing.toml").read_text(encoding="utf-8"))
+_ASIDE_SHARE = 0.22
+_LONGEST_NAME = 4  # words
 _OPPOSITES = {
     "left": "right",
     "leftward": "rightward",
@@ -24,36 +29,14 @@ _SUBJECTS = (
     *("the man", "a woman", "the woman", "the character", "a character", "the figure", "somebody"),
     *("a girl", "a boy", "he", "she", "a guy", "the hero", "person", "a kid", "an athlete"),
 )
-# Who and where say nothing about the motion, which the classifier has to learn.
 _ROLES = (
     "(the|the|a|our|my) (guard|soldier|knight|player|npc|enemy|villager|detective|captain|waiter|"
     "teacher|doctor|witness|stranger|boss|student|father|mother|clerk|bandit|protagonist|avatar|"
     "tourist|farmer|cop|pilot|actor|customer|neighbour|merchant|shopkeeper|suspect|manager|lead)"
 )
-_SETTINGS = (
-    "{} (in|near|outside|by|at) the (kitchen|courtyard|office|hallway|tavern|station|gate|park|"
-    "lobby|warehouse|market|bridge|castle|alley|forest|window|arena|bar|street|dungeon|camp)",
-    "{} (for a moment|right there|at the end of the scene|in the background|all of a sudden|"
-    "in front of everyone|on cue|without a word|as the scene opens|in the rain|at night)",
-    "(animation|clip|shot|anim|wide shot|scene 4|game animation|mocap|cutscene)(:| -|,) {}",
-    "(suddenly|finally|now|meanwhile|later|at last)(,|) {}",
-)
 _SUBJECT = re.compile(
     r"((a|an|the|this) )?(stick ?)?(person|man|woman|figure|guy|sim|toon|human|individual|subject"
     r"|character|someone|somebody|he|she)( is| who is| who)? (?=\w+(s|ing|ly)\b)"
-)
-_LINKS = (
-    ", then ",
-    " and then ",
-    ", then ",
-    " then ",
-    " and ",
-    ", and after that ",
-    " into ",
-    " and ",
-    " and ",
-    ". Then ",
-    ", next ",
 )
 _SYNONYMS = [
     group.split("|")
@@ -100,10 +83,18 @@ def phrase(patterns: Sequence[str], rng: Random) -> str:
     return text
 
 
-def verb_phrase(patterns: Sequence[str], rng: Random) -> str:
-    """Like `phrase`, from the patterns that open with a verb, if there are any."""
+def phrase_as(style: str, patterns: Sequence[str], rng: Random) -> str:
+    """Like `phrase`, from the patterns in a style of `phrasing.toml`, or else from the verbs."""
     verbs = [pattern for pattern in patterns if re.match(r"\(*\w+\*", pattern)]
-    return phrase(verbs or patterns, rng)
+    fitting = [
+        pattern
+        for pattern in patterns
+        if style in ("name", "line")
+        and "*" not in pattern
+        and (pattern.count(" ") < _LONGEST_NAME) == (style == "name")
+    ]
+    text = phrase(fitting or verbs or patterns, rng).rstrip(".")
+    return _VERB.sub(lambda verb: _participle(verb[1]), text) if style == "ing" else text
 
 
 def _third_person(verb: str) -> str:
@@ -125,7 +116,9 @@ def _participle(verb: str) -> str:
 def sentence(text: str, rng: Random) -> str:
     """A command, a sentence or a label, as users write them, from a phrase with its marks."""
     text = " ".join(_inflect(text, rng).split())
-    return phrase(_SETTINGS, rng).format(text.rstrip(".")) if rng.random() < 0.12 else text
+    if rng.random() < _ASIDE_SHARE:
+        return phrase(PHRASING["asides"], rng).format(text.rstrip("."))
+    return text
 
 
 def _inflect(text: str, rng: Random) -> str:
@@ -139,15 +132,6 @@ def _inflect(text: str, rng: Random) -> str:
     if form > 0.8:
         return text
     return f"{subject} {'is ' * (inflect is _participle)}{text}{rng.choice(('', '', '.'))}"
-
-
-def in_order(first: str, second: str, rng: Random) -> str:
-    form = rng.random()
-    if form < 0.14:
-        return f"{first} before {_VERB.sub(lambda verb: _participle(verb[1]), second)}"
-    if form < 0.2:
-        return f"{second} after {_VERB.sub(lambda verb: _participle(verb[1]), first)}"
-    return rng.choice(("", "", "", "", "", "first ")) + first + rng.choice(_LINKS) + second
 
 
 def reworded(caption: str, rng: Random) -> str:

@@ -20,7 +20,7 @@ from ..dataset import Clip
 from ..descriptions import describe_poses
 from ..gestures import draw_out, perform
 from ..measures import Measures
-from ..wording import plain, swap_sides
+from ..wording import PHRASING, plain, swap_sides
 
 Entry = dict[str, Any]
 
@@ -70,6 +70,7 @@ class Action:
     handed: bool = False  # wordings that name no side mean the side that the spans show
     curved: bool = False  # otherwise a lasting action's drift in heading is taken out
     layer: str = ""  # the part of the body that does it alone
+    carries: bool = False  # a gait or a posture that leaves the arms free for a layer
 
 
 @cache
@@ -133,6 +134,7 @@ def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[C
 def _action(entry: Entry, spans: list[Span]) -> Action:
     speed = entry.get("speed", (0.94, 1.06) if entry.get("timed") else Action.speed)
     options = {key: entry[key] for key in ("weight", "handed", "curved", "layer") if key in entry}
+    options["carries"] = entry["name"] in PHRASING["carriers"]
     patterns = entry["name"], *entry["say"]
     own = tuple(replace(span, once=entry["kind"] == "once") for span in spans)
     return Action(entry["kind"], own, entry["name"], patterns, speed=speed, **options)
