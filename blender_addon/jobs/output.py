@@ -124,6 +124,12 @@ def discard_takes(obj: Object) -> list[str]:
     return warnings
 
 
+def choose_root_motion(options: Options) -> str:
+    """Under a travelling root, planted IK feet would have to move backwards."""
+    editable = options.root_motion == "AUTO" and options.tolerance
+    return "FLAT_FEET" if editable else options.root_motion
+
+
 def name_action(blocks: Sequence[Block]) -> str:
     return ", ".join(block.prompt for block in blocks if block.prompt) or "In-between"
 
