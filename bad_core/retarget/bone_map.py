@@ -37,7 +37,7 @@ def check_map(rig: Rig, bones: BoneMap) -> None:
         ends = (
             [(left, right)]
             if joint in (ARM[0], LEG[0])
-            else [(mapped_parent(bones, slot), slot) for slot in (left, right)]
+            else [(mapped_parent(bones, slot), slot) for slot in (left, right) if slot in bones]
         )
         for one, other in ends:
             if rig.distance(index[one], index[other]) <= 1e-3 * size:

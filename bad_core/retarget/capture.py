@@ -102,7 +102,7 @@ def _level_feet(figure: Figure, poses: Poses, seconds: float, *, trusted: bool) 
     heights = joints_of(figure, poses)[:, FEET, 1] - figure.foot_heights
     stances, ups = _find_stances(figure, poses, seconds), _ups_of_feet(figure, poses)
     for side, stance in enumerate(stances.T):
-        if not stance.any():
+        if not stance.any() or LEGS[side, 2] not in figure.bones:
             continue
         up = rot.unit(ups[stance, side].mean(axis=0))
         on_floor = abs(heights[stance, 2 * side : 2 * side + 2].mean(axis=0).min()) < 0.02
@@ -129,5 +129,5 @@ def _find_stances(figure: Figure, poses: Poses, seconds: float) -> Array:
 
 def _ups_of_feet(figure: Figure, poses: Poses) -> Array:
     """(frames, 2, 3) which way is up, as each foot sees it."""
-    links = [figure.link_of[figure.bones[ankle]] for ankle in LEGS[:, 2]]
+    links = [figure.link_of[figure.bones.get(ankle, figure.bones[knee])] for _, knee, ankle in LEGS]
     return poses.turns[:, links][:, :, 1]

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..motion import rotations as rot
 from ..motion.rotations import Array, unit
+from .limb_ends import find_end, find_palms
 from .names import hints
 from .rig import NO_BONE, Rig
 
@@ -18,6 +19,8 @@ _MOST_BONES_IN_A_SEGMENT = 5
 _LIMBS_KEPT = 240
 _PAIRS_KEPT = 80
 _NAME_BONUS = 1.5
+_LEAST_RATIO = 0.28
+_ARM_WORDS, _LEG_WORDS = ("upper_arm", "forearm", "hand"), ("thigh", "shin", "foot")
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,9 @@ class Pairs:
     """Candidates for a pair of limbs, best first."""
 
     bones: Array
-    """(pairs, 2 sides in no order, 3 joints)"""
+    """(pairs, 2 sides in no order, 3 joints); the last is `NO_BONE` with no hand or foot."""
+    joints: Array
+    """(pairs, 2, 3, 3) where those joints are."""
     scores: Array
 
 
@@ -34,17 +39,27 @@ def limb_pairs(rig: Rig) -> tuple[Pairs, Pairs]:
     segments = _segments(rig)
     chains = _chains(rig, segments)
     legs = np.concatenate([chains, _chains_to_loose_feet(rig, segments)])
-    return (
-        _pair(rig, chains, _arm_scores(rig, chains), usual_width=0.33, spread=0.45),
-        _pair(rig, legs, _leg_scores(rig, legs), usual_width=0.13, spread=0.8),
-    )
+    stumps, joints, odds = _find_stumps(rig, segments)
+
+    def pair(whole: Array, scores: Array, words: tuple[str, ...], *widths: float) -> Pairs:
+        return _pair(
+            rig,
+            np.concatenate([whole, stumps[:, [0, 1, 3]]]),
+            np.concatenate([rig.heads[whole], joints]),
+            np.concatenate([scores, odds + _limb_scores(rig, stumps[:, :3], joints, words[:2])]),
+            *widths,
+        )
+
+    arm_pairs = pair(chains, _arm_scores(rig, chains), _ARM_WORDS, 0.33, 0.45)
+    odds = odds + 2 * np.cos(_bends(joints))
+    return arm_pairs, pair(legs, _leg_scores(rig, legs), _LEG_WORDS, 0.13, 0.8)
 
 
 def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
     """The (2, 3) arm bones and leg bones that make the likeliest body, if any fit together."""
     if not len(arms.scores) or not len(legs.scores):
         return None
-    arm_joints, leg_joints = rig.heads[arms.bones], rig.heads[legs.bones]
+    arm_joints, leg_joints = arms.joints, legs.joints
     arm, leg = _lengths(arm_joints).mean(1)[:, None], _lengths(leg_joints).mean(1)
     torso = arm_joints[:, None, :, 0].mean(2) - leg_joints[:, :, 0].mean(1)
     height = rot.length(torso)
@@ -59,9 +74,12 @@ def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
     # Arms hang from a spine that starts at the legs, never the other way round.
     over_arms, over_legs = (rig.under[pairs.bones[:, :, 0]].all(1) for pairs in (arms, legs))
     scores += 3 * (over_arms.sum(1)[:, None] > over_arms.astype(float) @ over_legs.T)
+    # Where there are two skeletons, all four limbs are from one of them.
+    scores += 2 * (over_arms.astype(float) @ over_legs.T > 0)
     # A head rises above the shoulders; none rises above a pair of braids.
     trunk = ~(rig.under | rig.under.T)[arms.bones[:, :, 0]].any(1)
-    trunk &= rig.under[:, [rig.fork(*pair) for pair in arms.bones[:, :, 0]]].T
+    forks = np.array([rig.fork(*pair) for pair in arms.bones[:, :, 0]])
+    trunk &= (rig.under[:, forks] | (forks == NO_BONE)).T
     for place, shoulder in enumerate(arm_joints[:, :, 0].mean(1)):
         crown = ((rig.heads[trunk[place]] - shoulder) @ unit(torso[place]).T).max(0, initial=0)
         scores[place] += 4 * np.minimum(crown / (0.15 * height[place] + 1e-12), 1)
@@ -85,7 +103,26 @@ def _chains(rig: Rig, segments: list[tuple[int, int]]) -> Array:
     triples = [(top, middle, end) for top, middle in segments for end in ends.get(middle, ())]
     chains = np.array(triples, dtype=int).reshape(-1, 3)
     upper, lower = rot.length(np.diff(rig.heads[chains], axis=1)).T
-    return np.asarray(chains[(lower > 0.4 * upper) & (upper > 0.4 * lower)])
+    return np.asarray(chains[(lower > _LEAST_RATIO * upper) & (upper > _LEAST_RATIO * lower)])
+
+
+def _find_stumps(rig: Rig, segments: list[tuple[int, int]]) -> tuple[Array, Array, Array]:
+    """Limbs with no hand or foot: (n, 4) top, middle, last and no bone, the joints, and odds."""
+    bones, joints, odds = [], [], []
+    for top, middle in segments:
+        upper = rig.distance(top, middle)
+        last, end = find_end(rig, top, middle)
+        lower = float(np.linalg.norm(end - rig.heads[middle]))
+        if not _LEAST_RATIO * upper < lower < upper / _LEAST_RATIO:
+            continue
+        # A bone at the end is a hand or a foot, and only palms or a prop may hang beyond it.
+        palms, gaps = find_palms(rig, last), rot.length(rig.heads[rig.children[last]] - end)
+        if not (palms or rig.tails_aim or (not len(gaps) and rig.parents[middle] == top)):
+            continue
+        bones.append((top, middle, last, NO_BONE))
+        joints.append((rig.heads[top], rig.heads[middle], end))
+        odds.append(0 if palms else -2.5 - 1.5 * (not rig.tails_aim) - 4 * any(gaps < 0.1 * lower))
+    return np.array(bones, dtype=int).reshape(-1, 4), np.reshape(joints, (-1, 3, 3)), np.array(odds)
 
 
 def _segments(rig: Rig) -> list[tuple[int, int]]:
@@ -122,31 +159,46 @@ def _chains_to_loose_feet(rig: Rig, segments: list[tuple[int, int]]) -> Array:
     return np.array(chains, dtype=int).reshape(-1, 3)
 
 
-def _limb_scores(rig: Rig, chains: Array, words: tuple[str, str, str]) -> Array:
-    """What arms and legs have in common."""
+def _limb_scores(rig: Rig, chains: Array, joints: Array, words: tuple[str, ...]) -> Array:
+    """What arms and legs have in common. A stump's chain ends with its last bone."""
     top, middle, end = chains.T
-    upper, lower = rot.length(np.diff(rig.heads[chains], axis=1)).T
-    scores = _near(lower / upper, 0.95, 0.22) + 3 * np.log(upper + lower)
+    upper, lower = rot.length(np.diff(joints, axis=1)).T
+    unlike = -_near(lower / upper, 0.95, 0.22)
+    scores = 3 * np.log(upper + lower) - np.minimum(unlike, 3 + unlike / 6)
+    scores -= _measure_misaim(rig, middle) / 2
 
     # Bones on the way should be twist bones: few, in line, and with no limbs of their own.
     attached = rig.under[end, middle]
     last = np.where(attached, end, middle)
     along, depth = _along(rig), rig.under.sum(1)
-    detour = (along[last] - along[top]) / (upper + attached * lower) - 1
+    detour = (along[last] - along[top]) / (upper + rot.length(rig.heads[last] - joints[:, 1])) - 1
     scores -= 120 * detour
     for inside in (depth[middle] - depth[top] - 1, np.maximum(depth[last] - depth[middle] - 1, 0)):
         scores -= 0.3 * inside**1.5
     scores -= 8 * (_unevenness(rig, top, middle) + _unevenness(rig, middle, last))
 
-    named = {
-        word: np.array([word in hints(name) for name in rig.names], dtype=bool)
-        for word in (*words, "twist", "extra", "end")
-    }
-    stray = named["twist"] | named["extra"] | named["end"]
+    stray = np.array([bool(hints(name) & {"twist", "extra", "end"}) for name in rig.names])
     driven = np.isin(np.arange(len(rig)), list(rig.driven))
-    for bones, word in zip(chains.T, words, strict=True):
-        scores += _NAME_BONUS * (1.0 * named[word][bones] - stray[bones]) - 0.3 * driven[bones]
+    for bones, word in zip(chains.T, words, strict=False):
+        scores += _NAME_BONUS * (1.0 * _is_named(rig, bones, word) - stray[bones])
+        scores -= 0.3 * driven[bones]
     return np.asarray(scores)
+
+
+def _measure_misaim(rig: Rig, bones: Array) -> Array:
+    """From 0 to 6, how far each one's parent points past it, on a rig whose tails aim."""
+    parents = np.array(rig.parents)[bones]
+    ways = (ends - rig.heads[parents] for ends in (rig.tails[parents], rig.heads[bones]))
+    degrees = np.degrees(rot.angle(*ways)) * (parents != NO_BONE)
+    return np.asarray(rig.tails_aim * np.clip(degrees - 7, 0, 6))
+
+
+def _is_named(rig: Rig, bones: Array, word: str) -> Array:
+    return np.array([word in hints(name) for name in rig.names], dtype=bool)[bones]
+
+
+def _bends(joints: Array) -> Array:
+    return rot.angle(joints[:, 1] - joints[:, 0], joints[:, 2] - joints[:, 1])
 
 
 def _unevenness(rig: Rig, top: Array, bottom: Array) -> Array:
@@ -164,7 +216,7 @@ def _unevenness(rig: Rig, top: Array, bottom: Array) -> Array:
 
 
 def _arm_scores(rig: Rig, chains: Array) -> Array:
-    scores = _limb_scores(rig, chains, ("upper_arm", "forearm", "hand"))
+    scores = _limb_scores(rig, chains, rig.heads[chains], _ARM_WORDS)
     wrist, length = chains[:, 2], _lengths(rig.heads[chains])
     beyond = np.array(
         [rot.length(rig.heads[rig.under[:, b]] - rig.heads[b]).max() for b in range(len(rig))]
@@ -178,11 +230,17 @@ def _arm_scores(rig: Rig, chains: Array) -> Array:
     fans = branches >= 4
     scores += 2 * fans[wrist]
     passed = rig.under[wrist] & ~rig.under[chains[:, 1]] & fans
-    return np.asarray(scores - 5 * (passed.sum(1) > fans[wrist]))
+    palms = [palm for bone in range(len(rig)) for palm in find_palms(rig, bone)]
+    in_palm = rig.under[wrist][:, palms] & ~rig.under[chains[:, 1]][:, palms]
+    scores -= 5 * ((passed.sum(1) > fans[wrist]) | in_palm.any(1))
+
+    # A prop lies off the forearm's line, or sticks out across the arm.
+    scores -= _measure_misaim(rig, wrist) * ~(fans[wrist] | _is_named(rig, wrist, "hand"))
+    return np.asarray(scores - np.clip(np.degrees(_bends(rig.heads[chains])) / 6 - 12, 0, 4))
 
 
 def _leg_scores(rig: Rig, chains: Array) -> Array:
-    scores = _limb_scores(rig, chains, ("thigh", "shin", "foot"))
+    scores = _limb_scores(rig, chains, rig.heads[chains], _LEG_WORDS)
     _, knee, ankle = chains.T
     joints = rig.heads[chains]
     length, shin = _lengths(joints), unit(joints[:, 2] - joints[:, 1])
@@ -198,6 +256,10 @@ def _leg_scores(rig: Rig, chains: Array) -> Array:
     scores += np.where(has_toes, 1.5 * across, across if rig.tails_aim else 0.4)
     scores -= has_toes * np.minimum((np.maximum(down / length - 0.15, 0) / 0.15) ** 2, 6)
 
+    # Toes that hang from the shin lie off its line, and level.
+    sure = (down > 0.04 * length) | _is_named(rig, ankle, "foot") | ~rig.under[ankle, knee]
+    scores -= _measure_misaim(rig, ankle) * ~sure
+
     # A loose foot should start where the shin ends.
     loose = ~rig.under[ankle, knee]
     gap = rot.length(tips[knee] - joints[:, 2]) / length
@@ -205,17 +267,19 @@ def _leg_scores(rig: Rig, chains: Array) -> Array:
     return np.asarray(scores - loose * (0.6 + known_end * np.minimum(15 * gap, 2)))
 
 
-def _pair(rig: Rig, chains: Array, scores: Array, usual_width: float, spread: float) -> Pairs:
+def _pair(
+    rig: Rig, chains: Array, joints: Array, scores: Array, usual_width: float, spread: float
+) -> Pairs:
     """Pair limbs that mirror each other. Width is half their distance apart over their length."""
     kept = np.argsort(-scores, kind="stable")[:_LIMBS_KEPT]
-    chains, scores = chains[kept], scores[kept]
+    chains, joints, scores = chains[kept], joints[kept], scores[kept]
     first, second = np.triu_indices(len(chains), 1)
     one, other = chains[first], chains[second]
     apart = ~rig.under[one[:, 0], other[:, 0]] & ~rig.under[other[:, 0], one[:, 0]]
-    apart &= one[:, 2] != other[:, 2]
+    apart &= (one[:, 2] != other[:, 2]) | (one[:, 2] == NO_BONE)
     bones = np.stack([one, other], axis=1)[apart]
 
-    joints = rig.heads[bones]
+    joints = np.stack([joints[first[apart]], joints[second[apart]]], axis=1)
     segments = rot.length(np.diff(joints, axis=2))
     length = segments.sum(2).mean(1)
     gaps = joints[:, 0] - joints[:, 1]
@@ -229,7 +293,7 @@ def _pair(rig: Rig, chains: Array, scores: Array, usual_width: float, spread: fl
     totals[(unequal > 0.25) | (width < 0.01)] = -np.inf
     best = np.argsort(-totals, kind="stable")[:_PAIRS_KEPT]
     best = best[np.isfinite(totals[best])]
-    return Pairs(bones[best], totals[best])
+    return Pairs(bones[best], joints[best], totals[best])
 
 
 def _tip(rig: Rig, bone: int) -> Array:

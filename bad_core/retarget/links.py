@@ -51,7 +51,8 @@ def link_bones(rig: Rig, bones: dict[int, int]) -> list[Link]:
         # A leg's joints must stay exactly in place, or its foot would slide.
         slack = 0.004 if "ankle" in end else 0.02
         _spread_twist(rig, links, bones[top], bones[middle], NO_BONE, slack)
-        _spread_twist(rig, links, bones[middle], bones[last], last, slack)
+        if last in bones:
+            _spread_twist(rig, links, bones[middle], bones[last], last, slack)
     return list(links.values())
 
 

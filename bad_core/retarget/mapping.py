@@ -6,6 +6,8 @@ import numpy as np
 
 from ..errors import BadMotionError
 from ..motion.rotations import Array, angle, unit
+from .hierarchy import hang_limbs, join_ends
+from .limb_ends import locate_limb
 from .limbs import Pairs, best_body, limb_pairs
 from .names import hints
 from .rig import NO_BONE, Rig
@@ -17,15 +19,9 @@ _STEEPEST_STOOP = np.radians(55)
 
 def find_bones(rig: Rig) -> BoneMap:
     """Map a humanoid, or raise an error that names what it lacks."""
-    if len(rig) > _MOST_BONES:
-        raise BadMotionError(f"The skeleton has {len(rig)} bones; the limit is {_MOST_BONES}.")
-    if not len(rig):
-        raise _not_humanoid("it has no bones")
-    arm_pairs, leg_pairs = limb_pairs(rig)
-    limbs = best_body(rig, arm_pairs, leg_pairs)
-    if limbs is None:
-        raise _not_humanoid(f"it has {_lacking(rig, arm_pairs, leg_pairs)}")
-    body = _Humanoid(rig, *limbs)
+    given = rig
+    rig, arms, legs = mend(rig)
+    body = _Humanoid(rig, arms, legs)
     if angle(body.shoulders - body.hips, body.hips - body.ankles) > _STEEPEST_STOOP:
         if unit(body.hips - body.ankles) @ rig.up < 0.7:
             raise _not_humanoid("it has no legs")
@@ -40,7 +36,34 @@ def find_bones(rig: Rig) -> BoneMap:
         joints = dict(zip(ARM + LEG, [*arm, *leg], strict=True))
         joints |= {"collar": body.collar(arm), "foot": body.toes(leg)}
         found |= {f"{side}_{joint}": bone for joint, bone in joints.items()}
-    return {slot: rig.names[found[slot]] for slot in LABELS if found.get(slot, NO_BONE) != NO_BONE}
+    bones = {slot: rig.names[found[slot]] for slot in LABELS if found.get(slot, NO_BONE) != NO_BONE}
+    if (
+        "root" in bones
+        and not given.under[given.index[bones["pelvis"]], given.index[bones["root"]]]
+    ):
+        del bones["root"]
+    return bones
+
+
+def mend(rig: Rig) -> tuple[Rig, Array, Array]:
+    """The rig with a sound hierarchy, and the (2, 3) bones of its arms and of its legs."""
+    if len(rig) > _MOST_BONES:
+        raise BadMotionError(f"The skeleton has {len(rig)} bones; the limit is {_MOST_BONES}.")
+    if not len(rig):
+        raise _not_humanoid("it has no bones")
+    rig = join_ends(rig)
+    arm_pairs, leg_pairs = limb_pairs(rig)
+    limbs = best_body(rig, arm_pairs, leg_pairs)
+    if limbs is None:
+        raise _not_humanoid(f"it has {_lacking(rig, arm_pairs, leg_pairs)}")
+    arms, legs = limbs
+    chest, pelvis = rig.fork(*arms[:, 0]), rig.fork(*arms[:, 0], *legs[:, 0])
+    body = _Humanoid(rig, arms, legs)
+    if pelvis != NO_BONE and body.heights[chest] > -0.3 * body.leg:
+        return rig, arms, legs
+    whole = hang_limbs(rig, arms, legs)
+    places = np.array([*(whole.index[name] for name in rig.names), NO_BONE])
+    return whole, places[arms], places[legs]
 
 
 def _not_humanoid(reason: str) -> BadMotionError:
@@ -54,7 +77,7 @@ def _lacking(rig: Rig, arms: Pairs, legs: Pairs) -> str:
     pairs = max(arms, legs, key=lambda pairs: pairs.scores.max(initial=-np.inf))
     if not len(pairs.scores):
         return "no arms and no legs"
-    joints, heights = rig.heads[pairs.bones[0]], rig.heads @ rig.up
+    joints, heights = pairs.joints[0], rig.heads @ rig.up
     start, end = (joints[:, joint].mean(0) @ rig.up for joint in (0, 2))
     length = np.linalg.norm(joints[0, 0] - joints[0, 2])
     stands_on_them = start - end > 0.6 * length and end - heights.min() < 0.5 * length
@@ -76,7 +99,7 @@ class _Humanoid:
         hips = heads[self.legs[0, 0]] - heads[self.legs[1, 0]]
         if hips @ (heads[self.arms[0, 0]] - heads[self.arms[1, 0]]) < 0:
             self.arms = self.arms[::-1]
-        self.hips, _, self.ankles = heads[self.legs].mean(0)
+        self.hips, _, self.ankles = np.mean([locate_limb(self.rig, leg) for leg in self.legs], 0)
         self.shoulders = heads[self.arms[:, 0]].mean(0)
         self.up = unit(self.shoulders - self.ankles)
         self.forward = unit(np.cross(hips, self.up))
@@ -94,15 +117,17 @@ class _Humanoid:
 
         votes = 0.5 * float(rig.forward @ self.forward)
         for side, other, arm, leg in zip(SIDES, SIDES[::-1], self.arms, self.legs, strict=True):
-            toes = rig.heads[rig.descendants(leg[2])]
+            joints = locate_limb(rig, leg), locate_limb(rig, arm)
+            toes = rig.heads[rig.descendants(leg[1] if leg[2] == NO_BONE else leg[2])]
             if len(toes):
-                votes += 2 * ahead(toes.mean(0) - rig.heads[leg[2]], 0.08)
-            else:
+                votes += 2 * ahead(toes.mean(0) - joints[0][2], 0.08)
+            elif leg[2] != NO_BONE:
                 votes += 1.5 * rig.tails_aim * ahead(rig.tails[leg[2]] - rig.heads[leg[2]], 0.08)
-            knee, elbow = (rig.heads[limb[1]] - rig.heads[limb[::2]].mean(0) for limb in (leg, arm))
+            knee, elbow = (limb[1] - limb[::2].mean(0) for limb in joints)
             votes += 0.7 * ahead(knee, 0.02) - 0.4 * ahead(elbow, 0.04)
-            for bone in (*arm, *leg):
-                votes += 0.3 * (self._named(bone, side) - self._named(bone, other))
+            # Names may be swapped, so they only outweigh the way that the rig is turned.
+            for bone in (*arm[:2], *leg[:2]):
+                votes += 0.11 * (self._named(bone, side) - self._named(bone, other))
         return -votes
 
     def trunk(self) -> dict[str, int]:
@@ -142,6 +167,8 @@ class _Humanoid:
 
     def toes(self, leg: Array) -> int:
         rig = self.rig
+        if leg[2] == NO_BONE:
+            return NO_BONE
         ahead = (rig.heads - rig.heads[leg[2]]) @ self.forward / self.leg
         bones = [bone for bone in rig.descendants(leg[2]) if 0.03 < ahead[bone] < 0.8]
 
@@ -185,6 +212,10 @@ class _Humanoid:
 
         def rises(bone: int) -> bool:
             step = rig.heads[bone] - rig.heads[rig.parents[bone]]
+            # A ponytail starts above the head's joint, but well behind where the head points.
+            aim = rig.tails[rig.parents[bone]] - rig.heads[rig.parents[bone]]
+            if rig.tails_aim and len(chain) > 1 and angle(aim, step) > np.radians(25):
+                return False
             return bool(step @ self.up >= 0.5 * np.linalg.norm(step) - 0.01 * self.torso)
 
         def top(bone: int) -> float:

@@ -113,10 +113,13 @@ def _is_upright(figure: Figure) -> bool:
 def _is_straight(figure: Figure, points: Array, degrees: float) -> Array:
     """Whether shins, thighs, back and neck are that nearly in line, in (..., bones, 3) poses."""
     levels = [*LEGS.T[::-1], _SHOULDERS, [JOINT["head"]]]
-    levels = [[figure.bones[j] for j in level] for level in levels if level[0] in figure.bones]
+    levels = [[figure.bones.get(j, figure.bones[0]) for j in level] for level in levels]
     line = np.stack([points[..., level, :].mean(axis=-2) for level in levels], axis=-2)
+    if not figure.bones.keys() >= set(LEGS[:, 2]):
+        line[..., 0, :] = 2 * line[..., 1, :] - line[..., 2, :]
+    line = line if JOINT["head"] in figure.bones else line[..., :-1, :]
     leans = rot.unit(np.diff(line, axis=-2)) * rot.unit(line[..., 3:4, :] - line[..., :1, :])
-    limits = np.cos(np.radians([degrees, degrees, 12, 35]))[: len(levels) - 1]
+    limits = np.cos(np.radians([degrees, degrees, 12, 35]))[: leans.shape[-2]]
     return np.asarray((leans.sum(axis=-1) > limits).all(axis=-1))
 
 
@@ -163,8 +166,8 @@ def _stretch_legs(rig: Rig) -> Rig:
         return rig
     arms, legs = limbs
     down = (rig.heads[legs[:, 0]] - rig.heads[arms[:, 0]]).sum(axis=0)
-    for leg in legs:
-        for place, bone in enumerate(leg[:2]):
+    for leg in (each[each != NO_BONE] for each in legs):
+        for place, bone in enumerate(leg[:-1]):
             # Some of the bend stays, as it shows which way the figure faces.
             swing = rot.between(rig.heads[leg[place + 1]] - rig.heads[bone], down)
             carried = rig.under[:, leg[place:]].any(axis=1)
@@ -195,6 +198,7 @@ def _straighten(figure: Figure, world: Array, joints: set[int], designed: bool) 
             target = _T_POSE[end] - _T_POSE[[joint] if place else LEGS[:, 0]].mean(axis=0)
         else:
             target = _TIPS.get(joint, _Y if joint in TRUNK else OFFSETS[FEET[1]])
+            target = OFFSETS[PARENTS.index(joint)] if joint in SEGMENTS else target
             along, tail = axes @ target, rig.tails[bone] - rig.heads[bone]
             if designed:
                 along = tail if aims and tail @ along > 0 else _nearest_axis(own, along)
@@ -227,11 +231,13 @@ def _nearest_axis(frame: Array, direction: Array) -> Array:
 
 def _set_on_floor(figure: Figure, rig: Rig, world: Array) -> Rig:
     """`rig`, which is the figure in another pose, with its soles on the level of the clip's."""
-    heights = np.multiply(FOOT_HEIGHTS - FOOT_HEIGHTS[1], transforms.scale_of(figure.to_rig))
+    size = transforms.scale_of(figure.to_rig)
+    heights = (FOOT_HEIGHTS - FOOT_HEIGHTS[1]) * size
     feet = {figure.bones[j]: h for j, h in zip(FEET, heights, strict=True) if j in figure.bones}
-    sole = min(rig.heads[bone] @ rig.up - height for bone, height in feet.items())
+    knees = {figure.bones[knee]: figure.joints[knee, 1] * size for knee in LEGS[:, 1]}
+    sole = min(rig.heads[bone] @ rig.up - height for bone, height in (feet or knees).items())
     floor = np.percentile((world[..., :3, 3][:, figure.linked] @ rig.up).min(axis=1), 20)
-    if floor > 0.06 * transforms.scale_of(figure.to_rig):  # it jumps, swims or lies on something
+    if floor > 0.06 * size:  # it jumps, swims or lies on something
         floor = 0.0
     lift = np.outer(rig.under[:, figure.linked].any(axis=1), rig.up * (floor - sole))
     rest = transforms.compose(rig.rest[:, :3, :3], rig.heads + lift)
@@ -242,7 +248,7 @@ def _side(
     rig: Rig, bones: dict[int, int], joint: int, world: Array, size: float
 ) -> tuple[Array | None, Array]:
     """A direction across the bone that fixes its roll, if any, and the same on our skeleton."""
-    if joint in _HINGE_OF:
+    if joint in _HINGE_OF and JOINT[_HINGE_OF[joint]] in bones:
         chain = [bones[each] for each in limb(_HINGE_OF[joint])]
         upper, lower = rot.unit(np.diff(world[..., :3, 3][:, chain], axis=1)).swapaxes(0, 1)
         turns = transforms.rotation_of(world[:, chain[0]])

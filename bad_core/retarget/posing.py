@@ -79,7 +79,7 @@ def blend_into_kept(figure: Figure, poses: Poses, kept: Poses, marked: Array, fa
 
 
 def joints_of(figure: Figure, poses: Poses) -> Array:
-    """(frames, 22, 3) where the rig's own joints are. A missing one is at its parent."""
+    """(frames, 22, 3) where the rig's own joints are. A missing trunk joint is at its parent."""
     joints = np.empty((len(poses.points), JOINT_COUNT, 3))
     joints[:, 0] = poses.points[:, [figure.link_of[figure.bones[hip]] for hip in LEGS[:, 0]]].mean(
         axis=1
@@ -89,10 +89,12 @@ def joints_of(figure: Figure, poses: Poses) -> Array:
         if joint in figure.bones:
             joints[:, joint] = poses.points[:, figure.link_of[figure.bones[joint]]]
         else:
-            joints[:, joint] = joints[:, PARENTS[joint]]
-            if joint in FEET:
-                ankle = figure.link_of[figure.bones[PARENTS[joint]]]
-                joints[:, joint] += poses.turns[:, ankle] @ figure.offsets[joint]
+            parent = PARENTS[joint]
+            joints[:, joint] = joints[:, parent]
+            if joint in FEET or joint in SEGMENT_ENDS:
+                # Where there is no foot, the toes lie as they would ahead of the hips.
+                turns = poses.turns[:, figure.link_of[figure.bones.get(parent, figure.bones[0])]]
+                joints[:, joint] += turns @ (figure.rest_turns[parent] @ figure.offsets[joint])
     return joints
 
 
@@ -132,6 +134,9 @@ def _fill_missing(world: Array, figure: Figure) -> None:
     for joint in range(JOINT_COUNT):
         if joint not in figure.bones and joint not in TRUNK:
             world[:, joint] = world[:, PARENTS[joint]]
+            if joint in LEGS:  # A missing foot is taken to be flat, which a shin seldom is.
+                across = world[:, joint, :, 0]
+                world[:, joint] = rot.yaw(np.arctan2(-across[:, 2], across[:, 0]))
 
 
 def _points(figure: Figure, turns: Array, pelvis: Array) -> Array:

@@ -19,11 +19,11 @@ from .transforms import signed_angle
 _UPRIGHT = np.cos(np.radians(20))
 
 
-def body_axes(rig: Rig, bones: dict[int, int]) -> Array:
-    """Rows: the figure's left, up and forward in the rig's space."""
+def body_axes(rig: Rig, joints: Array) -> Array:
+    """Rows: the figure's left, up and forward in the rig's space, given its (22, 3) joints."""
 
     def pair(joint: str) -> Array:
-        return np.asarray(rig.heads[[bones[JOINT[f"{side}_{joint}"]] for side in SIDES]])
+        return np.asarray(joints[[JOINT[f"{side}_{joint}"] for side in SIDES]])
 
     up = rot.unit((pair("shoulder") - pair("ankle")).sum(0))
     # No figure stands exactly straight; an axis that is near is what its author meant.
@@ -35,20 +35,21 @@ def body_axes(rig: Rig, bones: dict[int, int]) -> Array:
     return np.stack([np.cross(up, forward), up, forward])
 
 
-def rest_turns(rig: Rig, bones: dict[int, int], points: Array) -> Array:
-    """(22, 3, 3) world rotations of our skeleton in the rig's rest pose, given its joints."""
+def rest_turns(rig: Rig, bones: dict[int, int], points: Array, joints: Array) -> Array:
+    """(22, 3, 3) world rotations of our skeleton in the rest pose of those bones and joints."""
     turns = np.tile(np.eye(3), (JOINT_COUNT, 1, 1))
     for side in SIDES:
         shoulder, elbow, wrist = arm = limb(f"{side}_wrist")
-        joints = points[[bones[joint] for joint in arm]]
-        turns[shoulder], turns[elbow] = _limb_turns(joints, f"{side}_wrist", np.eye(3))
-        turns[wrist] = _hand_turn(rig, bones[wrist], points, turns[elbow], rot.unit(OFFSETS[wrist]))
+        turns[shoulder], turns[elbow] = _limb_turns(joints[list(arm)], f"{side}_wrist", np.eye(3))
+        turns[wrist], outward = turns[elbow], rot.unit(OFFSETS[wrist])
+        if wrist in bones:
+            turns[wrist] = _hand_turn(rig, bones[wrist], points, turns[elbow], outward)
 
         hip, knee, ankle = leg = limb(f"{side}_ankle")
-        joints, toes = points[[bones[joint] for joint in leg]], JOINT[f"{side}_foot"]
+        line, toes = joints[list(leg)], JOINT[f"{side}_foot"]
         if toes in bones:
-            turns[ankle] = turns[toes] = _foot_turn(joints, points[bones[toes]] - joints[2])
-        turns[hip], turns[knee] = _limb_turns(joints, f"{side}_ankle", turns[ankle])
+            turns[ankle] = turns[toes] = _foot_turn(line, joints[toes] - line[2])
+        turns[hip], turns[knee] = _limb_turns(line, f"{side}_ankle", turns[ankle])
     return turns
 
 

@@ -35,4 +35,4 @@ LABELS = {
         for joint, label in _LIMB_LABELS.items()
     },
 }
-REQUIRED = ("pelvis", *(f"{side}_{joint}" for side in SIDES for joint in ARM + LEG))
+REQUIRED = ("pelvis", *(f"{side}_{joint}" for side in SIDES for joint in ARM[:2] + LEG[:2]))
