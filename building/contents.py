@@ -64,6 +64,7 @@ def core_wheel() -> tuple[str, bytes]:
     code = [
         file for file in sources(PACKAGE, "bad_core/") if not file[0].startswith(NOT_IN_BLENDER)
     ]
+    code += sources(PACKAGE / "batch", "bad_core/batch/", "*.csv")
     files = dict([*code, *sources(bundled_model(), "bad_core/weights/", "*")])
     # Blender keeps an unpacked wheel until its version changes, so the version follows the content.
     version = f"{__version__}+{hashlib.sha256(b''.join(files.values())).hexdigest()[:8]}"
