@@ -6,7 +6,7 @@ from types import ModuleType
 # Imported on registering, so that scripts can use one part without loading the interface.
 _PARTS = (
     "properties", "preferences", "runtime", "jobs.runner", "operators", "rig.stored_map",
-    "ui.key_cache", "ui.menus", "ui.panels", "ui.sections", "ui.overlays", "ui.lane",
+    "ui.key_cache", "ui.menus", "ui.panels", "ui.sections", "ui.overlays", "ui.dragging",
 )  # fmt: skip
 
 

@@ -89,7 +89,7 @@ def find_context_frames(
     reach = round(_CONTEXT_SECONDS * fps)
     # Imported clips start on frame 0, and that one frame is nothing for a new motion to continue.
     least_past = 0.01 if options.edit else 1.01
-    if span and span[0] < first - least_past and not options.loop:
+    if span and span[0] < first - least_past and not options.stands_alone:
         seam = first if span[1] > first - 0.99 else first - 1
         opening, first = max(seam - reach, floor(span[0])), seam + 1
     if span and span[1] > last + 0.01 and options.edit:

@@ -3,7 +3,8 @@
 A `Block` is on scene frames here until `_build_requests` moves it to those of the source motion.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -13,12 +14,15 @@ from bpy.types import Object
 from bad_core import Motion
 from bad_core.constraints import Constraint, KeyPose, Pin
 from bad_core.errors import BadMotionError
-from bad_core.motion.hands import AUTO
 from bad_core.request import Block, Request
+from bad_core.retarget import transforms
+from bad_core.worker import Job
 
 from .. import rig, runtime
-from ..keys.coverage import find_animated_span, find_body_curves, has_keys
+from ..keys.coverage import find_animated_span, find_body_curves
+from ..keys.destinations import ActionEdit
 from ..keys.key_poses import find_key_poses
+from ..properties.cast import order_cast
 from ..properties.character import check_version, record_block
 from ..properties.settings import Options
 from .constraints import SceneConstraints
@@ -29,8 +33,9 @@ from .context_frames import (
     find_context_frames,
     read_context,
 )
-from .output import Segment, name_action, offer_takes, write_segments
+from .output import Segment, name_action, offer_takes, writing
 from .runner import Outcome, Steps
+from .sequences import find_sequences
 
 
 @dataclass(frozen=True)
@@ -48,70 +53,95 @@ def generate_range(
     """With no `end`, the length suits the prompt and is put in the panel."""
     check_version(obj)
     rig.check(obj)
-    scene, last = bpy.context.scene, end
+    scene, last, made = bpy.context.scene, end, None
+    block = Block(prompt, start, start + 1, seed, options.part, options.hands)
     if last is None:
-        job = runtime.client().usual_seconds(prompt.strip())
-        yield job
-        last = start + round(job.result() * rig.scene_fps(scene)) - 1
+        frames, made = yield from _find_length(obj, block, options)
+        last = start + frames - 1
     check_range(start, last)
-    block = Block(prompt, start, last + 1, seed, options.part, options.hands)
-    result = yield from _compute(obj, [block], options)
-    outcome = _write(obj, [result], options)
+    result = yield from _compute(obj, [replace(block, end=last + 1)], options, made=made)
+    if options.takes > 1:
+        written = offer_takes(obj, result.takes, options, result.blocks[0], result.builds_on_old)
+        obj.bad_motion.takes.model = _name_model()
+    else:
+        with _write(obj, [result], options) as written:
+            pass
+    warnings = _record(obj, [result], options, *written)
     if end is None:
         scene.bad_motion.frame_end = last
-    return outcome
+    return Outcome(_summarise([result], written[0].destination), tuple(dict.fromkeys(warnings)))
 
 
-def generate_blocks(obj: Object, options: Options) -> Steps[Outcome]:
-    check_version(obj)
-    rig.check(obj)
-    results, last = [], max(block.frame_end for block in obj.bad_motion.blocks)
-    for blocks in _find_sequences(obj, options.part):
+def generate_blocks(cast: list[Object], options: Options) -> Steps[Outcome]:
+    """Body parts and characters are written in turn, as each reads the last: all, or none."""
+    for obj in cast:
+        check_version(obj)
+        rig.check(obj)
+    plans = {obj: plan for obj in cast if (plan := find_sequences(obj, options.part))}
+    if not plans:
+        raise BadMotionError("Every block is locked. Unlock one, or add another.")
+    order = order_cast(list(plans))
+    done: list[tuple[Object, list[_Result], ActionEdit, list[str]]] = []
+    with ExitStack() as undo:
+        for turn, obj in enumerate(order):
+            waiting = set(order[turn:]) - set(order[: turn + 1])
+            for runs in plans[obj]:
+                # Only a character's first keys start an action or a strip.
+                again = any(obj == other for other, *_ in done) and options.destination == "NEW"
+                own = replace(options, destination="CURRENT") if again else options
+                results = yield from _compute_runs(obj, runs, own, waiting)
+                done.append((obj, results, *undo.enter_context(_write(obj, results, own))))
+    warnings = []
+    for obj, results, edit, noted in done:
+        found = _record(obj, results, options, edit, noted)
+        warnings += [f"{obj.name}: {warning}" for warning in found] if len(plans) > 1 else found
+    if len(plans) > 1:
+        message = f"Animated {', '.join(obj.name for obj in dict.fromkeys(order))}"
+    else:
+        message = _summarise(done[0][1], done[0][2].destination)
+    return Outcome(message, tuple(dict.fromkeys(warnings)))
+
+
+def _find_length(
+    obj: Object, block: Block, options: Options
+) -> Steps[tuple[int, "Job[list[Motion]] | None"]]:
+    """The frames that suit the prompt. A loop or a one-off move must be made to find that out."""
+    fps = rig.scene_fps(bpy.context.scene)
+    job = runtime.client().usual_seconds(block.prompt)
+    yield job
+    frames = round(job.result() * fps)
+    if options.part or not (block.prompt and (options.loop or options.once)):
+        return frames, None
+    end, placement = block.start + frames - 1, rig.find_placement(obj, [block.start])
+    window = find_context_frames(block.start, end, options, None, fps)
+    request = _build_requests([block], window, None, [], options, placement)[0]
+    clip = runtime.client().run([replace(request, natural_length=True)])
+    yield clip
+    return len(clip.result()[0]), clip
+
+
+def _compute_runs(
+    obj: Object, runs: list[list[Block]], options: Options, waiting: Collection[Object]
+) -> Steps[list[_Result]]:
+    results, part = [], runs[0][0].part
+    layered = part != options.part
+    last = max(block.frame_end for block in obj.bad_motion.blocks if not block.joints or layered)
+    for blocks in runs:
         check_range(blocks[0].start, end := blocks[-1].end - 1)
         # The last block ends wherever it leads; the others arrive where the next one starts.
-        results.append((yield from _compute(obj, blocks, replace(options, edit=end < last))))
-    return _write(obj, results, options)
+        own = replace(options, part=part, edit=layered or end < last, layered=layered)
+        results.append((yield from _compute(obj, blocks, own, waiting)))
+    return results
 
 
-def _find_sequences(obj: Object, part: tuple[str, ...] | None) -> list[list[Block]]:
-    """Each unbroken run of the character's unlocked blocks.
-
-    An empty gap between two of them becomes a transition. Locked blocks, and gaps that are
-    animated already, stay and are joined.
-    """
-    blocks = sorted(obj.bad_motion.blocks, key=lambda block: block.frame_start)
-    for block in blocks:
-        if block.frame_end <= block.frame_start:
-            raise BadMotionError(f"The block '{block.prompt}' must end after it starts.")
-    for earlier, later in pairwise(blocks):
-        if later.frame_start <= earlier.frame_end:
-            raise BadMotionError(
-                f"The blocks '{earlier.prompt}' and '{later.prompt}' overlap at frame "
-                f"{later.frame_start}. Move one of them."
-            )
-    body = find_body_curves(obj, rig.find_keyed_bones(obj))
-    runs: list[list[Block]] = []
-    for previous, own in pairwise([None, *blocks]):
-        if own is None or own.locked:
-            continue
-        block = Block(own.prompt, own.frame_start, own.frame_end + 1, own.seed, part, own.hands)
-        if previous is None or previous.locked:
-            runs.append([block])
-        elif block.start - (gap := previous.frame_end + 1) < 2:
-            runs[-1].append(replace(block, start=gap))
-        elif has_keys(obj, body, gap, block.start - 1):
-            runs.append([block])
-        else:
-            # A transition keeps a shape that both its neighbours hold.
-            pairs = zip(previous.hands, own.hands, strict=True)
-            left, right = (before if before == after else AUTO for before, after in pairs)
-            runs[-1] += [Block("", gap, block.start, block.seed, part, (left, right)), block]
-    if not runs:
-        raise BadMotionError("Every block is locked. Unlock one, or add another.")
-    return runs
-
-
-def _compute(obj: Object, blocks: Sequence[Block], options: Options) -> Steps[_Result]:
+def _compute(
+    obj: Object,
+    blocks: Sequence[Block],
+    options: Options,
+    waiting: Collection[Object] = (),
+    made: "Job[list[Motion]] | None" = None,
+) -> Steps[_Result]:
+    """What was `made` for these blocks alone is used, unless the scene asks for more."""
     fps, part = rig.scene_fps(bpy.context.scene), options.part
     start, end = blocks[0].start, blocks[-1].end - 1
     # A new clip owes nothing to the action that happens to be assigned.
@@ -134,7 +164,9 @@ def _compute(obj: Object, blocks: Sequence[Block], options: Options) -> Steps[_R
         options.root_motion == "IN_PLACE",
         name_action(blocks) if afresh else None,
     )
-    in_scene = SceneConstraints(obj, window, placement, in_place, new_action)
+    in_scene = SceneConstraints(
+        obj, window, placement, in_place, new_action, part, options.layered, waiting
+    )
     constraints = in_scene.build()
     prompts = [block.prompt for block in blocks]
     if not (any(prompts) or constraints or poses or (options.edit and span)):
@@ -149,7 +181,11 @@ def _compute(obj: Object, blocks: Sequence[Block], options: Options) -> Steps[_R
     if part or any(window.joins) or not (all(prompts) or options.loop):
         source = yield from read_context(obj, window, placement, fps, inside=bool(part))
 
-    job = runtime.client().run(_build_requests(blocks, window, source, constraints, options))
+    requests = _build_requests(blocks, window, source, constraints, options, placement)
+    if made is None or source is not None or constraints or options.takes > 1:
+        job = runtime.client().run(requests)
+    else:
+        job = made
     yield job
     takes = []
     for motion in job.result():
@@ -182,12 +218,14 @@ def _build_requests(
     source: Motion | None,
     constraints: list[Constraint],
     options: Options,
+    placement: rig.Placement,
 ) -> list[Request]:
     """One for each take."""
     # The seams may take a frame from either end of the blocks.
     edges = [window.first, *(block.start for block in blocks[1:]), window.last + 1]
     spans = list(pairwise(edge - window.opening for edge in edges))
     fps, loop = rig.scene_fps(bpy.context.scene), options.loop and source is None
+    speed = options.speed and options.speed / float(transforms.scale_of(placement.matrix))
     requests = []
     for take in range(options.takes):
         moved = tuple(
@@ -195,32 +233,46 @@ def _build_requests(
             for block, (start, end) in zip(blocks, spans, strict=True)
         )
         requests.append(
-            Request(moved, fps, source, (*constraints,), loop, sampling=options.sampling)
+            Request(
+                moved,
+                fps,
+                source,
+                (*constraints,),
+                loop,
+                sampling=options.sampling,
+                speed=speed,
+                direction=options.direction,
+                once=options.once,
+                mirror=options.mirror,
+            )
         )
     return requests
 
 
-def _write(obj: Object, results: list[_Result], options: Options) -> Outcome:
-    first, info = results[0], runtime.client().info
-    model = f"{info['model']} ({info['fingerprint']})" if info else ""
+def _write(
+    obj: Object, results: list[_Result], options: Options
+) -> AbstractContextManager[tuple[ActionEdit, list[str]]]:
+    segments, first = [result.takes[0] for result in results], results[0]
     on_old = len(results) > 1 or first.builds_on_old
-    if options.takes > 1:
-        edit, warnings = offer_takes(obj, first.takes, options, first.blocks[0], on_old)
-        obj.bad_motion.takes.model = model
-    else:
-        segments = [result.takes[0] for result in results]
-        edit, warnings = write_segments(obj, segments, options, name_action(first.blocks), on_old)
+    return writing(obj, segments, options, name_action(first.blocks), on_old)
+
+
+def _record(
+    obj: Object, results: list[_Result], options: Options, edit: ActionEdit, warnings: list[str]
+) -> list[str]:
+    """Note what the keys were made from. Returns all the warnings."""
     for result in results:
         result.constraints.assign_to(edit.action)
-        warnings += result.constraints.warnings
-        # A block's prompt stands for the whole body.
-        for block in result.blocks if options.takes == 1 and not options.part else ():
-            posed = bool(result.takes[0].key_poses)
-            last = block.end - 1
-            record_block(
-                obj, block.start, last, block.prompt, block.seed, model, block.hands, posed
-            )
-    return Outcome(_summarise(results, edit.destination), tuple(dict.fromkeys(warnings)))
+        posed = bool(result.takes[0].key_poses or result.blocks[0].part)
+        for block in result.blocks if options.takes == 1 else ():
+            recipe = (block.prompt, block.seed, _name_model(), block.hands)
+            record_block(obj, block.start, block.end - 1, *recipe, posed, block.part)
+    return [*warnings, *(each for result in results for each in result.constraints.warnings)]
+
+
+def _name_model() -> str:
+    info = runtime.client().info
+    return f"{info['model']} ({info['fingerprint']})" if info else ""
 
 
 def _summarise(results: list[_Result], destination: str) -> str:

@@ -1,7 +1,7 @@
 """Driving a task: to its end for a script, or a step at a time for the interface."""
 
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
@@ -25,18 +25,18 @@ class Outcome:
 
 T = TypeVar("T")
 Steps: TypeAlias = Generator["Job[Any] | None", None, T]
-"""Yields None to let the interface breathe, or a job to wait for. Only its last step writes."""
+"""Yields None to let the interface breathe, or a job to wait for. Closing undoes it."""
 
 
 class TaskRunner:
     active: ClassVar["TaskRunner | None"] = None
     """The run that the interface is waiting for."""
     warnings: ClassVar[dict[int, tuple[str, ...]]] = {}
-    """Those of the last run, for the panel, by the `session_uid` of its armature."""
+    """Those of the last run, for the panel, by the `session_uid` of each of its armatures."""
 
-    def __init__(self, obj: Object, task: Steps[Outcome]) -> None:
-        # References to Blender's data go stale, so the armature is looked up before each step.
-        self._armature, self._scene = obj.session_uid, bpy.context.scene.session_uid
+    def __init__(self, cast: list[Object], task: Steps[Outcome]) -> None:
+        # References to Blender's data go stale, so armatures are looked up before each step.
+        self._cast, self._scene = {obj.session_uid for obj in cast}, bpy.context.scene.session_uid
         self._task = task
         self._job: Job[Any] | None = None
         self.cancelled, TaskRunner.warnings = False, {}
@@ -63,18 +63,19 @@ class TaskRunner:
         self.cancelled = True
         if self._job and not self._job.poll():
             self._job.cancel()
-        self._task.close()
+        with suppress(ReferenceError):  # There is nothing to put back on a deleted armature.
+            self._task.close()
 
     def _step(self) -> Outcome | None:
         if bpy.context.scene.session_uid != self._scene:
             raise BadMotionError("The scene was switched during generation, so nothing was keyed.")
-        if not any(obj.session_uid == self._armature for obj in bpy.context.scene.objects):
+        if not self._cast <= {obj.session_uid for obj in bpy.context.scene.objects}:
             raise BadMotionError("The armature was deleted during generation.")
         try:
             self._job = next(self._task) or self._job
         except StopIteration as stop:
             outcome: Outcome = stop.value
-            TaskRunner.warnings = {self._armature: outcome.warnings}
+            TaskRunner.warnings = dict.fromkeys(self._cast, outcome.warnings)
             return outcome
         return None
 

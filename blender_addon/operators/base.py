@@ -8,7 +8,7 @@ from bpy.types import Context, Event, Header, Object, Operator, Timer, UILayout
 from bad_core.errors import BadMotionError
 
 from ..jobs.runner import Outcome, Steps, TaskRunner, cancel_active
-from ..properties.character import find_armature
+from ..properties.cast import find_armature
 from ..properties.settings import Options
 from ..redraw import redraw
 
@@ -21,6 +21,7 @@ class ArmatureOperator:
     """Runs `act` on the active armature, and turns a BadMotionError into a report."""
 
     bl_options = {"UNDO"}
+    properties: Any
     report: Any
     poll_message_set: Any
 
@@ -40,6 +41,23 @@ class ArmatureOperator:
     def act(self, context: Context, obj: Object) -> None:
         raise NotImplementedError
 
+    def option(self, name: str) -> Any:
+        """The argument of that name, or where none was given the panel's setting."""
+        given = self.properties.is_property_set(name)
+        return getattr(self if given else bpy.context.scene.bad_motion, name)
+
+    def read_keying(self) -> Options:
+        given = self.properties.is_property_set
+        thin = self.option("thin") or given("tolerance") or given("precision")
+        limited = given("tolerance") or bpy.context.scene.bad_motion.is_property_set("tolerance")
+        return Options(
+            self.option("destination"),
+            self.option("root_motion"),
+            self.option("plant_feet"),
+            tolerance=self.option("tolerance") if thin and limited else 0.0,
+            precision=self.option("precision") / 100 if thin else 0.0,
+        )
+
     def execute(self, context: Context) -> set[str]:
         try:
             self.act(context, find_armature(context))
@@ -54,7 +72,6 @@ class TaskOperator(ArmatureOperator):
     """Runs `task`: to its end when called from a script, and in the background from a button."""
 
     timer: ClassVar[Timer | None] = None
-    properties: Any
 
     @classmethod
     def find_obstacle(cls, obj: Object) -> str | None:
@@ -65,27 +82,18 @@ class TaskOperator(ArmatureOperator):
     def task(self, context: Context, obj: Object) -> Steps[Outcome]:
         raise NotImplementedError
 
-    def option(self, name: str) -> Any:
-        """The argument of that name, or where none was given the panel's setting."""
-        given = self.properties.is_property_set(name)
-        return getattr(self if given else bpy.context.scene.bad_motion, name)
-
-    def read_keying(self) -> Options:
-        thin = self.option("thin") or self.properties.is_property_set("tolerance")
-        return Options(
-            self.option("destination"),
-            self.option("root_motion"),
-            self.option("plant_feet"),
-            self.option("tolerance") if thin else 0.0,
-        )
+    @classmethod
+    def list_cast(cls, context: Context) -> list[Object]:
+        """The characters that the task writes to."""
+        return [find_armature(context)]
 
     def act(self, context: Context, obj: Object) -> None:
-        self._announce(TaskRunner(obj, self.task(context, obj)).finish())
+        self._announce(TaskRunner(self.list_cast(context), self.task(context, obj)).finish())
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         obj = find_armature(context)
         try:
-            self._run = TaskRunner(obj, self.task(context, obj))
+            self._run = TaskRunner(self.list_cast(context), self.task(context, obj))
         except BadMotionError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

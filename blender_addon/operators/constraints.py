@@ -1,18 +1,66 @@
-"""Adding and removing what a generation must meet: key poses, waypoints and pins."""
+"""Adding and removing what a generation must meet: key poses, waypoints, pins, seats, looks."""
 
 from collections.abc import Sequence
+from itertools import count
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, IntProperty, StringProperty
-from bpy.types import Context, Object, Operator
+from bpy.types import Context, Object, Operator, PropertyGroup
+from mathutils import Vector
 
 from bad_core.errors import BadMotionError
 
 from .. import rig
-from ..properties.character import LIMBS, open_for_change, remove_entry
+from ..properties.cast import MARKER
+from ..properties.character import open_for_change, remove_entry
+from ..properties.entries import LIMBS
 from .base import ArmatureOperator
 
-_MARKER = "bad_motion_marker"
+# Metres, for a character of our own figure's size.
+_SEAT_HEIGHT, _EYE_HEIGHT = 0.45, 1.55
+
+
+def add_marker(name: str, place: Sequence[float], parent: Object | None = None) -> Object:
+    """An empty, numbered as a person would if the name is taken."""
+    names = (f"{name} {number}" if number > 1 else name for number in count(1))
+    marker = bpy.data.objects.new(next(n for n in names if n not in bpy.data.objects), None)
+    marker.location, marker.parent = place, parent
+    marker.empty_display_type, marker.empty_display_size = "SPHERE", 0.08
+    marker[MARKER], marker.show_name = True, parent is None
+    bpy.context.scene.collection.objects.link(marker)
+    return marker
+
+
+def find_object(name: str) -> Object:
+    if name not in bpy.context.scene.objects:
+        raise BadMotionError(f"The scene has no object called '{name}'.")
+    return bpy.context.scene.objects[name]
+
+
+class SpanFields:
+    frame_start: IntProperty(name="Start", description="First frame", options={"SKIP_SAVE"})
+    frame_end: IntProperty(name="End", description="Last frame", options={"SKIP_SAVE"})
+
+    def read_span(self: Operator, seconds: float) -> tuple[int, int]:
+        """By default, that long from the current frame."""
+        scene, given = bpy.context.scene, self.properties.is_property_set
+        start = self.frame_start if given("frame_start") else scene.frame_current
+        usual = start + round(seconds * rig.scene_fps(scene)) - 1
+        return start, self.frame_end if given("frame_end") else usual
+
+
+class _BoneField:
+    bone: StringProperty(
+        name="Bone",
+        description="A bone of the target, if that is another character",
+        options={"SKIP_SAVE"},
+    )
+
+    def check_bone(self: Operator) -> None:
+        if self.bone and not self.target:
+            raise BadMotionError(f"Name the character whose bone '{self.bone}' is, as the target.")
+        if self.bone and not ((pose := find_object(self.target).pose) and self.bone in pose.bones):
+            raise BadMotionError(f"'{self.target}' has no bone called '{self.bone}'.")
 
 
 class _TargetOperator(ArmatureOperator):
@@ -29,20 +77,28 @@ class _TargetOperator(ArmatureOperator):
     )
     properties: Operator
 
-    def given(self, name: str, otherwise: int) -> int:
-        return getattr(self, name) if self.properties.is_property_set(name) else otherwise
-
-    def target_object(self, context: Context, name: str, place: Sequence[float]) -> Object:
+    def add_entry(
+        self, obj: Object, kind: str, name: str, place: Sequence[float], selected: bool = False
+    ) -> PropertyGroup:
+        """Its target is the one named; else with `selected` another selected object; else new."""
+        entries, placed = (
+            getattr(open_for_change(obj), kind),
+            self.properties.is_property_set("location"),
+        )
+        others = [
+            other
+            for other in bpy.context.view_layer.objects.selected
+            if obj not in (other, other.parent, other.find_armature()) and not other.get(MARKER)
+        ]
         if self.target:
-            if self.target not in context.scene.objects:
-                raise BadMotionError(f"The scene has no object called '{self.target}'.")
-            return context.scene.objects[self.target]
-        marker = bpy.data.objects.new(name, None)
-        marker.location = self.location if self.properties.is_property_set("location") else place
-        marker.empty_display_type, marker.empty_display_size = "SPHERE", 0.08
-        marker.show_name = marker[_MARKER] = True
-        context.scene.collection.objects.link(marker)
-        return marker
+            target = find_object(self.target)
+        elif selected and others and not placed:
+            target = others[0]
+        else:
+            target = add_marker(name, self.location if placed else place)
+        entry = entries.add()
+        entry.target = target
+        return entry
 
 
 class BAD_MOTION_OT_add_waypoint(_TargetOperator, Operator):
@@ -53,33 +109,66 @@ class BAD_MOTION_OT_add_waypoint(_TargetOperator, Operator):
     frame: IntProperty(name="Frame", description="When to be there", options={"SKIP_SAVE"})
 
     def act(self, context: Context, obj: Object) -> None:
-        character = open_for_change(obj)
-        target = self.target_object(context, "Waypoint", context.scene.cursor.location)
-        waypoint = character.waypoints.add()
-        waypoint.target, waypoint.frame = target, self.given("frame", context.scene.frame_current)
+        scene, given = context.scene, self.properties.is_property_set("frame")
+        waypoint = self.add_entry(obj, "waypoints", "Waypoint", scene.cursor.location)
+        waypoint.frame = self.frame if given else scene.frame_current
 
 
-class BAD_MOTION_OT_add_pin(_TargetOperator, Operator):
+class BAD_MOTION_OT_add_pin(SpanFields, _BoneField, _TargetOperator, Operator):
     bl_idname = "bad_motion.add_pin"
     bl_label = "Add Pin"
     bl_description = "Hold a hand or foot where it is now, for a second from the current frame"
 
     limb: EnumProperty(name="Limb", description="The hand or foot to hold", items=LIMBS)
-    frame_start: IntProperty(name="Start", description="First frame", options={"SKIP_SAVE"})
-    frame_end: IntProperty(name="End", description="Last frame", options={"SKIP_SAVE"})
 
     def act(self, context: Context, obj: Object) -> None:
         from bad_core.motion.skeleton import JOINT
 
-        character, now = open_for_change(obj), context.scene.frame_current
+        self.check_bone()
+        now = context.scene.frame_current
         placement = rig.find_placement(obj, [now])
         joints = rig.read_motion(obj, [now], placement).joints
         place = placement.to_world(joints[0, JOINT[self.limb]])
-        target = self.target_object(context, "Pin", place.tolist())
-        pin = character.pins.add()
-        pin.limb, pin.target, pin.frame_start = self.limb, target, self.given("frame_start", now)
-        second = round(rig.scene_fps(context.scene))
-        pin.frame_end = self.given("frame_end", pin.frame_start + second - 1)
+        limb = next(label for joint, label, _ in LIMBS if joint == self.limb)
+        pin = self.add_entry(obj, "pins", f"{limb} Pin", place.tolist())
+        pin.limb, pin.bone = self.limb, self.bone
+        pin.frame_start, pin.frame_end = self.read_span(seconds=1)
+
+
+class BAD_MOTION_OT_add_seat(SpanFields, _TargetOperator, Operator):
+    bl_idname = "bad_motion.add_seat"
+    bl_label = "Add Seat"
+    bl_description = (
+        "Be seated from the current frame on the other selected object, or over the 3D cursor"
+    )
+
+    def act(self, context: Context, obj: Object) -> None:
+        place = _raise_off_floor(obj, context.scene.cursor.location, _SEAT_HEIGHT)
+        seat = self.add_entry(obj, "seats", "Seat", place, selected=True)
+        seat.frame_start, seat.frame_end = self.read_span(seconds=3)
+
+
+class BAD_MOTION_OT_add_look_at(SpanFields, _BoneField, _TargetOperator, Operator):
+    bl_idname = "bad_motion.add_look_at"
+    bl_label = "Add Look At"
+    bl_description = (
+        "Look from the current frame at the other selected object or character, "
+        "or over the 3D cursor"
+    )
+
+    def act(self, context: Context, obj: Object) -> None:
+        self.check_bone()
+        place = _raise_off_floor(obj, context.scene.cursor.location, _EYE_HEIGHT)
+        look = self.add_entry(obj, "looks", "Look", place, selected=True)
+        look.bone = self.bone
+        look.frame_start, look.frame_end = self.read_span(seconds=2)
+
+
+def _raise_off_floor(obj: Object, point: Vector, height: float) -> Sequence[float]:
+    """A point that is off the character's floor was put there on purpose."""
+    placement = rig.find_placement(obj, [bpy.context.scene.frame_current])
+    x, y, z = placement.to_motion(point)
+    return list(placement.to_world((x, height if abs(y) < 0.1 else y, z)))
 
 
 class BAD_MOTION_OT_remove_constraint(ArmatureOperator, Operator):
@@ -87,7 +176,9 @@ class BAD_MOTION_OT_remove_constraint(ArmatureOperator, Operator):
     bl_label = "Remove"
     bl_description = "Remove this, with the empty that was added for it"
 
-    kind: EnumProperty(items=(("waypoints", "Waypoint", ""), ("pins", "Pin", "")))
+    kind: EnumProperty(
+        items=[(kind, kind.title(), "") for kind in ("waypoints", "pins", "seats", "looks")]
+    )
     index: IntProperty(min=0)
 
     def act(self, _context: Context, obj: Object) -> None:
@@ -97,8 +188,9 @@ class BAD_MOTION_OT_remove_constraint(ArmatureOperator, Operator):
         target = entries[self.index].target
         remove_entry(obj, self.kind, self.index)
         # Its one remaining user is the collection that it is in.
-        if target and target.get(_MARKER) and target.users <= 1 and not target.children:
-            bpy.data.objects.remove(target)
+        while target and target.get(MARKER) and target.users <= 1 and not target.children:
+            target, spent = target.parent, target
+            bpy.data.objects.remove(spent)
 
 
 class BAD_MOTION_OT_mark_key_pose(ArmatureOperator, Operator):

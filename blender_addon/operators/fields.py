@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Object, Operator
 
 from bad_core.errors import BadMotionError
@@ -14,7 +14,8 @@ from bad_core.model.config import OFFERED_KINDS
 from bad_core.paths import MODEL_CONFIG, model_place
 
 from .. import runtime
-from ..properties.character import active_block, find_armature
+from ..properties.cast import find_armature
+from ..properties.character import active_block, find_fields
 from ..redraw import redraw
 from .base import ArmatureOperator, TaskOperator
 
@@ -50,7 +51,8 @@ class BAD_MOTION_OT_set_range(ArmatureOperator, Operator):
         if (found := _range_from(self.source, context, obj)) is None:
             missing = {"KEYS": "Select keys on two frames", "PREVIEW": "Set a preview range"}
             raise BadMotionError(f"{missing.get(self.source, 'Pick a block')} first.")
-        context.scene.bad_motion.frame_start, context.scene.bad_motion.frame_end = found
+        fields = context.scene.bad_motion
+        fields.frame_start, fields.frame_end = found
 
 
 class BAD_MOTION_OT_inpaint_selection(ArmatureOperator, Operator):
@@ -58,6 +60,8 @@ class BAD_MOTION_OT_inpaint_selection(ArmatureOperator, Operator):
     bl_label = "Inpaint"
     bl_description = "Redo the preview range, or else the selected keys, or else the active block"
     bl_options: set[str] = set()
+
+    plain: BoolProperty(name="In-between", description="Use no prompt", options={"SKIP_SAVE"})
 
     find_obstacle = TaskOperator.find_obstacle
 
@@ -68,19 +72,20 @@ class BAD_MOTION_OT_inpaint_selection(ArmatureOperator, Operator):
             self.report({"ERROR"}, "Select keys, set a preview range or pick a block first.")
             return {"CANCELLED"}
         settings.frame_start, settings.frame_end = found
-        manager = context.window_manager
-        return set(manager.invoke_props_dialog(self, width=360, confirm_text="Inpaint"))
+        manager, text = context.window_manager, "In-between" if self.plain else "Inpaint"
+        return set(manager.invoke_props_dialog(self, width=360, title=text, confirm_text=text))
 
     def draw(self, context: Context) -> None:
         settings = context.scene.bad_motion
-        self.layout.prop(settings, "prompt", text="", placeholder="No prompt: a plain in-between")
+        if not self.plain:
+            self.layout.prop(settings, "prompt", text="", placeholder="No prompt: an in-between")
         row = self.layout.row(align=True)
         row.prop(settings, "frame_start")
         row.prop(settings, "frame_end")
         self.layout.prop(settings, "keep_key_poses")
 
     def act(self, _context: Context, _obj: Object) -> None:
-        bpy.ops.bad_motion.inpaint("INVOKE_DEFAULT", True)
+        bpy.ops.bad_motion.inpaint("INVOKE_DEFAULT", True, **({"prompt": ""} if self.plain else {}))
 
 
 class BAD_MOTION_OT_set_prompt(Operator):
@@ -92,7 +97,7 @@ class BAD_MOTION_OT_set_prompt(Operator):
     prompt: StringProperty(name="Prompt")
 
     def execute(self, context: Context) -> set[str]:
-        context.scene.bad_motion.prompt = self.prompt
+        find_fields(context).prompt = self.prompt
         return {"FINISHED"}
 
 
@@ -130,7 +135,7 @@ class BAD_MOTION_OT_search_actions(Operator):
         return {"RUNNING_MODAL"}
 
     def execute(self, context: Context) -> set[str]:
-        context.scene.bad_motion.prompt = self.action
+        find_fields(context).prompt = self.action
         redraw("UI")
         return {"FINISHED"}
 
@@ -142,5 +147,5 @@ class BAD_MOTION_OT_new_seed(Operator):
     bl_options = {"INTERNAL"}
 
     def execute(self, context: Context) -> set[str]:
-        context.scene.bad_motion.seed = random.randrange(100_000)
+        find_fields(context).seed = random.randrange(100_000)
         return {"FINISHED"}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import bpy
 from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Object, Operator
 
@@ -11,9 +12,18 @@ from bad_core.model.config import ADJUSTABLE
 
 from .. import rig
 from ..jobs.runner import Outcome, Steps
+from ..properties.cast import find_cast
 from ..properties.character import active_block
 from ..properties.settings import HAND_FIELDS, MAX_SEED, GenerateFields, Options
 from .base import ArmatureOperator, TaskOperator
+
+_WHOLE_BODY_ONLY = {
+    "loop": "A loop",
+    "once": "A one-off move",
+    "mirror": "Mirroring",
+    "speed": "A speed",
+    "direction": "A direction",
+}
 
 
 class _GenerateOperator(TaskOperator, GenerateFields):
@@ -22,17 +32,26 @@ class _GenerateOperator(TaskOperator, GenerateFields):
         sampling = {name: self.option(name) for name in ADJUSTABLE if custom or given(name)}
         if "sampler" in sampling:
             sampling["sampler"] = sampling["sampler"].lower()
-        part, keep = _read_part(obj, self.option("part")), self.option("keep_key_poses")
-        if part and changes.get("loop"):
-            raise BadMotionError(
-                "A loop needs the whole body. Turn Loop off, or choose Whole Body."
-            )
+        part = changes.pop("part", None) or read_part(obj, self.option("part"))
+        keep = self.option("keep_key_poses")
+        for name, noun in _WHOLE_BODY_ONLY.items() if part else ():
+            if changes.get(name):
+                label = self.properties.bl_rna.properties[name].name
+                raise BadMotionError(
+                    f"{noun} needs the whole body. Turn {label} off, or choose Whole Body."
+                )
         changes.setdefault("hands", tuple(self.option(name).lower() for name in HAND_FIELDS))
         if self.option("part") == "SELECTED":  # A selected wrist does not bring its fingers.
             changes["hands"] = tuple("keep" if c == "auto" else c for c in changes["hands"])
         return replace(
             self.read_keying(), part=part, keep_key_poses=keep, sampling=sampling, **changes
         )
+
+    def read_clip(self) -> dict[str, Any]:
+        """The options that only a new motion has. A zero in the panel leaves it to the prompt."""
+        clip = {name: self.option(name) for name in _WHOLE_BODY_ONLY}
+        aimed = clip["direction"] or self.properties.is_property_set("direction")
+        return clip | {"speed": clip["speed"] or None} | ({} if aimed else {"direction": None})
 
     def read_end(self) -> int | None:
         """None where the length is to suit the prompt."""
@@ -55,7 +74,7 @@ def _generate(
     return generate_range(obj, prompt, start, end, seed, options)
 
 
-def _read_part(obj: Object, part: str) -> tuple[str, ...] | None:
+def read_part(obj: Object, part: str) -> tuple[str, ...] | None:
     if part != "SELECTED":
         return None if part == "ALL" else (part.lower(),)
     # Blender 5 moved the selection from the bone to the pose bone.
@@ -75,7 +94,7 @@ class BAD_MOTION_OT_generate(_GenerateOperator, Operator):
     )
 
     def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
-        return self.generate(obj, self.read_end(), loop=self.option("loop"))
+        return self.generate(obj, self.read_end(), **self.read_clip())
 
 
 class BAD_MOTION_OT_inpaint(_GenerateOperator, Operator):
@@ -99,24 +118,30 @@ class BAD_MOTION_OT_variations(_GenerateOperator, Operator):
     )
 
     def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
-        loop, takes = self.option("loop"), self.option("take_count")
-        new_clip = loop or self.option("destination") == "NEW"
-        return self.generate(obj, self.read_end(), loop=loop, edit=not new_clip, takes=takes)
+        clip, takes = self.read_clip(), self.option("take_count")
+        new_clip = any(clip.values()) or self.option("destination") == "NEW"
+        return self.generate(obj, self.read_end(), edit=not new_clip, takes=takes, **clip)
 
 
 class BAD_MOTION_OT_generate_blocks(_GenerateOperator, Operator):
     bl_idname = "bad_motion.generate_blocks"
     bl_label = "Generate Blocks"
-    bl_description = "Generate every unlocked block, as one sequence with transitions"
+    bl_description = "Generate every unlocked block of the selected characters, each as a sequence"
 
     @classmethod
-    def find_obstacle(cls, obj: Object) -> str | None:
-        return super().find_obstacle(obj) if obj.bad_motion.blocks else "Add a block first."
+    def find_obstacle(cls, _obj: Object) -> str | None:
+        cast = cls.list_cast(bpy.context)
+        obstacles = map(super().find_obstacle, cast)
+        return next(filter(None, obstacles), None) if cast else "Add a block first."
 
-    def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
+    @classmethod
+    def list_cast(cls, context: Context) -> list[Object]:
+        return [obj for obj in find_cast(context) if obj.bad_motion.blocks]
+
+    def task(self, context: Context, obj: Object) -> Steps[Outcome]:
         from ..jobs.generation import generate_blocks
 
-        return generate_blocks(obj, self.read_options(obj))
+        return generate_blocks(self.list_cast(context), self.read_options(obj))
 
 
 class BAD_MOTION_OT_redo_block(_GenerateOperator, Operator):
@@ -143,7 +168,14 @@ class BAD_MOTION_OT_redo_block(_GenerateOperator, Operator):
         if self.properties.is_property_set("seed"):
             seed = self.seed
         takes = self.option("take_count") if self.as_takes else 1
-        options = self.read_options(obj, edit=True, takes=takes, hands=block.hands)
+        options = self.read_options(
+            obj,
+            edit=True,
+            takes=takes,
+            hands=block.hands,
+            part=block.joints,
+            layered=bool(block.joints),
+        )
         return _generate(obj, block.prompt, block.frame_start, block.frame_end, seed, options)
 
 

@@ -1,15 +1,17 @@
 """What is stored with each character: its prompt blocks, constraints and undecided takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import bpy
 from bpy import props
-from bpy.types import Action, Context, Object, PropertyGroup
+from bpy.types import Action, Collection, Context, Object, PropertyGroup
 
 from bad_core.errors import BadMotionError
 
 from ..redraw import redraw
+from .cast import find_armature as find_armature
+from .entries import LIMBS, find_constraints
 from .fingerprint import fingerprint, fingerprint_poses
 from .settings import HAND_FIELDS, MAX_SEED
 
@@ -21,11 +23,14 @@ _Bool, _Enum, _Int, _Pointer, _String = (
 )
 _Collection = partial(props.CollectionProperty, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
 
-LIMBS = (
-    ("left_wrist", "Left Hand", "Hold the left wrist"),
-    ("right_wrist", "Right Hand", "Hold the right wrist"),
-    ("left_ankle", "Left Foot", "Hold the left ankle"),
-    ("right_ankle", "Right Foot", "Hold the right ankle"),
+# The widest first, which is the order in which they lie over each other.
+PARTS = (
+    ("ALL", "Whole Body", "Animate every body bone"),
+    ("LOWER_BODY", "Lower Body", "The hips and legs, over what the other blocks do"),
+    ("UPPER_BODY", "Upper Body", "The spine, head and arms, over what the other blocks do"),
+    ("LEFT_ARM", "Left Arm", "The left arm, over what the other blocks do"),
+    ("RIGHT_ARM", "Right Arm", "The right arm, over what the other blocks do"),
+    ("HEAD_AND_NECK", "Head", "The head and neck, over what the other blocks do"),
 )
 
 
@@ -41,11 +46,14 @@ class FrameFields:
 class BlockProperties(FrameFields, PropertyGroup):
     prompt: _String(
         name="Prompt",
-        description="What the character does in this block. With none, it is a transition",
+        description="What the character does in this block. With none, it is an in-between",
         update=_redraw,
     )
     seed: _Int(
         name="Seed", description="The seed that this block is generated with", min=0, max=MAX_SEED
+    )
+    part: _Enum(
+        name="Body Part", description="What this block animates", items=PARTS, update=_redraw
     )
     left_hand: _Enum(**HAND_FIELDS["left_hand"], update=_redraw)
     right_hand: _Enum(**HAND_FIELDS["right_hand"], update=_redraw)
@@ -65,10 +73,20 @@ class BlockProperties(FrameFields, PropertyGroup):
         return self.left_hand.lower(), self.right_hand.lower()
 
     @property
+    def joints(self) -> tuple[str, ...] | None:
+        return None if self.part == "ALL" else (self.part.lower(),)
+
+    @property
     def inputs(self) -> str:
-        """Automatic hands go unsaid, as in the blocks that version 1 stored."""
-        hands = "" if self.hands == ("auto", "auto") else f"{self.left_hand} {self.right_hand} "
-        return f"{hands}{self.frame_start} {self.frame_end} {self.seed} {self.prompt.strip()}"
+        """Automatic hands and the whole body go unsaid, as in the blocks that version 1 stored."""
+        words = "" if self.hands == ("auto", "auto") else f"{self.left_hand} {self.right_hand} "
+        words += f"{self.part} " if self.joints else ""
+        return f"{words}{self.frame_start} {self.frame_end} {self.seed} {self.prompt.strip()}"
+
+    def mark_generated(self, posed: bool = True) -> None:
+        """With `posed` off it is known to hold no key poses, which saves looking."""
+        self.made_with, self.made_through = self.inputs, self.constraints
+        self.made_through_poses = self.poses if posed else ""
 
     @property
     def up_to_date(self) -> bool:
@@ -86,7 +104,7 @@ class BlockProperties(FrameFields, PropertyGroup):
     @property
     def constraints(self) -> str:
         found = find_constraints(self.id_data, self.frame_start, self.frame_end)
-        return fingerprint((kind, entry) for kind, _, entry in found)
+        return fingerprint(self.id_data, ((kind, entry) for kind, _, entry in found))
 
 
 class ActionField:
@@ -106,10 +124,30 @@ class WaypointProperties(ActionField, PropertyGroup):
     )
 
 
-class PinProperties(ActionField, FrameFields, PropertyGroup):
+class BoneField:
+    bone: _String(name="Bone", description="A bone of the target, if that is another character")
+
+
+class PinProperties(ActionField, BoneField, FrameFields, PropertyGroup):
     limb: _Enum(name="Limb", description="The hand or foot to hold", items=LIMBS, update=_redraw)
     target: _Pointer(
         type=Object, name="Target", description="The object that is held. It may be animated"
+    )
+
+
+class SeatProperties(ActionField, FrameFields, PropertyGroup):
+    target: _Pointer(type=Object, name="Target", description="The object that is sat on")
+    face: _Bool(
+        name="Face",
+        description="Face along the target's -Y axis, not the way that its shape suggests",
+    )
+
+
+class LookProperties(ActionField, BoneField, FrameFields, PropertyGroup):
+    target: _Pointer(
+        type=Object,
+        name="Target",
+        description="The object or character that is looked at. It may be animated",
     )
 
 
@@ -155,6 +193,14 @@ class CharacterProperties(ActionField, PropertyGroup):
     active_block: _Int(name="Block", description="The block being edited", update=_redraw)
     waypoints: _Collection(type=WaypointProperties)
     pins: _Collection(type=PinProperties)
+    seats: _Collection(type=SeatProperties)
+    looks: _Collection(type=LookProperties)
+    ground: _Pointer(
+        type=Collection,
+        name="Ground",
+        description="What the character walks on and goes round: floors, stairs and furniture",
+        update=_redraw,
+    )
     path: _Pointer(
         type=Object,
         name="Path",
@@ -165,12 +211,6 @@ class CharacterProperties(ActionField, PropertyGroup):
     path_start: _Int(name="Start", description="When the character is at the start of the path")
     path_end: _Int(name="End", description="When the character reaches the end of the path")
     takes: props.PointerProperty(type=TakesProperties, override={"LIBRARY_OVERRIDABLE"})
-
-
-def find_armature(context: Context) -> Object | None:
-    """The active armature, or the one that deforms the active mesh."""
-    obj = context.view_layer.objects.active
-    return obj and (obj if obj.type == "ARMATURE" else obj.find_armature())
 
 
 def check_version(obj: Object) -> None:
@@ -201,19 +241,6 @@ def migrate_blocks(obj: Object) -> None:
                 entry.action = action
 
 
-def find_constraints(obj: Object, start: int, end: int) -> Iterator[tuple[str, int, PropertyGroup]]:
-    """The kind, index and entry of each constraint that falls on those frames."""
-    character = obj.bad_motion
-    for index, waypoint in enumerate(character.waypoints):
-        if start <= waypoint.frame <= end:
-            yield "waypoints", index, waypoint
-    for index, pin in enumerate(character.pins):
-        if pin.frame_start <= end and pin.frame_end >= start:
-            yield "pins", index, pin
-    if character.path and character.path_start <= end and character.path_end >= start:
-        yield "path", 0, character
-
-
 def remove_entry(obj: Object, kind: str, index: int) -> None:
     try:
         getattr(open_for_change(obj), kind).remove(index)
@@ -229,8 +256,16 @@ def active_block(obj: Object) -> BlockProperties | None:
     return blocks[index] if 0 <= index < len(blocks) else None
 
 
-def find_blocks(obj: Object, start: int, end: int) -> list[BlockProperties]:
-    return [b for b in obj.bad_motion.blocks if b.frame_start <= end and b.frame_end >= start]
+def find_fields(context: Context) -> PropertyGroup:
+    """What the panel's prompt, range and seed belong to: with Blocks open, the active block."""
+    obj, settings = find_armature(context), context.scene.bad_motion
+    return (obj and settings.show_blocks and active_block(obj)) or settings
+
+
+def find_blocks(obj: Object, start: int, end: int, part: str = "") -> list[BlockProperties]:
+    """Those on these frames, for one of `PARTS` or for any."""
+    blocks = (block for block in obj.bad_motion.blocks if part in ("", block.part))
+    return [block for block in blocks if block.frame_start <= end and block.frame_end >= start]
 
 
 def record_block(
@@ -242,23 +277,27 @@ def record_block(
     model: str,
     hands: Sequence[str],
     posed: bool = True,
+    joints: tuple[str, ...] | None = None,
 ) -> None:
     """Note how a range was made, unless that would break up or unlock the blocks that are there.
 
-    With `posed` off it is known to hold no key poses, which saves looking.
+    Only the whole body leaves a new block behind.
     """
-    character, found = open_for_change(obj), find_blocks(obj, start, end)
-    # A block takes in a gap of one frame before it, which is too short to be a transition.
+    character, covered = open_for_change(obj), find_blocks(obj, start, end)
+    found = [block for block in covered if block.joints == joints]
+    for block in covered if joints is None else ():
+        if block.joints:  # Its keys have been written over.
+            block.made_with = ""
+    # A block takes in a gap of one frame before it, which is too short to be an in-between.
     same = [b for b in found if b.frame_start - start in (0, 1) and b.frame_end == end]
-    if not found:
+    if not found and joints is None:
         block = character.blocks.add()
         block.frame_start, block.frame_end = start, end
         character.active_block = len(character.blocks) - 1
-    elif found == same and not found[0].locked:
+    elif found and found == same and not found[0].locked:
         block = found[0]
     else:
         return
     block.prompt, block.seed, block.model = prompt, seed, model
     block.left_hand, block.right_hand = (choice.upper() for choice in hands)
-    block.made_with, block.made_through = block.inputs, block.constraints
-    block.made_through_poses = block.poses if posed else ""
+    block.mark_generated(posed)

@@ -13,21 +13,25 @@ from .. import rig
 _SETTINGS = {
     "waypoints": ("frame", "face"),
     "pins": ("limb", "frame_start", "frame_end"),
+    "seats": ("face", "frame_start", "frame_end"),
+    "looks": ("frame_start", "frame_end"),
     "path": ("path_start", "path_end"),
 }
 _TRANSFORMS = ("location", "rotation_euler", "rotation_quaternion", "scale")
 
 
-def fingerprint(constraints: Iterable[tuple[str, PropertyGroup]]) -> str:
+def fingerprint(obj: Object, constraints: Iterable[tuple[str, PropertyGroup]]) -> str:
     """`constraints` has the kind and the entry of each."""
-    parts: list[object] = []
+    parts: list[object] = [True] if obj.bad_motion.ground else []
     for kind, entry in constraints:
         target = entry.path if kind == "path" else entry.target
         parts += [getattr(entry, name) for name in _SETTINGS[kind]]
+        if target and target.type == "ARMATURE" and (kind == "looks" or getattr(entry, "bone", "")):
+            parts += [entry.bone, *(block.inputs for block in target.bad_motion.blocks)]
         for spline in target.data.splines if kind == "path" and target.type == "CURVE" else ():
             parts += [point.co[:] for point in spline.points]
             parts += [(p.co[:], p.handle_left[:], p.handle_right[:]) for p in spline.bezier_points]
-        while target and target != entry.id_data:
+        while target and target != obj:
             parts += _read_transform(target)
             target = target.parent
     return _digest(parts)

@@ -26,15 +26,29 @@ class Options:
     root_motion: str
     plant_feet: bool
     tolerance: float
-    """An angle in radians; 0 keys every frame."""
+    """How far a bone may turn from the motion in editable curves, in radians; 0 sets no limit."""
+    precision: float = 0.0
+    """How far a joint may stray in editable curves, in metres; 0 keys every frame."""
     edit: bool = False
     """Arrive where the existing animation resumes. Otherwise the motion ends wherever it leads."""
     loop: bool = False
+    once: bool = False
+    mirror: bool = False
+    speed: float | None = None
+    """Of this character, in the scene's units a second."""
+    direction: float | None = None
     part: tuple[str, ...] | None = None
+    layered: bool = False
+    """The part is that of a block, which lies over other blocks."""
     hands: tuple[str, str] = ("auto", "auto")
     keep_key_poses: bool = True
     takes: int = 1
     sampling: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether the motion has a start of its own, and does not flow out of what is there."""
+        return self.loop or self.once or self.mirror
 
 
 class KeyingFields:
@@ -70,12 +84,23 @@ class KeyingFields:
         default=True,
     )
     thin: _Bool(
-        name="Thin Keys",
-        description="Write a few Bezier keys that are easy to edit, in place of one on every frame",
+        name="Editable Curves",
+        description="Key the whole body on the same few frames, with Bezier curves, "
+        "in place of a key on every frame",
+    )
+    precision: _Float(
+        name="Within (cm)",
+        description="How far a joint may stray from the motion, in centimetres. "
+        "Planted feet stray a third as far",
+        default=1.5,
+        min=0.1,
+        max=20,
+        precision=1,
+        step=10,
     )
     tolerance: _Float(
         name="Tolerance",
-        description="How far a bone may stray from the motion when keys are thinned",
+        description="How far a bone may turn from the motion in editable curves",
         subtype="ANGLE",
         default=radians(0.5),
         min=radians(0.01),
@@ -134,7 +159,8 @@ class GenerateFields(KeyingFields, SamplingFields):
     frame_end: _Int(name="End", description="Last frame to animate", default=96)
     fit_length: _Bool(
         name="Fit Length",
-        description="When generating, choose an end frame that suits the prompt",
+        description="When generating, choose an end frame that suits the prompt. "
+        "A loop is then one cycle",
     )
     seed: _Int(
         name="Seed",
@@ -145,6 +171,28 @@ class GenerateFields(KeyingFields, SamplingFields):
     loop: _Bool(
         name="Loop",
         description="Generate a seamless cycle, whose last frame repeats its first",
+    )
+    once: _Bool(
+        name="One-Off",
+        description="Leave the idle pose, do the action once, and return to that pose",
+    )
+    mirror: _Bool(name="Mirror", description="Swap left and right")
+    speed: _Float(
+        name="Speed",
+        description="How fast the character travels. 0 is the prompt's own pace",
+        unit="VELOCITY",
+        min=0,
+        soft_max=8,
+        step=10,
+    )
+    direction: _Float(
+        name="Direction",
+        description="Which way the character travels, in degrees from straight ahead: "
+        "90 is to its left, -90 to its right. 0 is the prompt's own way",
+        min=-180,
+        max=180,
+        step=1500,
+        precision=0,
     )
     take_count: _Int(
         name="Takes", description="How many variations to make at once", default=4, min=2, max=16
@@ -173,10 +221,32 @@ class GenerateFields(KeyingFields, SamplingFields):
     )
 
 
-class SceneProperties(GenerateFields, PropertyGroup):
+class PolishFields:
+    falloff: _Int(
+        name="Falloff",
+        description="Frames over which a tweak fades on each side. "
+        "With 0, as many as the motion needs to stay smooth",
+        min=0,
+        max=1000,
+    )
+    smoothing: _Float(
+        name="Smoothing",
+        description="Wobbles shorter than about this many frames are removed",
+        default=4,
+        min=1,
+        max=60,
+        precision=1,
+    )
+
+
+class SceneProperties(GenerateFields, PolishFields, PropertyGroup):
     version: _Int()
+    show_blocks: _Bool(
+        name="Blocks",
+        description="Lay prompts along the timeline. The fields above then edit the active block",
+    )
     show_overlays: _Bool(
         name="Show Overlays",
-        description="Draw blocks, key poses and pins in the timeline, and the path in the viewport",
+        description="Draw blocks and constraints in the timeline, and the trail in the viewport",
         default=True,
     )

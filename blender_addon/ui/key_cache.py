@@ -12,7 +12,7 @@ from bad_core.errors import BadMotionError
 from .. import rig
 
 T = TypeVar("T")
-_known: dict[str, tuple[object, list[Any]]] = {}
+_known: dict[tuple[str, int], tuple[object, list[Any]]] = {}
 _DATA_IS_REPLACED = ("load_post", "undo_post", "redo_post")
 
 
@@ -26,13 +26,14 @@ def _cached(find: Callable[[Object, int, int], list[T]]) -> Callable[[Object], l
         if not data or end < start or obj.mode == "EDIT":
             return []
         playing = (data.action and data.action.session_uid, len(data.nla_tracks))
-        state = (obj.session_uid, playing, [(span.frame_start, span.frame_end) for span in spans])
-        if find.__name__ not in _known or _known[find.__name__][0] != state:
+        state = (playing, [(span.frame_start, span.frame_end) for span in spans])
+        key = find.__name__, obj.session_uid
+        if key not in _known or _known[key][0] != state:
             try:
-                _known[find.__name__] = state, find(obj, start, end)
+                _known[key] = state, find(obj, start, end)
             except BadMotionError:  # The Rig subpanel says what is wrong with this armature.
-                _known[find.__name__] = state, []
-        return _known[find.__name__][1]
+                _known[key] = state, []
+        return _known[key][1]
 
     return look_up
 
@@ -74,7 +75,8 @@ def _on_update(_scene: Scene, depsgraph: Depsgraph) -> None:
     if depsgraph.id_type_updated("ACTION"):
         _known.clear()
     elif any(update.is_updated_transform for update in depsgraph.updates):
-        _known.pop("root_trail", None)
+        for key in [key for key in _known if key[0] == "root_trail"]:
+            del _known[key]
 
 
 def register() -> None:

@@ -3,7 +3,8 @@
 import bpy
 from bpy.types import Context, Header, Menu
 
-from ..properties.character import active_block, find_armature
+from ..properties.cast import find_armature
+from ..properties.character import active_block
 
 EXAMPLES = (
     "a person walks forward",
@@ -53,11 +54,26 @@ class BAD_MOTION_MT_block(Menu):
             layout.operator("bad_motion.redo_block", icon="FILE_REFRESH")
             layout.operator("bad_motion.redo_block", text="Variations").as_takes = True
             layout.operator("bad_motion.retype_block", text="Retype...")
+            layout.operator("bad_motion.retime_block", text="Retime...")
+            layout.prop_menu_enum(block, "part")
             layout.prop(block, "locked")
             layout.operator("bad_motion.remove_block", icon="X")
             layout.separator()
         layout.operator("bad_motion.add_block", text="Add Block...", icon="ADD")
         layout.operator("bad_motion.generate_blocks", icon="PLAY")
+
+
+class BAD_MOTION_MT_constraint(Menu):
+    bl_label = "Add"
+    bl_description = "Add something that the motion must meet, from the current frame"
+
+    def draw(self, _context: Context) -> None:
+        layout = self.layout
+        layout.operator("bad_motion.add_waypoint", text="Waypoint", icon="TRACKER")
+        layout.operator_menu_enum("bad_motion.add_pin", "limb", text="Pin", icon="PINNED")
+        layout.operator("bad_motion.add_seat", text="Seat", icon="IMPORT")
+        layout.operator("bad_motion.add_look_at", text="Look At", icon="HIDE_OFF")
+        layout.operator("bad_motion.meet", icon="COMMUNITY")
 
 
 def _draw_header(header: Header, context: Context) -> None:
@@ -72,6 +88,7 @@ def _draw_context_menu(menu: Menu, context: Context) -> None:
         menu.layout.separator()
         menu.layout.operator_context = "INVOKE_DEFAULT"
         menu.layout.operator("bad_motion.inpaint_selection", text="Inpaint...")
+        menu.layout.operator("bad_motion.inpaint_selection", text="In-between...").plain = True
         menu.layout.menu("BAD_MOTION_MT_block")
 
 
@@ -87,7 +104,7 @@ _ENTRIES = {
     "VIEW3D_MT_add": _draw_add_menu,
 }
 _register, _unregister = bpy.utils.register_classes_factory(
-    (BAD_MOTION_MT_examples, BAD_MOTION_MT_range, BAD_MOTION_MT_block)
+    (BAD_MOTION_MT_examples, BAD_MOTION_MT_range, BAD_MOTION_MT_block, BAD_MOTION_MT_constraint)
 )
 
 

@@ -5,14 +5,18 @@ from collections.abc import Sequence
 import blf
 import bpy
 import gpu
-from bpy.types import PropertyGroup, Space
+from bpy.types import Space
 from gpu_extras.batch import batch_for_shader
 
-from ..properties.character import find_armature
+from ..properties.cast import MARKER, find_armature, find_cast
+from ..properties.character import PARTS
+from ..properties.entries import name_kind, read_target
 from . import key_cache
-from .lane import Lane, find_lane
+from .lane import Item, Lane, find_lane
 
-_BLOCK, _LOCKED = (0.24, 0.42, 0.72), (0.33, 0.34, 0.37)
+# One for each character in the timeline.
+_BLOCKS = ((0.24, 0.42, 0.72), (0.62, 0.38, 0.16), (0.2, 0.5, 0.45), (0.52, 0.3, 0.58))
+_LOCKED = (0.33, 0.34, 0.37)
 _WHITE = (1.0, 1.0, 1.0, 0.95)
 _FONT = 0
 _TRAIL = (0.35, 0.62, 1.0, 0.9)
@@ -20,63 +24,77 @@ _handlers: dict[type[Space], object] = {}
 Colour = tuple[float, float, float, float]
 Points = Sequence[Sequence[float]]
 
-_KEY_POSE: Colour = (1.0, 0.75, 0.2, 1.0)
-_WAYPOINT: Colour = (0.4, 0.9, 0.5, 1.0)
-_PIN: Colour = (1.0, 0.4, 0.45, 1.0)
+_MARKS: dict[str, Colour] = {
+    "pose": (1.0, 0.75, 0.2, 1.0),
+    "waypoints": (0.4, 0.9, 0.5, 1.0),
+    "path": (0.2, 0.48, 0.28, 1.0),
+    "pins": (0.72, 0.25, 0.3, 1.0),
+    "seats": (0.5, 0.4, 0.22, 1.0),
+    "looks": (0.45, 0.36, 0.7, 1.0),
+}
 
 
 def _draw_timeline() -> None:
     lane = find_lane(bpy.context)
     if lane is None:
         return
-    character, unit = lane.obj.bad_motion, lane.scale
-    poses = key_cache.block_poses(lane.obj) or [""] * len(character.blocks)
-    for index, block in enumerate(character.blocks):
-        _draw_block(lane, block, index == character.active_block, block.matches(poses[index]))
-    for pin in character.pins:
-        left, right = lane.edges(pin)
-        _draw_box(left, lane.top + unit, right, lane.top + 4 * unit, _PIN)
-    size, y = 5 * unit, lane.top
-    for waypoint in character.waypoints:
-        x = lane.x_of(waypoint.frame)
-        _draw_polygon([(x, y - size), (x + size, y + size), (x - size, y + size)], _WAYPOINT)
-    for frame in (
-        key_cache.key_poses(lane.obj) if bpy.context.scene.bad_motion.keep_key_poses else ()
-    ):
-        x = lane.x_of(frame)
-        corners = [(x, y - size), (x + size, y), (x, y + size), (x - size, y)]
-        _draw_polygon(corners, _KEY_POSE)
+    for item in lane.items:
+        left, right = lane.edges(item)
+        if right < 0 or left > lane.region.width:
+            continue
+        if item.kind == "blocks":
+            _draw_block(lane, item)
+        elif item.is_point:
+            x, y, size = (left + right) / 2, (item.bottom + item.top) / 2, 5 * lane.scale
+            diamond = [(x, y - size), (x + size, y), (x, y + size), (x - size, y)]
+            arrow = [(x, y - size), (x + size, y + size), (x - size, y + size)]
+            _draw_polygon(diamond if item.kind == "pose" else arrow, _MARKS[item.kind])
+        else:
+            _draw_box(left, item.bottom, right - lane.scale, item.top, _MARKS[item.kind])
+            text, target = name_kind(item.kind, item.entry), read_target(item.kind, item.entry)
+            named = target and not target.get(MARKER)
+            _draw_label(lane, item, text.capitalize() + (f": {target.name}" if named else ""))
 
 
-def _draw_block(lane: Lane, block: PropertyGroup, active: bool, up_to_date: bool) -> None:
+def _draw_block(lane: Lane, item: Item) -> None:
     """Solid once generated; hollow before that, and after any change to it."""
-    (left, right), unit = lane.edges(block), lane.scale
-    if right < 0 or left > lane.region.width:
+    (left, right), unit, block, obj = lane.edges(item), lane.scale, item.entry, item.obj
+    active = obj == find_armature(bpy.context) and item.index == obj.bad_motion.active_block
+    poses = key_cache.block_poses(obj)
+    solid = block.locked or block.matches(poses[item.index] if poses else "")
+    colour = _LOCKED if block.locked else _BLOCKS[lane.cast.index(obj) % len(_BLOCKS)]
+    _draw_box(left, item.bottom, right - unit, item.top, _WHITE if active else (*colour, 1))
+    inside = (*colour, 1.0) if solid else (0.13, 0.15, 0.19, 1.0)
+    _draw_box(left + unit, item.bottom + unit, right - 2 * unit, item.top - unit, inside)
+    notes = [label.lower() for part, label, _ in PARTS[1:] if part == block.part]
+    notes += ["locked"] * block.locked
+    text = (block.prompt or "In-between") + f" ({', '.join(notes)})" * bool(notes)
+    _draw_label(lane, item, f"{obj.name}: {text}" if len(lane.cast) > 1 else text)
+
+
+def _draw_label(lane: Lane, item: Item, text: str) -> None:
+    (left, right), unit, height = lane.edges(item), lane.scale, item.top - item.bottom
+    if (size := min(11 * unit, height - 2 * unit)) < 7 * unit:
         return
-    colour = _LOCKED if block.locked else _BLOCK
-    _draw_box(left, lane.bottom, right - unit, lane.top, _WHITE if active else (*colour, 1))
-    inside = (*colour, 1.0) if up_to_date or block.locked else (0.13, 0.15, 0.19, 1.0)
-    _draw_box(left + unit, lane.bottom + unit, right - 2 * unit, lane.top - unit, inside)
-    text = (block.prompt or "Transition") + " (locked)" * block.locked
-    blf.size(_FONT, 11 * unit)
+    blf.size(_FONT, size)
     blf.color(_FONT, *_WHITE)
-    x = max(left, 0) + 6 * unit
+    x = max(left, 0) + 7 * unit
     shown = text
     while text and blf.dimensions(_FONT, shown)[0] > right - x - 4 * unit:
         text = text[: len(text) * 9 // 10]
         shown = text and f"{text}\N{HORIZONTAL ELLIPSIS}"
-    blf.position(_FONT, x, lane.bottom + 7 * unit, 0)
+    blf.position(_FONT, x, round(item.bottom + height / 2 - 0.36 * size), 0)
     blf.draw(_FONT, shown)
 
 
 def _draw_viewport() -> None:
     context = bpy.context
-    obj = find_armature(context)
     shown = context.scene.bad_motion.show_overlays and context.space_data.overlay.show_overlays
-    # Only characters that the add-on has been used on.
-    if obj and shown and obj.bad_motion.version and len(trail := key_cache.root_trail(obj)) > 1:
-        gpu.state.depth_test_set("NONE")
-        _draw_line(trail, _TRAIL, 2.5 * context.preferences.system.ui_scale)
+    for obj in find_cast(context) if shown else ():
+        # Only characters that the add-on has been used on.
+        if obj.bad_motion.version and len(trail := key_cache.root_trail(obj)) > 1:
+            gpu.state.depth_test_set("NONE")
+            _draw_line(trail, _TRAIL, 2.5 * context.preferences.system.ui_scale)
 
 
 def register() -> None:

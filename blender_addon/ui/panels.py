@@ -10,7 +10,9 @@ from bad_core.retarget.slots import LABELS, BoneMap
 from .. import rig, runtime
 from ..jobs.runner import TaskRunner
 from ..operators.base import draw_progress
-from ..properties.character import active_block, find_armature
+from ..properties.cast import find_armature, find_cast
+from ..properties.character import active_block, find_fields
+from ..properties.entries import FRAME_FIELDS, list_constraints, name_kind
 from ..properties.settings import HAND_FIELDS
 from . import key_cache
 
@@ -27,7 +29,7 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
     def draw(self, context: Context) -> None:
         runtime.warm_up()
         if obj := find_armature(context):
-            _draw_request(self.layout, context.scene.bad_motion)
+            _draw_request(self.layout, context, obj)
             _draw_buttons(self.layout, context, obj)
             for warning in TaskRunner.warnings.get(obj.session_uid, ()):
                 runtime.paragraph(self.layout.box(), warning, icon="ERROR")
@@ -39,6 +41,11 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
         # Last, so that the buttons don't jump from under the mouse when the model has loaded.
         if not TaskRunner.active:
             runtime.draw(self.layout)
+        if obj:
+            header, body = self.layout.panel_prop(context.scene.bad_motion, "show_blocks")
+            header.label(text="Blocks")
+            if body:
+                _draw_blocks(body, obj)
 
 
 def _draw_buttons(layout: UILayout, context: Context, obj: Object) -> None:
@@ -46,12 +53,20 @@ def _draw_buttons(layout: UILayout, context: Context, obj: Object) -> None:
         draw_progress(_add_tall_row(layout))
     elif obj.bad_motion.takes.actions:
         _draw_takes(layout.box(), context, obj)
-    else:
+    elif (fields := find_fields(context)) == context.scene.bad_motion:
         column = layout.column(align=True)
         _add_tall_row(column).operator("bad_motion.generate", icon="PLAY")
         row = column.row(align=True)
-        row.operator("bad_motion.inpaint")
+        row.operator("bad_motion.inpaint", text="Inpaint" if fields.prompt else "In-between")
         row.operator("bad_motion.variations")
+    else:
+        count = sum(bool(each.bad_motion.blocks) for each in find_cast(context))
+        text = f"Generate {count} Characters" if count > 1 else "Generate Blocks"
+        column = layout.column(align=True)
+        _add_tall_row(column).operator("bad_motion.generate_blocks", text=text, icon="PLAY")
+        row = column.row(align=True)
+        row.operator("bad_motion.redo_block")
+        row.operator("bad_motion.redo_block", text="Variations").as_takes = True
 
 
 def _add_tall_row(layout: UILayout) -> UILayout:
@@ -60,34 +75,53 @@ def _add_tall_row(layout: UILayout) -> UILayout:
     return row
 
 
-def _draw_request(layout: UILayout, settings: PropertyGroup) -> None:
-    row = layout.row(align=True)
+def _draw_request(layout: UILayout, context: Context, obj: Object) -> None:
+    settings, fields = context.scene.bad_motion, find_fields(context)
+    of_block = fields != settings
+    if context.view_layer.objects.active != obj or len(find_cast(context)) > 1:
+        layout.label(text=obj.name, icon="OUTLINER_OB_ARMATURE", translate=False)
+    request = layout.column()
+    request.enabled = not (of_block and fields.locked)
+    row = request.row(align=True)
     row.scale_y = 1.2
-    row.prop(settings, "prompt", text="", placeholder="What does the character do?")
+    row.prop(fields, "prompt", text="", placeholder="What does the character do?")
     row.operator("bad_motion.search_actions", text="", icon="VIEWZOOM")
     row.menu("BAD_MOTION_MT_examples", text="", icon="DOWNARROW_HLT")
-    column = layout.column(align=True)
+    request.separator(factor=0.5)
+    column = request.column(align=True)
     row = column.row(align=True)
-    row.prop(settings, "frame_start")
+    row.prop(fields, "frame_start")
     end = row.row(align=True)
-    end.active = not settings.fit_length
-    end.prop(settings, "frame_end")
-    row.menu("BAD_MOTION_MT_range", text="", icon="DOWNARROW_HLT")
+    end.active = of_block or not settings.fit_length
+    end.prop(fields, "frame_end")
+    if of_block:
+        row.operator("bad_motion.retime_block", text="", icon="TIME")
+    else:
+        row.menu("BAD_MOTION_MT_range", text="", icon="DOWNARROW_HLT")
     row = column.row(align=True)
-    row.prop(settings, "seed")
+    row.prop(fields, "seed")
     row.operator("bad_motion.new_seed", text="", icon="FILE_REFRESH")
-    # These change what the buttons do, so they must not lie forgotten in a closed subpanel.
-    notes = ["Loop"] * settings.loop
-    for name, usual in (("root_motion", "AUTO"), ("part", "ALL"), ("destination", "CURRENT")):
-        if (value := getattr(settings, name)) != usual:
-            notes.append(layout.enum_item_name(settings, name, value))
-    for name in HAND_FIELDS:
-        if (value := getattr(settings, name)) != "AUTO":
-            notes.append(
-                f"{HAND_FIELDS[name]['name']}: {layout.enum_item_name(settings, name, value)}"
-            )
-    if notes:
-        layout.label(text=", ".join(notes), icon="INFO")
+    if notes := _list_notes(layout, settings, of_block):
+        runtime.paragraph(layout, ", ".join(notes), icon="INFO")
+
+
+def _list_notes(layout: UILayout, settings: PropertyGroup, of_block: bool) -> list[str]:
+    """These change what the buttons do, so they must not lie forgotten in a closed subpanel."""
+    notes = [
+        layout.enum_item_name(settings, name, getattr(settings, name))
+        for name, usual in (("root_motion", "AUTO"), ("part", "ALL"), ("destination", "CURRENT"))
+        if getattr(settings, name) != usual
+    ]
+    if of_block:
+        return notes
+    notes += ["Loop"] * settings.loop + ["One-Off"] * settings.once + ["Mirror"] * settings.mirror
+    notes += [f"Speed {settings.speed:.3g}"] * bool(settings.speed)
+    notes += [f"Direction {settings.direction:.0f}\N{DEGREE SIGN}"] * bool(settings.direction)
+    return notes + [
+        f"{field['name']}: {layout.enum_item_name(settings, name, getattr(settings, name))}"
+        for name, field in HAND_FIELDS.items()
+        if getattr(settings, name) != "AUTO"
+    ]
 
 
 def _draw_takes(layout: UILayout, context: Context, obj: Object) -> None:
@@ -125,7 +159,9 @@ class BAD_MOTION_UL_blocks(UIList):
         _active_data: object,
         _active_name: str,
     ) -> None:
-        layout.prop(block, "prompt", text="", emboss=False, placeholder="Transition")
+        layout.prop(block, "prompt", text="", emboss=False, placeholder="In-between")
+        if block.joints:
+            layout.label(icon="RENDERLAYERS")
         layout.prop(block, "locked", text="", emboss=False, icon=_lock_icon(block))
 
     def filter_items(
@@ -139,42 +175,26 @@ def _lock_icon(block: PropertyGroup) -> str:
     return "LOCKED" if block.locked else "UNLOCKED"
 
 
-class BAD_MOTION_PT_blocks(_Subpanel, Panel):
-    bl_label = "Blocks"
-
-    def draw(self, context: Context) -> None:
-        obj: Object = find_armature(context)
-        layout, character = self.layout, obj.bad_motion
-        row = layout.row()
-        row.template_list(
-            "BAD_MOTION_UL_blocks", "", character, "blocks", character, "active_block", rows=3
-        )
-        column = row.column(align=True)
-        column.operator("bad_motion.add_block", text="", icon="ADD")
-        column.operator("bad_motion.remove_block", text="", icon="REMOVE")
-        if block := active_block(obj):
-            column = layout.column(align=True)
-            column.enabled = not block.locked
-            _draw_span(column, block)
-            column.prop(block, "seed")
-            _draw_hands(column, block)
-            row = column.row(align=True)
-            row.operator("bad_motion.redo_block", text="Redo")
-            row.operator("bad_motion.redo_block", text="Variations").as_takes = True
-            if block.model:
-                runtime.paragraph(layout, f"Made by {block.model}")
-        _add_tall_row(layout).operator("bad_motion.generate_blocks", icon="PLAY")
+def _draw_blocks(layout: UILayout, obj: Object) -> None:
+    character, row = obj.bad_motion, layout.row()
+    row.template_list(
+        "BAD_MOTION_UL_blocks", "", character, "blocks", character, "active_block", rows=3
+    )
+    column = row.column(align=True)
+    column.operator("bad_motion.add_block", text="", icon="ADD")
+    column.operator("bad_motion.remove_block", text="", icon="REMOVE")
+    if block := active_block(obj):
+        column = layout.column(align=True)
+        column.enabled = not block.locked
+        column.prop(block, "part")
+        _draw_hands(column, block)
+        if block.model:
+            runtime.paragraph(layout, f"Made by {block.model}")
 
 
 def _draw_hands(layout: UILayout, owner: PropertyGroup) -> None:
     for name in HAND_FIELDS:
         layout.prop(owner, name)
-
-
-def _draw_span(layout: UILayout, owner: PropertyGroup, prefix: str = "frame") -> None:
-    row = layout.row(align=True)
-    row.prop(owner, f"{prefix}_start")
-    row.prop(owner, f"{prefix}_end")
 
 
 class BAD_MOTION_PT_constraints(_Subpanel, Panel):
@@ -193,31 +213,36 @@ class BAD_MOTION_PT_constraints(_Subpanel, Panel):
         row.operator("bad_motion.mark_key_pose", text="", icon="KEY_DEHLT").release = True
 
         column = layout.column(align=True)
+        column.prop(character, "ground")
         column.prop(character, "path")
         if character.path:
-            _draw_span(column, character, "path")
-            _draw_action(column, character)
-        for index, waypoint in enumerate(character.waypoints):
-            column = _draw_entry(layout, waypoint, "waypoints", index)
             row = column.row(align=True)
-            row.prop(waypoint, "frame")
-            row.prop(waypoint, "face", text="", icon="FORWARD")
-        layout.operator("bad_motion.add_waypoint", icon="ADD")
-        for index, pin in enumerate(character.pins):
-            column = _draw_entry(layout, pin, "pins", index)
-            column.prop(pin, "limb", text="")
-            _draw_span(column, pin)
-        layout.operator_menu_enum("bad_motion.add_pin", "limb", icon="PINNED")
+            row.prop(character, "path_start")
+            row.prop(character, "path_end")
+            _draw_action(column, character)
+        layout.menu("BAD_MOTION_MT_constraint", icon="ADD")
+        for kind, index, entry in list_constraints(obj):
+            if kind != "path":
+                _draw_entry(layout.column(align=True), entry, kind, index)
 
 
-def _draw_entry(layout: UILayout, entry: PropertyGroup, kind: str, index: int) -> UILayout:
-    column = layout.column(align=True)
+def _draw_entry(column: UILayout, entry: PropertyGroup, kind: str, index: int) -> None:
     row = column.row(align=True)
+    if kind == "pins":
+        row.prop(entry, "limb", text="", icon="PINNED")
+    else:
+        row.label(text=name_kind(kind, entry).title())
     row.prop(entry, "target", text="")
     remove = row.operator("bad_motion.remove_constraint", text="", icon="X")
     remove.kind, remove.index = kind, index
+    if kind in ("pins", "looks") and entry.target and entry.target.type == "ARMATURE":
+        column.prop_search(entry, "bone", entry.target.data, "bones", text="")
+    row = column.row(align=True)
+    for name in FRAME_FIELDS[kind]:
+        row.prop(entry, name)
+    if kind in ("waypoints", "seats"):
+        row.prop(entry, "face", text="", icon="FORWARD")
     _draw_action(column, entry)
-    return column
 
 
 def _draw_action(layout: UILayout, entry: PropertyGroup) -> None:
@@ -230,14 +255,28 @@ def _add_settings_column(layout: UILayout) -> UILayout:
     return layout.column()
 
 
+class BAD_MOTION_PT_clip(_Subpanel, Panel):
+    bl_label = "Clip"
+
+    def draw(self, context: Context) -> None:
+        settings, column = context.scene.bad_motion, _add_settings_column(self.layout)
+        for name in ("loop", "once", "mirror"):
+            column.prop(settings, name)
+        column.prop(settings, "fit_length", text="Natural Length")
+        column.prop(settings, "speed")
+        column.prop(settings, "direction")
+
+
 class BAD_MOTION_PT_output(_Subpanel, Panel):
     bl_label = "Output"
 
     def draw(self, context: Context) -> None:
         settings, column = context.scene.bad_motion, _add_settings_column(self.layout)
-        for name in ("destination", "root_motion", "loop", "plant_feet", "thin"):
+        for name in ("destination", "root_motion", "plant_feet", "thin"):
             column.prop(settings, name)
         if settings.thin:
+            column.prop(settings, "precision")
+        if settings.thin and settings.is_property_set("tolerance"):
             column.prop(settings, "tolerance")
         column.prop(settings, "show_overlays", text="Overlays")
         self.layout.operator("bad_motion.apply_motion", text="Apply Motion File...", icon="IMPORT")

@@ -4,7 +4,7 @@ import bpy
 import pytest
 from addon_scenes import all_keys, fcurves, half_frames, keys_outside, poses
 
-from blender_addon.ui.lane import drag_spans
+from blender_addon.ui.dragging import drag_spans
 
 ops = bpy.ops.bad_motion
 FRAMES = half_frames((-3, 100))[::3]

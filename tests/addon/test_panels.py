@@ -35,6 +35,9 @@ class Layout:
         self.texts.append(getattr(getattr(bpy.ops, group), name).get_rna_type().name)
         return SimpleNamespace()
 
+    def panel_prop(self, owner, name):
+        return self, self if getattr(owner, name) else None
+
     def enum_item_name(self, owner, name, value):
         return owner.bl_rna.properties[name].enum_items[value].name
 
@@ -57,6 +60,10 @@ def draw(monkeypatch):
 def test_every_panel_draws(walker, draw):
     ops.add_waypoint(frame=200)
     ops.add_pin(frame_start=200)
+    ops.add_seat(frame_start=200)
+    ops.add_look_at(frame_start=200)
+    assert "Made by" not in draw()
+    bpy.context.scene.bad_motion.show_blocks = True
     shown = draw()
     for text in ("Generate", "Search Actions", "Made by", "Limb", "Guidance", "left_knee"):
         assert text in shown
