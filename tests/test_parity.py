@@ -18,7 +18,7 @@ from bad_core.model.config import Sampling, TransformerConfig
 from bad_core.model.masks import attention_mask, input_ids
 from bad_core.model.released import load_released
 from bad_core.model.released_names import length_estimator_from, tokenizer_from, transformer_from
-from bad_core.model.sampling import ClipInput, Prompt, sample_clip
+from bad_core.model.sampling import ClipInput, Prompt, sample_batch
 from bad_core.model.schedule import hidden_counts
 from bad_core.model.tokenizer import Tokenizer, TokenizerConfig
 
@@ -86,14 +86,19 @@ class Replay(Chance):
     """The reference's own ranks and draws."""
 
     def __init__(self, ranks, noise):
-        self.given_ranks, self.noise = ranks, noise
+        self.given_ranks, self.draws = ranks, noise
 
     def ranks(self, among):
         assert_equal(among, self.given_ranks >= 0)
         return self.given_ranks.clamp(min=0)
 
-    def uniform(self, step, slots, columns):
-        return (self.noise[step, :slots, :columns] + 0.5) / 4096
+    def offsets(self, steps, slots):
+        starts = torch.arange(0, self.draws.numel(), self.draws.shape[2]).view(self.draws.shape[:2])
+        return starts[[step % len(starts) for step in steps], :slots]  # greedy runs are longer
+
+    def noise(self, columns, device):
+        uniform = (self.draws.flatten() + 0.5) / 4096
+        return torch.cat([-(-uniform.log()).log(), torch.zeros(1)])
 
 
 def sampling_of(trace):
@@ -121,9 +126,8 @@ def replay(model, trace):
         passes.clear()
         with transformer.register_forward_hook(lambda _, *seen: passes.append(seen)):
             request = ClipInput(prompt, length, seed=0, known=known)
-            tokens = sample_clip(transformer, request, sampling_of(trace), chance, lambda _: None)[
-                :, 0
-            ]
+            ids = sample_batch(transformer, [request], sampling_of(trace), [chance], lambda _: None)
+        tokens = ids[0, :length, 0]
         assert_equal(tokens, trace["tokens"][clip, :length])
 
         # We leave out a pass if the next has the same input.

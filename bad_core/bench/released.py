@@ -24,6 +24,8 @@ _WORDS = 77
 class Baseline(nn.Module):
     """A transformer with no shortcut: every pass reads the text and predicts at all 50 slots."""
 
+    is_packed, graphs = False, None
+
     def __init__(self, plain: Transformer) -> None:
         super().__init__()
         self.plain, self.config, self.codebook = plain, plain.config, plain.codebook

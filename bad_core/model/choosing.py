@@ -1,6 +1,8 @@
 """From logits to codes: a clip's random numbers, the filters and the draw."""
 
 import math
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from torch.nn import functional
 from .config import Sampling
 
 _NEAR_SLOTS = 2
+_OFFSETS = 2**18
 
 
 class Chance:
@@ -23,13 +26,16 @@ class Chance:
         order = torch.from_numpy(self._random.permutation(int(among.sum()))).long()
         return torch.zeros(len(among), dtype=torch.int64).masked_scatter_(among, order)
 
-    def uniform(self, step: int, slots: int, columns: int) -> Tensor:
-        """[slots, columns] of fresh draws for pass `step`."""
-        return torch.from_numpy(self._random.random((slots, columns), dtype=np.float32))
+    def offsets(self, steps: Sequence[int], slots: int) -> Tensor:
+        """[steps, slots]: where each slot's draws start in the `noise`, on each of those passes."""
+        return torch.from_numpy(self._random.integers(_OFFSETS, size=(len(steps), slots)))
 
-
-def gumbel(uniform: Tensor) -> Tensor:
-    return uniform.clamp(min=1e-10).log_().neg_().log_().neg_()
+    @staticmethod
+    @cache
+    def noise(columns: int, device: torch.device) -> Tensor:
+        """Gumbel noise that all clips share, so that a GPU is sent a number a slot, not a code."""
+        values = np.random.default_rng(0).gumbel(size=_OFFSETS + columns)
+        return torch.tensor(values, dtype=torch.float32, device=device)
 
 
 def temperature_of(sampling: Sampling) -> float:
@@ -43,13 +49,13 @@ def without_repeats(logits: Tensor, ids: Tensor, slots: Tensor, penalty: float) 
 
     Guidance favours the one code most typical of a prompt. Drawn everywhere, it freezes a wave.
     """
-    padded = functional.pad(ids, (_NEAR_SLOTS, _NEAR_SLOTS), value=logits.shape[1])
-    codes = padded.unfold(0, 2 * _NEAR_SLOTS + 1, 1)[slots]
-    is_code = codes < logits.shape[1]
-    return logits.scatter_add(1, codes * is_code, -penalty * is_code.to(logits.dtype))
+    padded = functional.pad(ids, (_NEAR_SLOTS, _NEAR_SLOTS), value=logits.shape[-1])
+    codes = padded.unfold(-1, 2 * _NEAR_SLOTS + 1, 1).take_along_dim(slots[..., None], -2)
+    is_code = codes < logits.shape[-1]
+    return logits.scatter_add(-1, codes * is_code, -penalty * is_code.to(logits.dtype))
 
 
-def draw_codes(logits: Tensor, sampling: Sampling, uniform: Tensor) -> Tensor:
+def draw_codes(logits: Tensor, sampling: Sampling, gumbel: Tensor) -> Tensor:
     """A code from the softmax of each row of `logits`, by the Gumbel-max trick."""
     logits = logits / max(temperature_of(sampling), 1e-6)
     if 0 < sampling.top_k < logits.shape[-1]:
@@ -57,7 +63,7 @@ def draw_codes(logits: Tensor, sampling: Sampling, uniform: Tensor) -> Tensor:
         logits = logits.masked_fill(logits < least, -math.inf)
     if sampling.top_p < 1:
         logits = logits.masked_fill(logits < _nucleus_floor(logits, sampling.top_p), -math.inf)
-    return (logits + gumbel(uniform)).argmax(-1)
+    return (logits + gumbel).argmax(-1)
 
 
 def _nucleus_floor(logits: Tensor, top_p: float) -> Tensor:

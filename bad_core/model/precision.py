@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from ..errors import BadMotionError
 from .devices import has_fast_bf16, has_onednn
+from .graphs import Graphs
 from .transformer import Transformer
 
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
@@ -46,6 +47,9 @@ def speed_up(transformer: Transformer, precision: str) -> Transformer:
         exact = "head" in name or (precision == "int8" and "blocks." not in name)
         fast = _fast_linear(layer.weight, layer.bias, "float32" if exact else precision)
         transformer.set_submodule(name, fast)
+    transformer.is_packed = not any(type(layer) is CastLinear for layer in transformer.modules())
+    if transformer.codebook.is_cuda:
+        transformer.graphs = Graphs()
     return transformer
 
 

@@ -1,22 +1,32 @@
-"""The two samplers, OAAS and CBS, for generating and for editing."""
+"""Sampling many clips: which share a batch, and all that a batch needs, made before it starts."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils._pytree import tree_map, tree_map_only
 
 from ..errors import BadMotionError
-from .choosing import Chance, draw_codes, gumbel, temperature_of, without_repeats
+from .choosing import Chance
 from .config import Sampling, TransformerConfig
 from .masks import PREFIX_ROWS, attention_mask, input_ids
+from .passes import Batch, run_passes
 from .schedule import hidden_counts
 from .transformer import Context, Transformer
 
+_CPU_BATCH, _GPU_BATCH = 8, 256  # clips; more would only leave a processor's cache
+_WORD_STEP, _GPU_SLOT_STEP = 16, 25  # padding goes to a multiple of these, so that shapes are few
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Prompt:
     """One prompt's features: `sentence` [C], and all the `words` [T, C] to attend to."""
 
@@ -44,120 +54,152 @@ def sample(
     progress: Callable[[float], None] | None = None,
     workers: int = 1,
 ) -> list[Tensor]:
-    """Each request's tokens [length, parts], on the CPU, with `workers` clips under way at a time.
+    """Each request's tokens [length, parts], on the CPU, with `workers` batches at a time.
 
-    A clip never shares a matrix product with another, as kernels round differently for different
-    shapes. So its tokens are the same alone and in any company.
+    On a CPU they are the same alone and in any company.
     """
-    clips: list[Tensor] = []
+    clips = [_known_tokens(transformer.config, request) for request in requests]
+    wanted = {n: request for n, request in enumerate(requests) if (clips[n] < 0).any()}
+    groups, done = [*_groups(transformer, wanted, workers)], 0
 
-    def report(done: float) -> None:
+    def report(share: float, size: int) -> None:
         if progress is not None:
-            progress((len(clips) + done) / len(requests))
+            progress((done + share * size) / len(wanted))
 
-    def run(request: ClipInput, progress: Callable[[float], None] = lambda _: None) -> Tensor:
-        return sample_clip(transformer, request, sampling, Chance(request.seed), progress)
+    def run(group: list[int], on_pass: Callable[[float], None] = lambda _: None) -> Tensor:
+        own = [requests[number] for number in group]
+        chances = [Chance(request.seed) for request in own]
+        return sample_batch(transformer, own, sampling, chances, on_pass).cpu()
 
-    if min(workers, len(requests)) <= 1:
-        for request in requests:
-            clips.append(run(request, report))
-    else:
-        pool = ThreadPoolExecutor(workers)
+    with ThreadPoolExecutor(workers) if min(workers, len(groups)) > 1 else nullcontext() as pool:
+        jobs = [pool and pool.submit(run, group) for group in groups]
         try:
-            for tokens in pool.map(run, requests):
-                report(1)  # from the caller's own thread, so only once a clip
-                clips.append(tokens)
+            for group, job in zip(groups, jobs, strict=True):
+                ids = job.result() if job else run(group, partial(report, size=len(group)))
+                if job:
+                    report(1, len(group))  # from the caller's own thread, so only once a batch
+                done += len(group)
+                for number, own in zip(group, ids, strict=True):
+                    clips[number] = own[: requests[number].length].clone()
         finally:
-            pool.shutdown(cancel_futures=True)
-    return [tokens.cpu().clone() for tokens in clips]
+            if pool:
+                pool.shutdown(cancel_futures=True)
+    return clips
+
+
+def _groups(
+    transformer: Transformer, requests: dict[int, ClipInput], workers: int
+) -> Iterator[list[int]]:
+    """Clips of one shape, shared out among the workers.
+
+    A CPU batches them only where a row's rounding does not depend on the other rows: in oneDNN's
+    packed products on one thread.
+    """
+    most = _CPU_BATCH if transformer.is_packed and torch.get_num_threads() == 1 else 1
+    most = most if transformer.codebook.is_cpu else _GPU_BATCH
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for number, request in requests.items():
+        alike[_shape(transformer, request), request.unprompted is None].append(number)
+    for numbers in alike.values():
+        count = math.ceil(len(numbers) / most / workers) * workers
+        yield from filter(None, (numbers[first::count] for first in range(count)))
+
+
+def _shape(transformer: Transformer, request: ClipInput) -> tuple[int, int]:
+    """The slots and the words that a clip is padded to, whatever it is batched with."""
+    config, slots, words = transformer.config, request.length + 1, len(request.prompt.words)
+    if transformer.graphs is not None:
+        slots = min(slots + -slots % _GPU_SLOT_STEP, config.slots)
+    return slots, words + -words % _WORD_STEP * config.mask_words
 
 
 @torch.inference_mode()
-def sample_clip(
+def sample_batch(
     transformer: Transformer,
-    request: ClipInput,
+    requests: Sequence[ClipInput],
     sampling: Sampling,
-    chance: Chance,
+    chances: Sequence[Chance],
     progress: Callable[[float], None],
 ) -> Tensor:
-    """One clip's tokens, on the transformer's device. No pass reads anything back from there."""
-    config, device, length = transformer.config, transformer.codebook.device, request.length
-    known = _known_tokens(config, request)
-    unknown = (known < 0).any(1)
-    if not unknown.any():
-        return known
-    ranks = chance.ranks(torch.ones_like(unknown) if sampling.rules == "trained" else unknown)
-    counts = hidden_counts(sampling, length, int(unknown.sum()))
-    hidden_slots = ranks.masked_fill(~unknown, length).argsort()[: counts[0]].to(device)
-    known, ranks = functional.pad(known, (0, 0, 0, 1))[None], functional.pad(ranks, (0, 1))[None]
-    ids = input_ids(config, known, torch.tensor([length]), known < 0, ranks).to(device)
-    predict = _predictor(transformer, request, sampling, ids)
-
-    for step, (count, left) in enumerate(zip(counts, [*counts[1:], 0], strict=True)):
-        settling = count - left
-        if not settling:
-            continue  # the next pass would draw all of these slots again
-        slots = hidden_slots[:settling] if sampling.sampler == "oaas" else hidden_slots
-        noise = None
-        if temperature_of(sampling):
-            noise = chance.uniform(step, length, config.parts * config.codes).to(device)[slots]
-        codes, confidence = _draw_slots(
-            transformer, predict(ids)[:, slots], ids[0], slots, sampling, noise
+    """[clips, slots, parts] ids on the transformer's device, for clips of one `_shape`."""
+    config, device, graphs = transformer.config, transformer.codebook.device, transformer.graphs
+    slots, words = _shape(transformer, requests[0])
+    clips = [_start(config, *clip, sampling, slots) for clip in zip(requests, chances, strict=True)]
+    padded = [*requests]
+    if graphs is not None:  # each size of batch is a graph of its own
+        spare = 2 ** math.ceil(math.log2(len(clips))) - len(clips)
+        clips, padded = clips + clips[:1] * spare, padded + padded[:1] * spare
+    ids, queue, counts, offsets = (_stack(own) for own in zip(*clips, strict=True))
+    if graphs is not None:  # and so is each number of passes
+        idle = min(sampling.passes, slots) - offsets.shape[1]
+        counts, offsets = (
+            functional.pad(counts, (0, idle)),
+            functional.pad(offsets, (0, 0, 0, idle)),
         )
-        if sampling.sampler == "cbs" and left:
-            if sampling.confidence_noise:
-                noise = gumbel(chance.uniform(step, length, 1)).to(device)
-                fade = 1 - (step + 1) / len(counts)
-                confidence = confidence + sampling.confidence_noise * fade * noise[slots, 0]
-            order = confidence.argsort(descending=True, stable=True)
-            hidden_slots, codes = hidden_slots[order], codes[order]
-        ids = ids.index_copy(1, hidden_slots[:settling], codes[None, :settling])
-        hidden_slots = hidden_slots[settling:]
-        progress((step + 1) / len(counts))
-    return ids[0, :length]
+    first_mask, lengths = attention_mask(config, ids), torch.tensor([r.length for r in padded])
+    first_mask[torch.arange(len(ids)), :, PREFIX_ROWS + lengths - 1] = True
+    hints = None
+    if any(request.hints is not None for request in padded):
+        hints = torch.zeros(len(ids), slots, config.hint_dim)
+        for own, request in zip(hints, padded, strict=True):
+            own[: request.length] = 0 if request.hints is None else request.hints
+    prompts = [request.prompt for request in padded]
+    if sampling.guidance != 1:
+        prompts += [request.unprompted for request in padded if request.unprompted is not None]
+    context = _read(transformer, prompts, words)
+    batch = Batch(ids, queue, counts, offsets, first_mask, hints, context)
+    batch = tree_map_only(Tensor, lambda tensor: tensor.to(device), batch)
+
+    drawn = counts[:, :-1] if sampling.sampler == "cbs" else -counts.diff()
+    widths = (slots,) * drawn.shape[1] if graphs else tuple(drawn.amax(0).tolist())
+    noise = chances[0].noise(config.parts * config.codes + 1, device)
+    work = partial(run_passes, transformer, sampling, noise, widths)
+    if graphs is None:
+        return work(batch, progress)
+    ids = graphs.run(sampling, work, batch)[: len(requests)]
+    progress(1)
+    return ids
 
 
-def _draw_slots(
-    transformer: Transformer,
-    rows: Tensor,
-    ids: Tensor,
-    slots: Tensor,
-    sampling: Sampling,
-    noise: Tensor | None,
-) -> tuple[Tensor, Tensor]:
-    """The slots' tokens, each part seeing those before it, and for CBS their mean log odds."""
-    config, codes = transformer.config, ids[slots]
-    confidence, earlier = rows.new_zeros(len(slots)), rows.new_zeros(len(slots), 0)
-    for part, codebook in enumerate(transformer.codebook.chunk(config.parts, dim=1)):
-        logits = transformer.logits(rows, part, earlier, sampling.guidance)
-        if sampling.repeat_penalty:
-            logits = without_repeats(logits, ids[:, part], slots, sampling.repeat_penalty)
-        if noise is None:
-            drawn = logits.argmax(1)
-        else:
-            drawn = draw_codes(logits, sampling, noise.chunk(config.parts, dim=1)[part])
-        if sampling.sampler == "cbs":
-            confidence += logits.log_softmax(1).gather(1, drawn[:, None])[:, 0] / config.parts
-        codes[:, part] = torch.where(codes[:, part] < config.codes, codes[:, part], drawn)
-        earlier = torch.cat([earlier, codebook[codes[:, part]]], 1)
-    return codes, confidence
-
-
-def _read(transformer: Transformer, prompts: Sequence[Prompt]) -> Context:
-    odds = [prompt.odds for prompt in prompts if prompt.odds is not None]
-    return transformer.read(
-        torch.stack([prompt.sentence for prompt in prompts]),
-        torch.nn.utils.rnn.pad_sequence([prompt.words for prompt in prompts], batch_first=True),
-        torch.tensor([len(prompt.words) for prompt in prompts]),
-        torch.stack(odds) if odds else None,
+def _start(
+    config: TransformerConfig, request: ClipInput, chance: Chance, sampling: Sampling, slots: int
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """One clip's `ids`, `queue`, `counts` and `offsets`, as a `Batch` has them."""
+    length, known = request.length, _known_tokens(config, request)
+    unknown, spare = (known < 0).any(1), slots - length
+    ranks = chance.ranks(torch.ones_like(unknown) if sampling.rules == "trained" else unknown)
+    counts = [*hidden_counts(sampling, length, int(unknown.sum())), 0]
+    # After a pass that settles nothing, the next would draw all the same slots again.
+    steps = [step for step, (count, left) in enumerate(pairwise(counts)) if count > left]
+    queue = ranks.masked_fill(~unknown, length).argsort()[: counts[0]]
+    known, ranks = functional.pad(known, (0, 0, 0, spare)), functional.pad(ranks, (0, spare))
+    return (
+        input_ids(config, known[None], torch.tensor([length]), known[None] < 0, ranks[None])[0],
+        functional.pad(queue, (0, slots - len(queue)), value=slots - 1),
+        torch.tensor([*(counts[step] for step in steps), 0]),
+        functional.pad(chance.offsets(steps, length), (0, spare)),
     )
 
 
-def _slot_hints(request: ClipInput, device: torch.device) -> Tensor | None:
-    """[1, length + 1, hint_dim]: END has no hint."""
-    if request.hints is None:
-        return None
-    return functional.pad(request.hints, (0, 0, 0, 1))[None].to(device)
+def _stack(tensors: Sequence[Tensor]) -> Tensor:
+    return torch.nn.utils.rnn.pad_sequence([*tensors], batch_first=True)
+
+
+def _read(transformer: Transformer, prompts: Sequence[Prompt], words: int) -> Context:
+    """Each prompt is read once and by itself, so that its company can't change its rounding."""
+    read = {
+        prompt: transformer.read(
+            prompt.sentence[None],
+            functional.pad(prompt.words, (0, 0, 0, words - len(prompt.words)))[None],
+            torch.tensor([len(prompt.words)]),
+            None if prompt.odds is None else prompt.odds[None],
+        )
+        for prompt in dict.fromkeys(prompts)
+    }
+    joined: Context = tree_map(
+        lambda *own: None if own[0] is None else torch.cat(own), *map(read.get, prompts)
+    )
+    return joined
 
 
 def _known_tokens(config: TransformerConfig, request: ClipInput) -> Tensor:
@@ -169,28 +211,3 @@ def _known_tokens(config: TransformerConfig, request: ClipInput) -> Tensor:
     return (
         torch.full((request.length, config.parts), -1) if request.known is None else request.known
     )
-
-
-def _predictor(
-    transformer: Transformer, request: ClipInput, sampling: Sampling, first_ids: Tensor
-) -> Callable[[Tensor], Tensor]:
-    """A function from ids [1, L + 1, parts] to the rows with the prompt, and without it."""
-    config = transformer.config
-    prompts = [request.prompt]
-    if request.unprompted is not None and sampling.guidance != 1:
-        prompts.append(request.unprompted)
-    context, hints = _read(transformer, prompts), _slot_hints(request, first_ids.device)
-    first_mask = attention_mask(config, first_ids)
-    first_mask[:, :, PREFIX_ROWS + request.length - 1] = True
-
-    def predict(ids: Tensor) -> Tensor:
-        if sampling.rules == "trained":
-            allowed = attention_mask(config, ids)
-        else:
-            # The authors show the last slot from the start, and only ever switch columns on.
-            shown = functional.pad(ids.amax(2) < config.codes, (PREFIX_ROWS, 0))
-            allowed = first_mask | shown[:, None]
-        rows: Tensor = transformer(ids.expand(len(prompts), -1, -1), allowed, context, hints)
-        return rows
-
-    return predict

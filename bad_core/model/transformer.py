@@ -1,8 +1,7 @@
 """BAD's transformer, for the authors' checkpoints and the bundled model alike."""
 
 import math
-from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +9,7 @@ from torch.nn import functional
 
 from .blocks import CrossBlock, SelfBlock
 from .config import TransformerConfig
+from .graphs import Graphs
 from .masks import PREFIX_ROWS, motion_slots
 from .tokenizer import look_up
 
@@ -19,8 +19,7 @@ ROTARY_BASE = 1000.0
 _ACTION_GAIN = 4.0  # lets each action's vectors learn fast, though few batches hold it
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """All that depends on the prompts alone, and so is computed once for every pass."""
 
     sentence_row: Tensor  # [B, 1, width]
@@ -55,6 +54,9 @@ class Transformer(nn.Module):
     positions: Tensor
     rotation: Tensor
     count_table: Tensor
+    # `speed_up` sets these.
+    is_packed = False
+    graphs: Graphs | None = None
 
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
@@ -170,9 +172,9 @@ class Transformer(nn.Module):
         return rows
 
     def logits(self, rows: Tensor, part: int, earlier: Tensor, guidance: float = 1) -> Tensor:
-        """[N, codes] for a part of N slots whose earlier parts have the latents `earlier`.
+        """[..., codes] for a part of slots whose earlier parts have the latents `earlier`.
 
-        `rows` is [1, N, width], or [2, N, width] with the unprompted rows second.
+        `rows` is [1, ..., width], or [2, ..., width] with the unprompted rows second.
         """
         if self.config.parts == 1:
             out: nn.Module = self.head

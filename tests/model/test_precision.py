@@ -1,15 +1,20 @@
 """Sampling on every device and in every precision that this machine has."""
 
+from contextlib import contextmanager
+
 import pytest
 import torch
 from small_transformer import request_of, small_transformer
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from bad_core.errors import BadMotionError
 from bad_core.model import precision
 from bad_core.model.choosing import Chance
 from bad_core.model.config import SAMPLERS, Sampling
-from bad_core.model.devices import CPU, has_onednn
-from bad_core.model.sampling import sample, sample_clip
+from bad_core.model.devices import CPU, has_onednn, one_thread
+from bad_core.model.graphs import Graphs
+from bad_core.model.sampling import sample, sample_batch
 
 
 def needs(present, what):
@@ -45,21 +50,27 @@ def test_logits_stay_close_to_plain_float32(device, name, tolerance):
     assert (fast - exact).norm() / exact.norm() < tolerance
 
 
-@engines
+def gap_of(slots):
+    return torch.tensor([[5, 6]] + [[-1, -1]] * slots + [[7, 8]] * (19 - slots))
+
+
+@pytest.mark.parametrize("name", ["float32", "bfloat16", *["int8"] * has_onednn(CPU)])
 @pytest.mark.parametrize("sampler", SAMPLERS)
-def test_a_clip_is_the_same_alone_and_in_any_batch(device, name, tolerance, sampler):
-    transformer = precision.speed_up(small_transformer().to(device), name)
+def test_a_clip_is_the_same_alone_and_in_any_batch(name, sampler):
+    transformer = precision.speed_up(small_transformer(), name)
     sampling = Sampling(sampler, guidance=3, temperature=1, top_p=0.9, confidence_noise=2)
     requests = [
         request_of(49, seed=1, words=12),
         request_of(7, unprompted=None),
         request_of(20, known=torch.arange(40).view(20, 2) % 3 - 1, hints=torch.ones(20, 3)),
         request_of(49, seed=2, words=12),
+        *(request_of(20, seed=n, words=3 + n, known=gap_of(n)) for n in range(1, 19, 2)),
     ]
-    alone = [sample(transformer, [request], sampling)[0].tolist() for request in requests]
-    for workers in (1, 2):
-        together = sample(transformer, requests[::-1], sampling, workers=workers)[::-1]
-        assert [tokens.tolist() for tokens in together] == alone
+    with one_thread():
+        alone = [sample(transformer, [request], sampling)[0].tolist() for request in requests]
+        for workers in (1, 2):
+            together = sample(transformer, requests[::-1], sampling, workers=workers)[::-1]
+            assert [tokens.tolist() for tokens in together] == alone
 
 
 def test_the_bundled_model_gives_a_seed_the_same_clip_in_any_company(generator):
@@ -75,8 +86,51 @@ def test_sampling_reads_nothing_back_from_the_device():
     transformer = precision.speed_up(small_transformer().to("meta"), "bfloat16")
     request = request_of(known=torch.arange(40).view(20, 2) % 3 - 1, hints=torch.ones(20, 3))
     sampling = Sampling(guidance=3, top_p=0.9, top_k=9, confidence_noise=2, passes=2)
-    tokens = sample_clip(transformer, request, sampling, Chance(0), lambda _: None)
-    assert tokens.is_meta and tokens.shape == (20, 2)
+    ids = sample_batch(transformer, [request], sampling, [Chance(0)], lambda _: None)
+    assert ids.is_meta and ids.shape == (1, 21, 2)
+
+
+class Recording(TorchDispatchMode):
+    """A CUDA graph's stand-in: it replays the same operations on the very same tensors."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        assert operation != torch.ops.aten._local_scalar_dense.default, "a value was read back"
+        result = operation(*args, **kwargs or {})
+        self.calls.append((operation, args, kwargs or {}, result))
+        return result
+
+    def replay(self):
+        for operation, args, kwargs, result in self.calls:
+            again = operation(*args, **kwargs)
+            for old, new in zip(tree_leaves(result), tree_leaves(again), strict=True):
+                if isinstance(old, torch.Tensor) and old.data_ptr() != new.data_ptr():
+                    old.copy_(new)
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_few_graphs_serve_every_length_prompt_and_seed(monkeypatch, sampler):
+    captured = []
+
+    @contextmanager
+    def capture(graph, **_):
+        captured.append(graph)
+        with graph:
+            yield
+
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", Recording)
+    monkeypatch.setattr(torch.cuda, "graph", capture)
+    plain, replayed = small_transformer(), small_transformer()
+    replayed.graphs = Graphs()
+    sampling = Sampling(sampler, guidance=3, temperature=1, confidence_noise=2, passes=3)
+    for length in (2, 11, 24, 25, 40, 49):
+        request = request_of(length, seed=length, words=3 + length % 9)
+        [right], [found] = (sample(own, [request], sampling) for own in (plain, replayed))
+        assert torch.equal(found, right)
+    assert len(captured) == 2
 
 
 @pytest.mark.parametrize(

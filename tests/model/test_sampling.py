@@ -51,7 +51,7 @@ def test_each_pass_has_the_mask_of_training(sampler):
         tokens_of(request_of(), replace(GUIDED, sampler=sampler))
     assert len(passes) == GUIDED.passes
     for ids, allowed, *_ in passes:
-        assert torch.equal(allowed, attention_mask(CONFIG, ids[:1]))
+        assert torch.equal(allowed, attention_mask(CONFIG, ids))
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
@@ -85,7 +85,8 @@ def test_confidence_noise_changes_which_slots_settle_first():
 )
 def test_codes_are_drawn_as_often_as_they_should_be(settings, expected):
     logits = torch.tensor([0.5, 0.3, 0.15, 0.05]).log().expand(20_000, -1)
-    codes = draw_codes(logits, Sampling(**settings), Chance(0).uniform(0, *logits.shape))
+    noise = Chance.noise(4, logits.device).unfold(0, 4, 1)[Chance(0).offsets([0], len(logits))[0]]
+    codes = draw_codes(logits, Sampling(**settings), noise)
     assert (codes.bincount(minlength=4) / len(codes)).tolist() == pytest.approx(expected, abs=0.015)
 
 
