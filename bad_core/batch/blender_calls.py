@@ -59,3 +59,19 @@ class Shoot(Call[Footage]):
     formats: tuple[str, ...]
     clips: list[NamedMotion]
     base: str
+
+
+@dataclass(frozen=True)
+class ExportActions(Call[list[str]]):
+    """Write a saved character's actions to one file. Answers with warnings."""
+
+    blend: str
+    objects: list[str]
+    """The armature, then its meshes."""
+    actions: list[tuple[str, str]]
+    """The name of each, and of its slot."""
+    frame_rate: tuple[int, float]
+    unit: float
+    """Metres in one of the scene's units."""
+    preset: str
+    path: str

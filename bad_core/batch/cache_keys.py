@@ -8,7 +8,7 @@ from .. import __version__
 from ..fingerprints import fingerprint_model, hash_values
 from ..paths import model_place
 from .ledger import Ledger
-from .options import RENDERED, BatchOptions, RenderSettings
+from .options import LIBRARIES, RENDERED, BatchOptions, RenderSettings
 from .shots import Shot
 
 
@@ -37,10 +37,13 @@ class CacheKeys:
             [self._shot(shot) for shot in shots],
         )
         filmed, unseen = replace(look, scene=None), RenderSettings(fps=look.fps)
-        return {
-            kind: hash_values(motion, asdict(filmed if kind in (*RENDERED, "blend") else unseen))
-            for kind in formats
-        }
+        keys = {}
+        for kind in formats:
+            settings = asdict(filmed if kind in (*RENDERED, "blend") else unseen)
+            del settings["preset"]  # It counts only where it is used, so that older records match.
+            preset = [look.preset] if look.preset and kind in (*LIBRARIES, "bvh") else []
+            keys[kind] = hash_values(motion, settings, *preset)
+        return keys
 
     def _shot(self, shot: Shot) -> dict[str, object]:
         columns = shot.columns | {"place": None, "character": self._content(shot.character)}

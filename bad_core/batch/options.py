@@ -21,6 +21,13 @@ RENDERED = ("mp4", "gif", "png", "sheet")
 LIBRARIES = ("glb", "fbx")
 MONTAGES = ("gif", "sheet")
 ENGINES = ("auto", "workbench", "eevee", "cycles")
+PRESETS = ("godot", "unity", "unreal")
+PRESET_FPS = 30
+
+
+def ready_lists() -> dict[str, Path]:
+    """The shot lists that ship with the package, by name."""
+    return {path.stem: path for path in sorted(Path(__file__).with_name("sets").glob("*.csv"))}
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class RenderSettings:
     size: tuple[int, int] | None = None
     engine: str = "auto"
     samples: int | None = None
+    preset: str | None = None
+    """The game engine whose names, scale and axes exported files follow."""
 
 
 @dataclass(frozen=True)
