@@ -67,15 +67,15 @@ class ActionClassifier(nn.Module):
             (torch.cat([known, captioned], 2).logsumexp(2) - strange.logsumexp(2))[:, 0],
         )
 
-    def odds(self, words: Tensor, counts: Tensor) -> Tensor:
-        """What the transformer is told. The empty prompt has no action."""
-        reading = self.forward(words, counts)
-        used = functional.pad(reading.present > 0, (1, 0), value=True) & (counts > 2)[:, None]
-        shares = (_SHARPNESS * reading.logits).softmax(2) * used[..., None]
-        odds = signed_odds(shares, (reading.unmirrored / 2).tanh())
-        # A prompt that says one thing in two clauses does not ask for it twice.
-        odds[:, 1] *= functional.cosine_similarity(odds[:, 0], odds[:, 1])[:, None] < 0.5
-        return odds
+
+def odds_of(reading: Reading, counts: Tensor) -> Tensor:
+    """What the transformer is told. The empty prompt has no action."""
+    used = functional.pad(reading.present > 0, (1, 0), value=True) & (counts > 2)[:, None]
+    shares = (_SHARPNESS * reading.logits).softmax(2) * used[..., None]
+    odds = signed_odds(shares, (reading.unmirrored / 2).tanh())
+    # A prompt that says one thing in two clauses does not ask for it twice.
+    odds[:, 1] *= functional.cosine_similarity(odds[:, 0], odds[:, 1])[:, None] < 0.5
+    return odds
 
 
 def signed_odds(shares: Tensor, sides: Tensor) -> Tensor:

@@ -97,6 +97,7 @@ class Sampling:
     top_k: int = 0  # 0 is off
     confidence_noise: float = 0.0  # CBS: noise on the log confidences, fading over the passes
     repeat_penalty: float = 0.0  # off a code's logit, for each use beside the slot
+    guided_share: float = 1.0  # of the passes; the later ones mostly follow their neighbours
     schedule: str = "cosine"
     rules: str = "trained"
 
@@ -106,7 +107,8 @@ class Sampling:
                 raise BadMotionError(
                     f"There is no {name} {getattr(self, name)!r}. Use {' or '.join(choices)}."
                 )
-        for name in ("guidance", "temperature", "confidence_noise", "repeat_penalty", "top_k"):
+        amounts = "guidance", "temperature", "confidence_noise", "repeat_penalty", "guided_share"
+        for name in (*amounts, "top_k"):
             value = getattr(self, name)
             if value is not None and not (math.isfinite(value) and value >= 0):
                 raise BadMotionError(f"The {name} is {value}. Give a number of 0 or more.")

@@ -16,6 +16,7 @@ from ..errors import BadMotionError
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..paths import MODEL_CONFIG, MODEL_WEIGHTS, model_place
+from .actions import Reading, odds_of
 from .body_parts import BODY_PARTS
 from .config import OFFERED_KINDS, Sampling
 from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
@@ -111,6 +112,7 @@ class MotionModel:
         self.transformer = speed_up(networks.transformer.to(self.device), self.precision)
         self.text = TextEncoder.load(self.device, self.transformer.config.text_encoder)
         self._prompt = lru_cache(_CACHED_PROMPTS)(self._read_prompt)
+        self._reading = lru_cache(_CACHED_PROMPTS)(self._classify)
 
     def threads(self) -> AbstractContextManager[None]:
         """A block in which torch uses as many CPU threads as suit a model of this size."""
@@ -204,11 +206,9 @@ class MotionModel:
     @torch.no_grad()
     def recognise(self, prompt: str) -> tuple[bool, list[str]]:
         """Whether the prompt is like any that was trained on, and the nearest actions' names."""
-        classifier, actions = self.networks.classifier, [*self.networks.actions.items()]
-        if classifier is None:
+        reading, actions = self._reading(prompt), [*self.networks.actions.items()]
+        if reading is None:
             return True, []
-        _, words, counts = self.text.encode([prompt])
-        reading = classifier(words.cpu(), counts.cpu())
         ranked = (actions[number] for number in reading.logits[0, 0].argsort(descending=True))
         names = (name for name, kind in ranked if kind in OFFERED_KINDS)
         return bool(reading.familiar[0] > _FAMILIAR_FROM), [*islice(names, _NEAREST)]
@@ -226,9 +226,17 @@ class MotionModel:
     @torch.no_grad()
     def _read_prompt(self, text: str) -> Prompt:
         sentence, words, counts = self.text.encode([text], not self.transformer.config.mask_words)
-        classifier = self.networks.classifier
-        odds = classifier.odds(words.cpu(), counts.cpu())[0] if classifier else None
+        reading = self._reading(text)
+        odds = odds_of(reading, counts.cpu())[0] if reading else None
         return Prompt(sentence[0], words[0], odds)
+
+    @torch.no_grad()
+    def _classify(self, text: str) -> Reading | None:
+        classifier = self.networks.classifier
+        if classifier is None:
+            return None
+        _, words, counts = self.text.encode([text])
+        return classifier.forward(words.cpu(), counts.cpu())
 
     def _input_for(self, window: Window) -> ClipInput:
         tokens = packed = None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils._pytree import tree_map_only
 
 from .choosing import draw_codes, temperature_of, without_repeats
 from .config import Sampling
@@ -38,10 +39,13 @@ def run_passes(
     progress: Callable[[float], None] = lambda _: None,
 ) -> Tensor:
     """`batch.ids` with every slot settled. Each pass draws the first `widths` of the queue."""
-    config, (ids, queue, counts, *_) = transformer.config, batch
+    config, (ids, queue, counts, *_, context) = transformer.config, batch
     size, last = config.parts * config.codes, ids.shape[1] - 1
+    prompted = tree_map_only(Tensor, lambda own: own[: len(batch.ids)], context)
     places = torch.arange(last + 1, device=ids.device)
     for step, width in enumerate(widths):
+        if step == math.ceil(sampling.guided_share * sampling.passes):
+            batch = batch._replace(context=prompted)
         slots, settling = queue[:, :width], counts[:, step, None] - counts[:, step + 1, None]
         own = noise.unfold(0, size + 1, 1)[batch.offsets[:, step].gather(1, slots)]
         rows = _predict(transformer, sampling, batch, ids).take_along_dim(slots[None, ..., None], 2)

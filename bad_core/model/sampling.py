@@ -72,7 +72,7 @@ def sample(
         return sample_batch(transformer, own, sampling, chances, on_pass).cpu()
 
     with ThreadPoolExecutor(workers) if min(workers, len(groups)) > 1 else nullcontext() as pool:
-        jobs = [pool and pool.submit(run, group) for group in groups]
+        jobs = [pool.submit(run, group) if pool else None for group in groups]
         try:
             for group, job in zip(groups, jobs, strict=True):
                 ids = job.result() if job else run(group, partial(report, size=len(group)))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..model import hints
-from ..model.actions import ActionClassifier, signed_odds
+from ..model.actions import ActionClassifier, odds_of, signed_odds
 from ..model.body_parts import BODY_PARTS
 from ..model.config import TransformerConfig
 from ..model.folder import Networks, length_estimator
@@ -219,7 +219,7 @@ class TransformerStage:
         odds = signed_odds(shares, 2 * unmirrored[..., None] - 1)
         read = (classes[:, 0] < 0) | (torch.rand(len(classes)) < _READ_SHARE)
         if read.any():
-            odds[read] = self.classifier.odds(words[read], counts[read])
+            odds[read] = odds_of(self.classifier(words[read], counts[read]), counts[read])
         return odds
 
     def _hints(self, batch: Batch, features: Tensor, positions: Tensor) -> Tensor:

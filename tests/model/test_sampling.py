@@ -62,6 +62,13 @@ def test_seed_prompt_hints_and_guidance_each_matter(sampler):
     assert len(takes) == len(changes)
 
 
+def test_the_empty_prompt_is_run_only_in_the_guided_passes():
+    sizes = []
+    with TRANSFORMER.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0]))):
+        tokens_of(request_of(), replace(GUIDED, passes=5, guided_share=0.4))
+    assert sizes == [2, 2, 1, 1, 1]
+
+
 def test_guidance_of_zero_is_the_empty_prompt_with_the_same_hints():
     hints = torch.ones(20, 3)
     empty = replace(request_of(hints=hints, unprompted=None), prompt=prompt_of(2))

@@ -134,10 +134,12 @@ def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[C
 def _action(entry: Entry, spans: list[Span]) -> Action:
     speed = entry.get("speed", (0.94, 1.06) if entry.get("timed") else Action.speed)
     options = {key: entry[key] for key in ("weight", "handed", "curved", "layer") if key in entry}
-    options["carries"] = entry["name"] in PHRASING["carriers"]
+    carries = entry["name"] in PHRASING["carriers"]
     patterns = entry["name"], *entry["say"]
     own = tuple(replace(span, once=entry["kind"] == "once") for span in spans)
-    return Action(entry["kind"], own, entry["name"], patterns, speed=speed, **options)
+    return Action(
+        entry["kind"], own, entry["name"], patterns, speed=speed, carries=carries, **options
+    )
 
 
 def _listed(entry: Entry, clips: Sequence[Clip], numbers: dict[str, int]) -> Iterator[Span]:
