@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..constraints import Constraint, KeyPose, Pin, Waypoint
+from ..constraints import KeyPose, Path, Pin, Waypoint
 from ..motion import rotations as rot
 from ..motion.blending import concatenate, measure_seam, overwrite
 from ..motion.clip import Motion
@@ -97,7 +97,7 @@ def joint_error(motion: Motion, truth: Motion) -> float:
     return 100 * float(np.linalg.norm(motion.joints - truth.joints, axis=-1).mean())
 
 
-def miss(motion: Motion, constraint: Constraint) -> float:
+def miss(motion: Motion, constraint: KeyPose | Waypoint | Pin | Path) -> float:
     """By how much, at worst, a constraint is missed, in cm."""
     if isinstance(constraint, KeyPose):
         apart = motion.joints[constraint.frame] - constraint.pose.joints[0]

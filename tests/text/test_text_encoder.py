@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 
 from bad_core import BadMotionError
 from bad_core.model.text import TextEncoder, files
+from bad_core.model.text.clip import ClipTower
 
 PROMPTS = [
     "A person walks forward, then   sits down.",
@@ -114,3 +115,11 @@ def test_minilm_reads_a_clip_name_as_words():
     encoder = TextEncoder.load(name="minilm")
     spellings = ["sword attack 01", "Sword_Attack_01", "SwordAttack01", "sw\u00f6rd  attack 01"]
     assert len({tuple(encoder.tokenize(text)) for text in spellings}) == 1
+
+
+def test_the_zips_compact_clip_reads_prompts_as_the_whole_one_does(encoder, tmp_path):
+    (tmp_path / "clip").write_bytes(files.compact_clip())
+    compact = TextEncoder(ClipTower(tmp_path / "clip", torch.device("cpu")))
+    prompts = ["a person jumps over a log", "someone kneels, then crawls slowly to the left"]
+    for got, wanted in zip(compact.encode(prompts)[:2], encoder.encode(prompts)[:2], strict=True):
+        assert 0 < (got - wanted).norm() < 0.03 * wanted.norm()

@@ -11,13 +11,14 @@ from torch import Tensor
 from ...atomic import atomic_path
 from ...errors import BadMotionError
 from ...paths import TEXT_ENCODER_FILES, cache_dir
-from .tower import CONTEXT, FORMAT
+from .tower import CONTEXT, FORMAT, SCALES
 
 # The first is what open_clip loads for `ViT-B-32-quickgelu` with `pretrained="openai"`.
 SOURCES = {
     "clip": ("timm/vit_base_patch32_clip_224.openai", "open_clip_model.safetensors", "merges.txt"),
     "minilm": ("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors", "vocab.txt"),
 }
+_BLOCK = 32  # weights that share a scale
 
 
 def encoder_file(name: str) -> Path:
@@ -36,6 +37,24 @@ def encoder_file(name: str) -> Path:
         with atomic_path(path) as scratch:
             scratch.write_bytes(save(tensors, {"format": FORMAT, **metadata}))
     return path
+
+
+def compact_clip() -> bytes:
+    """CLIP's file at half the size, for the add-on's zip: its matrices and words in eight bits."""
+    with safe_open(encoder_file("clip"), "pt") as file:
+        source, metadata = (
+            {name: file.get_tensor(name) for name in file.offset_keys()},
+            file.metadata(),
+        )
+    tensors = _scaled(source.pop("token_embedding") * source.pop("token_scale"), torch.int8)
+    for name, tensor in source.items():
+        if name.startswith("transformer.") and tensor.ndim == 2:
+            blocks = _scaled(tensor.float().view(-1, _BLOCK), torch.int8)
+            tensors[name] = blocks["token_embedding"].view(tensor.shape)
+            tensors[name + SCALES] = blocks["token_scale"].half()
+        else:
+            tensors[name] = tensor
+    return save(tensors, metadata)
 
 
 def _cut_clip(weights: Path, merges: str) -> tuple[dict[str, Tensor], dict[str, str]]:

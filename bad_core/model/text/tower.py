@@ -14,6 +14,7 @@ from torch.nn import functional
 from ...errors import BadMotionError
 
 FORMAT = "1"
+SCALES = ".scales"  # after the name of a matrix of integers
 CONTEXT = 77  # tokens, the start and the end included
 _LONGEST_TOKEN = 32
 
@@ -39,6 +40,9 @@ class Tower(ABC):
                     for name in file.offset_keys()
                     if name != "token_embedding"
                 }
+            for name in [name for name in self.weights if name.endswith(SCALES)]:
+                scales = self.weights.pop(name)
+                self.weights[name.removesuffix(SCALES)].view(len(scales), -1).mul_(scales)
             self._scale = self.weights.pop("token_scale").cpu()
             self._split = self._splitter(metadata)
         except (OSError, KeyError, SafetensorError) as error:
