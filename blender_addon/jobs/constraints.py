@@ -28,6 +28,7 @@ from ..properties.entries import (
 )
 from ..rig.evaluated_pose import sample, sample_target, visit
 from .context_frames import ContextFrames
+from .ground import check_on_floor
 from .seats import find_seat_top
 
 _GROUND = [0, 2]
@@ -98,10 +99,11 @@ class SceneConstraints:
     def _waypoint(self, waypoint: PropertyGroup, name: str) -> list[Constraint]:
         frame, window = waypoint.frame, self.window
         (matrix,) = self._matrices(waypoint.target, [frame])
-        x, z = self.placement.to_motion(matrix[:3, 3])[_GROUND].tolist()
+        x, y, z = self.placement.to_motion(matrix[:3, 3]).tolist()
         if frame not in window.seams:
             heading = self.placement.heading_to_motion(-matrix[:3, 1]) if waypoint.face else None
-            return [Waypoint(frame - window.opening, x, z, heading, name)]
+            self.warnings += check_on_floor(self.obj, name, np.array([y]))
+            return [Waypoint(frame - window.opening, x, z, heading, name, y=y)]
         miss = np.linalg.norm(self._joint("pelvis", frame)[_GROUND] - (x, z))
         if miss > _MET and not self.in_place:
             raise BadMotionError(_on_seam(name, frame))
@@ -162,7 +164,9 @@ class SceneConstraints:
             return []
         (matrix,) = self._matrices(curve, [bpy.context.scene.frame_current])
         points = _curve_points(curve) @ matrix[:3, :3].T + matrix[:3, 3]
-        points = self.placement.to_motion(points)[:, _GROUND]
+        points = self.placement.to_motion(points)
+        self.warnings += check_on_floor(self.obj, name, points[:, 1])
+        points = points[:, _GROUND]
         along = np.cumsum(np.linalg.norm(np.diff(points, axis=0, prepend=points[:1]), axis=1))
         near, far = np.interp([frames[0], frames[-1]], [start, end], [0, along[-1]])
         marks = [near, *along[(along > near) & (along < far)], far]

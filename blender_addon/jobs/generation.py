@@ -14,16 +14,19 @@ from bpy.types import Object
 from bad_core import Motion
 from bad_core.constraints import Constraint, KeyPose, Pin
 from bad_core.errors import BadMotionError
+from bad_core.motion.facts import ClipFacts, describe_clip
 from bad_core.request import Block, Request
 from bad_core.retarget import transforms
 from bad_core.worker import Job
 
 from .. import rig, runtime
+from ..keys.clip_marks import mark_clip
 from ..keys.coverage import find_animated_span, find_body_curves
 from ..keys.destinations import ActionEdit
 from ..keys.key_poses import find_key_poses
 from ..properties.cast import order_cast
 from ..properties.character import check_version, record_block
+from ..properties.entries import list_constraints
 from ..properties.settings import Options
 from .constraints import SceneConstraints
 from .context_frames import (
@@ -33,7 +36,8 @@ from .context_frames import (
     find_context_frames,
     read_context,
 )
-from .output import Segment, name_action, offer_takes, writing
+from .ground import read_ground
+from .output import Segment, choose_root_motion, name_action, offer_takes, writing
 from .runner import Outcome, Steps
 from .sequences import find_sequences
 
@@ -45,6 +49,8 @@ class _Result:
     builds_on_old: bool
     ends_in_cut: bool
     constraints: SceneConstraints
+    facts: ClipFacts | None
+    """Those of a clip that starts an action."""
 
 
 def generate_range(
@@ -53,7 +59,10 @@ def generate_range(
     """With no `end`, the length suits the prompt and is put in the panel."""
     check_version(obj)
     rig.check(obj)
-    scene, last, made = bpy.context.scene, end, None
+    # Exporters put frame 0 at time 0, and a clip that starts later hitches each time it is played.
+    is_clip = (options.loop or options.once) and options.destination == "NEW"
+    shift = start if is_clip and not any(list_constraints(obj)) else 0
+    start, last, made = start - shift, None if end is None else end - shift, None
     block = Block(prompt, start, start + 1, seed, options.part, options.hands)
     if last is None:
         frames, made = yield from _find_length(obj, block, options)
@@ -68,7 +77,7 @@ def generate_range(
             pass
     warnings = _record(obj, [result], options, *written)
     if end is None:
-        scene.bad_motion.frame_end = last
+        bpy.context.scene.bad_motion.frame_end = last + shift
     return Outcome(_summarise([result], written[0].destination), tuple(dict.fromkeys(warnings)))
 
 
@@ -182,6 +191,9 @@ def _compute(
         source = yield from read_context(obj, window, placement, fps, inside=bool(part))
 
     requests = _build_requests(blocks, window, source, constraints, options, placement)
+    # A clip for a game is on no set.
+    if ground := None if in_place or options.loop or options.once else read_ground(obj, placement):
+        requests = [replace(request, ground=ground) for request in requests]
     if made is None or source is not None or constraints or options.takes > 1:
         job = runtime.client().run(requests)
     else:
@@ -194,7 +206,7 @@ def _compute(
             motion,
             window.first,
             window.last,
-            root_motion=options.root_motion,
+            root_motion=choose_root_motion(options),
             plant_feet=options.plant_feet,
             placement=placement,
             part=part,
@@ -209,7 +221,10 @@ def _compute(
         takes.append(Segment(keys, window.joins, poses, options.loop))
         yield None
     cut = span is not None and span[1] > end and not window.joins[1]
-    return _Result(blocks, takes, not afresh, cut, in_scene)
+    size, facts = float(transforms.scale_of(placement.matrix)), None
+    if afresh and options.takes == 1:
+        facts = describe_clip(job.result()[0], loop=options.loop, size=size)
+    return _Result(blocks, takes, not afresh, cut, in_scene, facts)
 
 
 def _build_requests(
@@ -261,6 +276,9 @@ def _record(
     obj: Object, results: list[_Result], options: Options, edit: ActionEdit, warnings: list[str]
 ) -> list[str]:
     """Note what the keys were made from. Returns all the warnings."""
+    if len(results) == 1 and (facts := results[0].facts):
+        fps, in_place = rig.scene_fps(bpy.context.scene), options.root_motion == "IN_PLACE"
+        mark_clip(edit.action, facts, results[0].blocks[0].start, fps, in_place)
     for result in results:
         result.constraints.assign_to(edit.action)
         posed = bool(result.takes[0].key_poses or result.blocks[0].part)

@@ -191,7 +191,7 @@ def test_loops_in_place_become_their_own_actions(character):
             prompt=prompt, frame_end=49, loop=True, root_motion="IN_PLACE", destination="NEW"
         )
         assert character.animation_data.action.name == prompt
-        assert poses(character, [49]) == close(poses(character, [1]), 2e-3)
+        assert poses(character, [48]) == close(poses(character, [0]), 2e-3)
         assert np.ptp(places(character, "pelvis", range(1, 50))[:, :2], axis=0).max() < 0.4
     assert [action.use_fake_user for action in bpy.data.actions] == [True, True]
 

@@ -20,67 +20,22 @@ result = {"enabling_seconds": time.perf_counter() - started, "finished": False}
 assert "numpy" not in sys.modules, "Enabling should leave NumPy for later"
 
 from addon_scenes import all_keys, keys_outside  # noqa: E402
-from window_driver import (  # noqa: E402
-    Hand,
-    area,
-    inside,
-    play,
-    region,
-    screenshot,
-    until,
-    window,
+from window_driver import area, inside, play, region, screenshot, until, window  # noqa: E402
+from window_steps import (  # noqa: E402
+    character,
+    finished,
+    hand,
+    on_lane,
+    open_the_sidebar,
+    raise_the_timeline,
+    read_lane,
+    settings,
+    spans,
+    undo,
 )
 
 from blender_addon import runtime  # noqa: E402
 from blender_addon.jobs.runner import TaskRunner  # noqa: E402
-from blender_addon.ui.lane import find_lane  # noqa: E402
-
-hand = Hand()
-
-
-def character():
-    return next(obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE")
-
-
-def settings():
-    return bpy.context.scene.bad_motion
-
-
-def finished():
-    yield from until(lambda: TaskRunner.active is None)
-    yield
-
-
-def undo():
-    view = region("VIEW_3D")
-    yield from hand.move(view.x + 300, view.y + 100)
-    yield from hand.press("Z", ctrl=True)
-
-
-def on_lane(frame):
-    with inside("DOPESHEET_EDITOR"):
-        lane = find_lane(bpy.context)
-    return lane.region.x + lane.x_of(frame), lane.region.y + (lane.bottom + lane.top) / 2
-
-
-def spans():
-    return [(block.frame_start, block.frame_end) for block in character().bad_motion.blocks]
-
-
-def open_the_sidebar():
-    bpy.context.preferences.addons["blender_addon"].preferences.python_path = PYTHON
-    for obj in list(bpy.data.objects):
-        bpy.data.objects.remove(obj)
-    timeline, view = area("DOPESHEET_EDITOR"), area("VIEW_3D").spaces.active
-    edge = (timeline.x + 400, timeline.y + timeline.height + 1)
-    yield from hand.drag(edge, (edge[0], edge[1] + 70))
-    view.show_region_ui, view.show_region_toolbar = True, False
-    view.region_3d.view_location, view.region_3d.view_distance = (0.4, -1.2, 0.7), 6
-    yield 0.3
-    side = region("VIEW_3D", "UI")
-    side.active_panel_category = "BAD Motion"
-    side.tag_redraw()
-    yield 0.3
 
 
 def generate():
@@ -94,7 +49,10 @@ def generate():
     assert character().animation_data.action.frame_range[:] == (1, 96)
     assert spans() == [(1, 96)]
     bpy.context.scene.frame_set(40)
+    lane = read_lane()
+    assert 0 < lane.items[0].top <= lane.region.height - 23, "The frame numbers are covered"
     yield from screenshot("generate")
+    yield from raise_the_timeline(70)
 
 
 def inpaint_the_preview_range_and_undo():
@@ -168,6 +126,7 @@ def cancel():
     yield from hand.press("ESC")
     assert TaskRunner.active is None
     assert all_keys(character()) == before
+    settings().frame_end = 96
 
 
 def lay_out_blocks():
@@ -203,7 +162,9 @@ def lay_out_blocks():
     bpy.context.scene.frame_set(115)
     view = area("VIEW_3D").spaces.active.region_3d
     view.view_location, view.view_distance = (0.4, -2.6, 0.7), 8
+    settings().show_blocks = True
     yield from screenshot("blocks")
+    settings().show_blocks = False
     bpy.context.scene.frame_set(130)
     with inside("VIEW_3D"):
         bpy.ops.bad_motion.remove_constraint(kind="pins")
@@ -280,8 +241,8 @@ def disable_during_a_job():
 
 
 def session():
+    yield from open_the_sidebar(PYTHON)
     for part in (
-        open_the_sidebar,
         generate,
         inpaint_the_preview_range_and_undo,
         read_a_warning_and_search_the_actions,
