@@ -21,6 +21,7 @@ def add_armature(
 ) -> bpy.types.Object:
     """An armature under a `root` bone at the origin, as the active and only selected object."""
     tails = _find_tails(bone_names, parents, heads, tip_scale)
+    to_scene = convert_to_scene(scene)
     in_view = scene == bpy.context.scene
     view_layer = bpy.context.view_layer if in_view else scene.view_layers[0]
     armature = bpy.data.objects.new(name, bpy.data.armatures.new(name))
@@ -35,16 +36,22 @@ def add_armature(
         bpy.ops.object.mode_set(mode="EDIT")
         bones = armature.data.edit_bones
         root = bones.new("root")
-        root.tail = (0, 0.3, 0)
+        root.tail = to_scene @ (0, 0, -0.3)
         for index, (bone_name, parent) in enumerate(zip(bone_names, parents, strict=True)):
             bone = bones.new(bone_name)
-            bone.head, bone.tail = TO_BLENDER @ heads[index], TO_BLENDER @ tails[index]
+            bone.head, bone.tail = to_scene @ heads[index], to_scene @ tails[index]
             bone.parent = bones[bone_names[parent]] if parent >= 0 else root
             # Z points forward, or up along the feet, so that knees and elbows hinge about X.
             bone.align_roll((0, 0, 1) if index in FEET else (0, -1, 0))
         bpy.ops.object.mode_set(mode="OBJECT")
     armature.data.display_type = "STICK"
     return armature
+
+
+def convert_to_scene(scene: bpy.types.Scene) -> Array:
+    """(3, 3) from metres with Y up to the scene's axes and units."""
+    units = scene.unit_settings
+    return TO_BLENDER / (1.0 if units.system == "NONE" else float(units.scale_length))
 
 
 def _find_tails(
@@ -75,7 +82,7 @@ def add_skin(
 ) -> bpy.types.Object:
     """A smooth mesh that follows the armature by (vertices, bones) weights."""
     mesh = bpy.data.meshes.new(f"{armature.name} Body")
-    mesh.from_pydata((vertices @ TO_BLENDER.T).tolist(), [], faces)
+    mesh.from_pydata((vertices @ convert_to_scene(scene).T).tolist(), [], faces)
     mesh.validate()
     mesh.shade_smooth()
     skin = bpy.data.objects.new(mesh.name, mesh)

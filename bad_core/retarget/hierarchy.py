@@ -12,6 +12,7 @@ import numpy as np
 from ..motion import rotations as rot
 from ..motion.rotations import Array
 from .rig import NO_BONE, Rig
+from .slots import BoneMap
 
 _TOUCHING = 0.02  # of a bone's length
 
@@ -62,7 +63,8 @@ def join_ends(rig: Rig) -> Rig:
                 for child in rig.children[other]
                 if rig.distance(child, bone) < 0.1 * lengths[other] and sizes[child] >= sizes[bone]
             ]
-            if rivals:
+            # Where constraints join two bones, the parents are as their author meant them.
+            if rivals or (parent != NO_BONE and other in rig.driven):
                 break
             if bone not in _list_line(parents, other):
                 parents[bone] = other
@@ -86,7 +88,7 @@ def hang_limbs(rig: Rig, arms: Array, legs: Array) -> Rig:
 
     pelvis = rig.fork(*legs[:, 0])
     if pelvis not in column:
-        pelvis = find_nearest(rig, column, hips)
+        pelvis = _find_nearest(rig, column, hips)
         pelvis = next(bone for bone in (*rig.ancestors(pelvis), pelvis) if bone in column)
     parents = dict(enumerate(rig.parents))
 
@@ -100,13 +102,13 @@ def hang_limbs(rig: Rig, arms: Array, legs: Array) -> Rig:
     spine = [pelvis]
     for bone in sorted(np.flatnonzero(central).tolist(), key=lambda bone: heights[bone]):
         if pelvis not in _list_line(parents, bone) and heights[bone] > heights[pelvis] - 0.01:
-            last = find_nearest(rig, spine, rig.heads[bone])
+            last = _find_nearest(rig, spine, rig.heads[bone])
             onward = aims[bone] @ up > 0.7 or not rig.tails_aim
             if onward and heights[bone] > heights[spine].max() - 0.01:
                 hang(bone, last)
         if pelvis in _list_line(parents, bone)[1:]:
             spine.append(bone)
-    chest = find_nearest(rig, [bone for bone in spine if bone in column], shoulders)
+    chest = _find_nearest(rig, [bone for bone in spine if bone in column], shoulders)
 
     for sign, arm, leg in zip((1, -1), arms[:, 0].tolist(), legs[:, 0].tolist(), strict=True):
         hang(leg, pelvis)
@@ -119,7 +121,18 @@ def hang_limbs(rig: Rig, arms: Array, legs: Array) -> Rig:
     return rearrange(rig, parents)
 
 
-def find_nearest(rig: Rig, bones: Sequence[int] | Array, point: Array) -> int:
+def hang_strays(rig: Rig, bones: BoneMap) -> Rig:
+    """Hang what is still loose, such as a face or a palm, from the nearest mapped bone."""
+    holders = [rig.index[name] for slot, name in bones.items() if slot not in ("root", "neck")]
+    parents, carries = dict(enumerate(rig.parents)), rig.under[holders].any(0)
+    held = rig.under[:, holders].any(1)
+    for bone, parent in enumerate(rig.parents):
+        if not (carries[bone] or held[bone]) and (parent == NO_BONE or carries[parent]):
+            parents[bone] = _find_nearest(rig, holders, rig.heads[bone])
+    return rearrange(rig, parents)
+
+
+def _find_nearest(rig: Rig, bones: Sequence[int] | Array, point: Array) -> int:
     """The one of `bones` that passes nearest to a point; of two that meet there, the shorter."""
     heads, spans = rig.heads[bones], (rig.tails - rig.heads)[bones]
     shares = ((point - heads) * spans).sum(-1) / np.maximum((spans * spans).sum(-1), 1e-24)

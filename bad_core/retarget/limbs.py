@@ -70,15 +70,21 @@ def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
     scores += _near(arm / leg, 0.68, 0.45) + _near(height / leg, 0.65, 0.5)
     scores += 3 * (unit(torso) * rise).sum(-1) + unit(torso) @ rig.up
     scores += 6 * np.abs(shoulders @ hips.T)
+    # What starts much further out than shoulders do is held by the arms.
+    breadth = rot.length(arm_joints[:, 0, 0] - arm_joints[:, 1, 0])[:, None]
+    scores += _near(np.maximum(breadth / np.maximum(height, 1e-12), 1.1), 1.1, 0.22)
 
     # Arms hang from a spine that starts at the legs, never the other way round.
     over_arms, over_legs = (rig.under[pairs.bones[:, :, 0]].all(1) for pairs in (arms, legs))
-    scores += 3 * (over_arms.sum(1)[:, None] > over_arms.astype(float) @ over_legs.T)
+    shared = over_arms.astype(float) @ over_legs.T
+    forks = np.array([rig.fork(*pair) for pair in arms.bones[:, :, 0]])
+    # Loose arms hang from nothing, or from a root on the floor.
+    below = ((rig.heads[forks, None] - leg_joints[:, :, 1].mean(1)) * torso).sum(-1) < 0
+    scores += 3 * ((over_arms.sum(1)[:, None] > shared) | below | (forks == NO_BONE)[:, None])
     # Where there are two skeletons, all four limbs are from one of them.
-    scores += 2 * (over_arms.astype(float) @ over_legs.T > 0)
+    scores -= 2 * ((shared == 0) & np.outer(over_arms.any(1), over_legs.any(1)))
     # A head rises above the shoulders; none rises above a pair of braids.
     trunk = ~(rig.under | rig.under.T)[arms.bones[:, :, 0]].any(1)
-    forks = np.array([rig.fork(*pair) for pair in arms.bones[:, :, 0]])
     trunk &= (rig.under[:, forks] | (forks == NO_BONE)).T
     for place, shoulder in enumerate(arm_joints[:, :, 0].mean(1)):
         crown = ((rig.heads[trunk[place]] - shoulder) @ unit(torso[place]).T).max(0, initial=0)
@@ -121,7 +127,7 @@ def _find_stumps(rig: Rig, segments: list[tuple[int, int]]) -> tuple[Array, Arra
             continue
         bones.append((top, middle, last, NO_BONE))
         joints.append((rig.heads[top], rig.heads[middle], end))
-        odds.append(0 if palms else -2.5 - 1.5 * (not rig.tails_aim) - 4 * any(gaps < 0.1 * lower))
+        odds.append(0 if palms else -2 - 2 * (not rig.tails_aim) - 4 * any(gaps < 0.1 * lower))
     return np.array(bones, dtype=int).reshape(-1, 4), np.reshape(joints, (-1, 3, 3)), np.array(odds)
 
 
@@ -166,6 +172,8 @@ def _limb_scores(rig: Rig, chains: Array, joints: Array, words: tuple[str, ...])
     unlike = -_near(lower / upper, 0.95, 0.22)
     scores = 3 * np.log(upper + lower) - np.minimum(unlike, 3 + unlike / 6)
     scores -= _measure_misaim(rig, middle) / 2
+    # What sticks out square across a limb is a foot or a prop.
+    scores -= np.clip(np.degrees(_bends(joints)) / 5 - 12, 0, 5)
 
     # Bones on the way should be twist bones: few, in line, and with no limbs of their own.
     attached = rig.under[end, middle]
@@ -218,12 +226,13 @@ def _unevenness(rig: Rig, top: Array, bottom: Array) -> Array:
 def _arm_scores(rig: Rig, chains: Array) -> Array:
     scores = _limb_scores(rig, chains, rig.heads[chains], _ARM_WORDS)
     wrist, length = chains[:, 2], _lengths(rig.heads[chains])
-    beyond = np.array(
-        [rot.length(rig.heads[rig.under[:, b]] - rig.heads[b]).max() for b in range(len(rig))]
-    )
-    scores += np.where(
-        beyond[wrist] > 0, np.maximum(_near(beyond[wrist] / length, 0.33, 0.45), -6), -1
-    )
+    # What hangs from a wrist is about a hand long, to the last joint or else to where that points.
+    reaches = [
+        [rot.length(ends[rig.under[:, bone]] - rig.heads[bone]).max() for bone in range(len(rig))]
+        for ends in (rig.heads, rig.tails)[: 1 + rig.tails_aim]
+    ]
+    beyond = np.array(reaches)[:, wrist] / length
+    scores += np.where(beyond[0] > 0, np.maximum(_near(beyond, 0.33, 0.45).max(0), -4), -1)
 
     # Fingers fan out from a hand; a joint further on is part of a finger.
     branches = np.array([sum(1 + bool(rig.children[b]) for b in each) for each in rig.children])
@@ -234,9 +243,9 @@ def _arm_scores(rig: Rig, chains: Array) -> Array:
     in_palm = rig.under[wrist][:, palms] & ~rig.under[chains[:, 1]][:, palms]
     scores -= 5 * ((passed.sum(1) > fans[wrist]) | in_palm.any(1))
 
-    # A prop lies off the forearm's line, or sticks out across the arm.
-    scores -= _measure_misaim(rig, wrist) * ~(fans[wrist] | _is_named(rig, wrist, "hand"))
-    return np.asarray(scores - np.clip(np.degrees(_bends(rig.heads[chains])) / 6 - 12, 0, 4))
+    # A prop may lie off the forearm's line.
+    sure = fans[wrist] | _is_named(rig, wrist, "hand")
+    return np.asarray(scores - _measure_misaim(rig, wrist) * ~sure)
 
 
 def _leg_scores(rig: Rig, chains: Array) -> Array:
@@ -254,7 +263,8 @@ def _leg_scores(rig: Rig, chains: Array) -> Array:
     across = rot.length(np.cross(unit(foot), shin))
     across = np.minimum(2 * across, 1)
     scores += np.where(has_toes, 1.5 * across, across if rig.tails_aim else 0.4)
-    scores -= has_toes * np.minimum((np.maximum(down / length - 0.15, 0) / 0.15) ** 2, 6)
+    most = np.where(has_toes, 6, 3 * rig.tails_aim)
+    scores -= np.minimum((np.maximum(down / length - 0.15, 0) / 0.15) ** 2, most)
 
     # Toes that hang from the shin lie off its line, and level.
     sure = (down > 0.04 * length) | _is_named(rig, ankle, "foot") | ~rig.under[ankle, knee]

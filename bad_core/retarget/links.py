@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion.ik import HINGES, limb
-from ..motion.skeleton import JOINT, JOINT_NAMES
+from ..motion.skeleton import FEET, JOINT, JOINT_NAMES
 from .bone_map import mapped_parent
+from .hierarchy import hang_limbs, hang_strays, join_ends
 from .names import hints
 from .rig import NO_BONE, Rig
 
@@ -31,6 +32,31 @@ class Link:
 
 def link_bones(rig: Rig, bones: dict[int, int]) -> list[Link]:
     """A link for every bone that gets keys, anchors first. `bones` maps joints to bones."""
+    carried = [bone for joint, bone in bones.items() if joint not in FEET]
+    if rig.under[carried, bones[0]].all():
+        return _link_sound_bones(rig, bones)
+
+    names = {joint: rig.names[bone] for joint, bone in bones.items()}
+    whole = join_ends(rig)
+    limbs = np.array(
+        [[whole.index[names[limb(end)[0]]]] for end in sorted(HINGES, key=JOINT.__getitem__)]
+    )
+    whole = hang_limbs(whole, limbs[2:], limbs[:2])
+    whole = hang_strays(whole, {JOINT_NAMES[joint]: name for joint, name in names.items()})
+    mapped = {joint: whole.index[name] for joint, name in names.items()}
+    links = {link.bone: link for link in _link_sound_bones(whole, mapped)}
+    real = [*(rig.index[name] for name in whole.names), NO_BONE]
+    # A bone that its real parent would leave behind gets keys that take it along.
+    for bone, parent in enumerate(whole.parents):
+        above = [other for other in whole.ancestors(bone) if other in links]
+        if above and rig.parents[real[bone]] != real[parent] and bone not in whole.driven:
+            links.setdefault(bone, Link(bone, above[-1], links[above[-1]].joint))
+    return [
+        replace(link, bone=real[link.bone], anchor=real[link.anchor]) for link in links.values()
+    ]
+
+
+def _link_sound_bones(rig: Rig, bones: dict[int, int]) -> list[Link]:
     named = {JOINT_NAMES[joint]: bone for joint, bone in bones.items()}
     thighs = [named["left_hip"], named["right_hip"]]
     links = {bones[0]: Link(bones[0], NO_BONE, 0)}

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import BadMotionError
 from ..motion.rotations import Array, angle, unit
 from .hierarchy import hang_limbs, join_ends
-from .limb_ends import locate_limb
+from .limb_ends import find_end, locate_limb
 from .limbs import Pairs, best_body, limb_pairs
 from .names import hints
 from .rig import NO_BONE, Rig
@@ -118,11 +118,15 @@ class _Humanoid:
         votes = 0.5 * float(rig.forward @ self.forward)
         for side, other, arm, leg in zip(SIDES, SIDES[::-1], self.arms, self.legs, strict=True):
             joints = locate_limb(rig, leg), locate_limb(rig, arm)
-            toes = rig.heads[rig.descendants(leg[1] if leg[2] == NO_BONE else leg[2])]
+            last = find_end(rig, *leg[:2])[0] if leg[2] == NO_BONE else leg[2]
+            toes = rig.heads[rig.descendants(last)]
             if len(toes):
                 votes += 2 * ahead(toes.mean(0) - joints[0][2], 0.08)
             elif leg[2] != NO_BONE:
-                votes += 1.5 * rig.tails_aim * ahead(rig.tails[leg[2]] - rig.heads[leg[2]], 0.08)
+                # A foot slopes down to the floor. A level bone may be an IK target at the heel.
+                foot = rig.tails[last] - rig.heads[last]
+                weight = 1.5 if unit(foot) @ self.up < -0.15 else 0.15
+                votes += weight * rig.tails_aim * ahead(foot, 0.08)
             knee, elbow = (limb[1] - limb[::2].mean(0) for limb in joints)
             votes += 0.7 * ahead(knee, 0.02) - 0.4 * ahead(elbow, 0.04)
             # Names may be swapped, so they only outweigh the way that the rig is turned.
@@ -163,7 +167,13 @@ class _Humanoid:
         reach = rig.distance(arm[0], arm[1])
         above = rig.between(rig.fork(*self.arms[:, 0]), arm[0])
         above = [bone for bone in above if rig.distance(bone, arm[0]) > 0.1 * reach]
-        return max(above, key=lambda bone: (self._named(bone, "collar"), bone), default=NO_BONE)
+        ends = [*above[1:], arm[0]]
+
+        def likeness(bone: int) -> tuple[int, float]:
+            across = self.aside[ends[above.index(bone)]] - self.aside[bone]
+            return self._named(bone, "collar"), across
+
+        return max(above, key=likeness, default=NO_BONE)
 
     def toes(self, leg: Array) -> int:
         rig = self.rig

@@ -1,10 +1,11 @@
 """The body inside a control rig: the bones that the skin follows, as one skeleton."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from .hierarchy import find_nearest, rearrange
+from .hierarchy import hang_strays, rearrange
 from .mapping import find_bones, mend
 from .names import hints
 from .rig import NO_BONE, Rig
@@ -21,17 +22,13 @@ def find_body(rig: Rig, skin: Iterable[int]) -> Rig:
         bone: next((other for other in rig.ancestors(bone)[::-1] if kept[other]), NO_BONE)
         for bone in np.flatnonzero(kept).tolist()
     }
-    body = mend(rearrange(rig, parents))[0]
-    found = {slot: body.index[name] for slot, name in find_bones(body).items()}
+    body = mend(replace(rearrange(rig, parents), driven=frozenset()))[0]
+    bones = find_bones(body)
+    body = hang_strays(body, bones)
+    found, in_rig = {s: body.index[n] for s, n in bones.items()}, [rig.index[n] for n in body.names]
+    parents = {b: [*in_rig, NO_BONE][up] for b, up in zip(in_rig, body.parents, strict=True)}
 
-    # What is still loose, such as a face or a palm, goes with the nearest part.
-    pelvis, in_rig = found["pelvis"], [rig.index[name] for name in body.names]
-    holders = [bone for slot, bone in found.items() if slot not in ("root", "neck")]
-    for bone, parent in enumerate(body.parents):
-        if parent == NO_BONE and not body.under[holders, bone].any():
-            parent = find_nearest(body, holders, body.heads[bone])
-        parents[in_rig[bone]] = NO_BONE if parent == NO_BONE else in_rig[parent]
-
+    pelvis = found["pelvis"]
     heights = (rig.heads - body.heads[pelvis]) @ rig.up
     low = heights < 1.5 * heights[in_rig[found["left_knee"]]]
     # A root that carries the body by constraints is known only by its name.
