@@ -19,7 +19,7 @@ from .motion.clip import FPS, Motion
 from .motion.hands import AUTO
 from .request import Block, Progress, Request, Step, lay_out
 from .solver.feasibility import check_possible, drop_met
-from .solver.solve import solve
+from .solver.on_ground import solve_on_ground
 from .solver.windows import portion
 
 _LEAST_SHARE = 0.5  # of a prompt's usual length
@@ -68,7 +68,7 @@ class Generator:
         for note in dict.fromkeys(note for r in requests for note in self._notes(r)):
             warnings.warn(note, BadMotionWarning, stacklevel=2)
         with self.model.threads():
-            return solve(self.model, [*map(drop_met, requests)], progress or _ignore)
+            return solve_on_ground(self.model, [*map(drop_met, requests)], progress or _ignore)
 
     def generate(
         self, prompt: str, seconds: float | None = None, seed: int = 0, **options: Any

@@ -28,12 +28,18 @@ def clearances(feet: Array, ankle_rotations: Array, heights: Array) -> Array:
     return np.asarray(above)
 
 
-def foot_contacts(motion: Motion, *, heights: Array | None = None) -> Array:
-    """(frames, 4) booleans for `skeleton.FEET`, whose standing `heights` may be given."""
+def foot_contacts(
+    motion: Motion, *, heights: Array | None = None, floor: Array | None = None
+) -> Array:
+    """(frames, 4) booleans for `skeleton.FEET`, whose standing `heights` may be given.
+
+    `floor` is the (frames, 4) height under each of them, where that is not zero.
+    """
     scale, fps = motion.leg_scale, motion.fps
     heights = motion.foot_heights if heights is None else heights
     feet = motion.joints[:, FEET]
-    above = clearances(feet, motion.world_rotations[:, FEET[::2]], heights) / scale
+    above = clearances(feet, motion.world_rotations[:, FEET[::2]], heights)
+    above = (above if floor is None else above - floor) / scale
     if len(motion) < 3:
         return np.asarray(above < _ON_FLOOR)
 

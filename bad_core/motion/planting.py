@@ -95,7 +95,9 @@ def plant_feet(
     rise, ankles, turned = fit_legs(motion, feet[:, ::2] + shifts, turned, down, limits.ease)
     local = solve_legs(motion, rise, ankles, turned)
     balls_above = above[:, 1::2] + shifts[..., 1]
-    local[:, FEET[1::2]] = _bend_toes(local[:, FEET[1::2]], turned, balls_above, limits)
+    local[:, FEET[1::2]] = bend_toes(
+        local[:, FEET[1::2]], turned, balls_above, limits.scale, limits.ease
+    )
     local[limits.fixed] = motion.rotations[limits.fixed]
     return replace(motion, root=motion.root + np.outer(rise, (0, 1, 0)), rotations=local)
 
@@ -209,13 +211,13 @@ def _step(above: Array, shift: Array, down: Array, limits: _Limits) -> Array:
     return np.asarray(lift * limits.ease)
 
 
-def _bend_toes(toes: Array, feet: Array, balls_above: Array, limits: _Limits) -> Array:
+def bend_toes(toes: Array, feet: Array, balls_above: Array, scale: float, ease: Array) -> Array:
     """Local rotations of the toes, bent up where they would dig in as the heel rises."""
     world = feet @ toes
     pitch = np.arctan2(-world[..., 1, 2], world[..., 1, 1])
-    length = TIPS["left_foot"][2] * limits.scale
+    length = TIPS["left_foot"][2] * scale
     # Letting go over twice their length spares the toes a flick as the foot leaves the floor.
     allowed = np.arcsin(np.clip(balls_above / (2 * length), 0, 1))
     sole_down = smoothstep(feet[..., 1, 1] / 0.4)
-    bend = np.clip(pitch - allowed, 0, 1) * sole_down * limits.ease[:, None]
+    bend = np.clip(pitch - allowed, 0, 1) * sole_down * ease[:, None]
     return np.asarray(toes @ rot.about_axis(0, -bend))

@@ -15,6 +15,8 @@ from bad_core.motion.travel import find_root_motion, find_travel
 from bad_core.retarget import fitting, transforms
 from bad_core.retarget.figure import Figure
 from bad_core.retarget.posing import Poses, blend_into_kept, joints_of, pose
+from bad_core.terrain.mesh import Ground
+from bad_core.terrain.stepping import replant
 
 from .placement import SQUARE_ON, Placement
 from .timing import Timing
@@ -32,6 +34,7 @@ def pose_figure(
     plant: bool,
     kept: Poses | None,
     pins: Sequence[Pin],
+    ground: Ground | None = None,
 ) -> tuple[Poses, Array, list[str]]:
     """The poses, the (frames, 4, 4) travel and heading for whatever carries them, and warnings.
 
@@ -42,7 +45,9 @@ def pose_figure(
     own = _align_start(
         figure, own, placement.square, place, timing.positions[0] == 0 and not timing.edges
     )
-    if plant:
+    if plant and ground is not None:
+        own = replant(own, source, ground, figure.foot_heights, timing.kept)
+    elif plant:
         contacts = foot_contacts(source)
         if timing.loop:
             contacts[0] = contacts[-1] = contacts[0] | contacts[-1]

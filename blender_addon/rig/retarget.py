@@ -15,6 +15,7 @@ from bad_core.retarget import transforms
 from bad_core.retarget.bends import bend_angles, bend_moves, convert_to_roll
 from bad_core.retarget.figure import LEGS
 from bad_core.retarget.posing import Poses
+from bad_core.terrain.mesh import Ground
 
 from ..keys import Curve
 from .binding import Binding, bind
@@ -60,6 +61,7 @@ def compute_keys(
     loop: bool = False,
     new_action: bool = False,
     blocks: Sequence[Block] = (),
+    ground: Ground | None = None,
 ) -> Keys:
     """The curves that play `motion` on scene frames, both ends included. Nothing is written.
 
@@ -93,7 +95,15 @@ def compute_keys(
         kept = stage.poses(figure, compute_body_frames(obj, binding, *seen))
     plant = plant_feet and keys_hips
     poses, track, unreached = pose_figure(
-        figure, motion, timing, stage, place=placement is None, plant=plant, kept=kept, pins=pins
+        figure,
+        motion,
+        timing,
+        stage,
+        place=placement is None,
+        plant=plant,
+        kept=kept,
+        pins=pins,
+        ground=ground,
     )
     if mode == "IN_PLACE" and not root.rides(mode):
         poses = keep_in_place(figure, poses, timing)
