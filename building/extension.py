@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bad_core import BadMotionError, Generator, __version__
 from bad_core.atomic import atomic_path
-from bad_core.model.text.files import encoder_file
+from bad_core.model.text.files import compact_clip, encoder_file
 from bad_core.paths import TEXT_ENCODER_FILES
 
 from . import contents
@@ -40,7 +40,10 @@ def build(
             "LICENSE": (ROOT / "LICENSE").read_bytes(),
             "THIRD-PARTY.md": contents.notices([*runtime, *public, pip]),
             f"bundle/{pip.name}": pip.read_bytes(),
-            **{f"bundle/{f}": encoder_file(n).read_bytes() for n, f in TEXT_ENCODER_FILES.items()},
+            **{
+                f"bundle/{file}": compact_clip() if n == "clip" else encoder_file(n).read_bytes()
+                for n, file in TEXT_ENCODER_FILES.items()
+            },
             **dict(contents.sources(contents.ADDON)),
             **wheels,
         }
