@@ -10,6 +10,7 @@ _COMMANDS = {
     "test": [["pytest"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
     "wine": [["building.wine"]],
+    "godot": [["pytest", "tests/godot/check_in_godot.py", "-s"]],
     "setup": [],
 }
 

@@ -1,6 +1,8 @@
 """Bringing a character into the scene, at rest and ready to be animated."""
 
 import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,7 +17,7 @@ from bad_core.errors import BadMotionError
 from .. import rig
 from ..rig.mannequin import add_mannequin
 from ..smpl_body import add_smpl_body
-from .scene_setup import explain_error
+from .scene_setup import explain_error, override
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,30 @@ def load_character(scene: Scene, source: str) -> Character:
     else:
         armature = (None if source else _from_scene(scene)) or add_mannequin(scene)
     scene.frame_set(scene.frame_start)
-    meshes = _find_meshes(armature, list(scene.objects))
-    _stop_playing(armature, meshes)
+    meshes = find_meshes(armature, list(scene.objects))
+    silence_animation(armature, meshes)
     rig.check(armature)
     inputs += bpy.utils.blend_paths(absolute=True)
     return Character(armature, meshes, sorted({file for file in inputs if Path(file).is_file()}))
 
 
+def has_driven_shapes(mesh: Object) -> bool:
+    keys = mesh.data.shape_keys
+    return bool(keys and keys.animation_data and keys.animation_data.drivers)
+
+
+@contextmanager
+def skip_skinning(character: Character) -> Iterator[None]:
+    """Deforming the meshes is most of the cost of a frame, and only pictures need it."""
+    with ExitStack() as stack:
+        for mesh in character.meshes:
+            stack.enter_context(override(mesh, hide_viewport=not has_driven_shapes(mesh)))
+        yield
+
+
 def _from_scene(scene: Scene) -> Object | None:
     objects = list(scene.objects)
-    skinned = [obj for obj in objects if obj.type == "ARMATURE" and _find_meshes(obj, objects)]
+    skinned = [obj for obj in objects if obj.type == "ARMATURE" and find_meshes(obj, objects)]
     humanoids = [obj for obj in skinned if _is_humanoid(obj)]
     if bpy.context.view_layer.objects.active in skinned:
         return bpy.context.view_layer.objects.active
@@ -87,12 +103,12 @@ def _from_file(scene: Scene, path: Path) -> Object:
         raise BadMotionError(f"{path.name} has no armature. Use a rigged character.")
 
     def bulk(armature: Object) -> tuple[int, int]:
-        vertices = sum(len(mesh.data.vertices) for mesh in _find_meshes(armature, objects))
+        vertices = sum(len(mesh.data.vertices) for mesh in find_meshes(armature, objects))
         return vertices, len(armature.data.bones)
 
     armature = max([obj for obj in armatures if _is_humanoid(obj)] or armatures, key=bulk)
     # The file's own lights, backdrops and widgets stay out of the picture.
-    kept = {armature, *_find_meshes(armature, objects)}
+    kept = {armature, *find_meshes(armature, objects)}
     for obj in set(objects) - kept:
         for collection in obj.users_collection:
             collection.objects.unlink(obj)
@@ -124,7 +140,7 @@ def _is_humanoid(armature: Object) -> bool:
     return True
 
 
-def _find_meshes(armature: Object, objects: list[Object]) -> list[Object]:
+def find_meshes(armature: Object, objects: list[Object]) -> list[Object]:
     widgets = {bone.custom_shape for bone in armature.pose.bones}
     children = set(armature.children_recursive)
     return [
@@ -136,7 +152,7 @@ def _find_meshes(armature: Object, objects: list[Object]) -> list[Object]:
     ]
 
 
-def _stop_playing(armature: Object, meshes: list[Object]) -> None:
+def silence_animation(armature: Object, meshes: list[Object]) -> None:
     """Silence the animation that it came with. Drivers stay."""
     data = armature.animation_data
     if data and (data.action or data.nla_tracks):

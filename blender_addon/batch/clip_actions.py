@@ -1,4 +1,4 @@
-"""Motions as actions on a character, which is left as it was found."""
+"""A shot's motion as keys on a character."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,55 +12,47 @@ from bad_core.constraints import Pin
 
 from .. import rig
 from ..keys import write_curves
-from ..keys.actions import assign
 from ..rig.evaluated_pose import save_pose
-from .characters import Character
 
 
 @dataclass(frozen=True)
 class ClipAction:
-    armature: Object
     action: Action
     frames: range
     loop: bool
     placement: rig.Placement
     warnings: list[str]
 
-    def play(self) -> None:
-        assign(self.armature, self.action, self.action.slots[0].identifier)
+
+def compute_clip_keys(
+    armature: Object, clip: NamedMotion, start: int, placement: rig.Placement
+) -> rig.Keys:
+    """The clip keeps its own path and heading, so that its speed and direction are exact."""
+    return rig.compute_keys(
+        armature,
+        clip.motion,
+        start,
+        start + len(clip.motion) - 1,
+        root_motion="IN_PLACE" if clip.in_place else "AUTO",
+        loop=clip.loop,
+        placement=placement,
+        pins=[pin for pin in clip.constraints if isinstance(pin, Pin)],
+        new_action=True,
+    )
 
 
 @contextmanager
-def key_clips(character: Character, clips: list[NamedMotion]) -> Iterator[list[ClipAction]]:
-    """An action for each clip. No shot may depend on the ones that its Blender made before."""
-    armature, scene = character.armature, bpy.context.scene
-    start = scene.frame_start
-    placement = rig.find_placement(armature, [start])
-    restore_pose = save_pose(armature)
-    takes = []
-    for clip in clips:
-        frames = range(start, start + len(clip.motion))
-        root_motion = "IN_PLACE" if clip.in_place else "AUTO"
-        keys = rig.compute_keys(
-            armature,
-            clip.motion,
-            start,
-            frames[-1],
-            root_motion=root_motion,
-            loop=clip.loop,
-            placement=placement if clip.constraints else None,  # It keeps the path as it is.
-            pins=[pin for pin in clip.constraints if isinstance(pin, Pin)],
-        )
-        write_curves(armature, keys.frames, keys.curves)
-        action = armature.animation_data.action
-        action.rename(clip.name, mode="ALWAYS")
-        takes.append(ClipAction(armature, action, frames, clip.loop, placement, keys.warnings))
-        armature.animation_data.action = None
-        restore_pose()
+def key_clip(armature: Object, clip: NamedMotion, placement: rig.Placement) -> Iterator[ClipAction]:
+    """Play the clip for a while. No shot may depend on the ones that its Blender made before."""
+    scene, restore_pose = bpy.context.scene, save_pose(armature)
+    keys = compute_clip_keys(armature, clip, scene.frame_start, placement)
+    write_curves(armature, keys.frames, keys.curves)
+    action = armature.animation_data.action
+    action.rename(clip.name, mode="ALWAYS")
+    frames = range(scene.frame_start, scene.frame_start + len(clip.motion))
     try:
-        yield takes
+        yield ClipAction(action, frames, clip.loop, placement, keys.warnings)
     finally:
-        armature.animation_data.action = None
+        bpy.data.actions.remove(action)
         restore_pose()
-        bpy.data.batch_remove([take.action for take in takes])
-        scene.frame_set(start)
+        scene.frame_current = scene.frame_start

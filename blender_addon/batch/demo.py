@@ -31,7 +31,7 @@ def make_demo(prompt: str, folder: Path, settings: RenderSettings) -> list[Path]
     bpy.ops.bad_motion.generate(
         prompt=prompt, frame_start=_FRAMES[0], frame_end=_FRAMES[-1], seed=0
     )
-    take = ClipAction(armature, armature.animation_data.action, _FRAMES, False, placement, [])
+    take = ClipAction(armature.animation_data.action, _FRAMES, False, placement, [])
     files = [folder / "demo.blend", folder / "demo.mp4"]
     with tempfile.TemporaryDirectory() as scratch:
         film(character, take, Path(scratch, "demo"), ["blend", "mp4"])

@@ -1,9 +1,8 @@
 """A take as frames, a video, the tiles of a contact sheet, or a .blend that is ready to render."""
 
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import bpy
 import numpy as np
@@ -15,6 +14,7 @@ from . import camera
 from .characters import Character
 from .clip_actions import ClipAction
 from .floor import add_floor_and_sun
+from .scene_setup import override
 
 _TILES = 8
 _UPRIGHT_TILE = (200, 250)
@@ -31,7 +31,7 @@ def film(character: Character, take: ClipAction, base: Path, formats: Collection
     shown = frames[:-1] if take.loop else frames
 
     with ExitStack() as stack:
-        stack.enter_context(_override(scene, frame_end=shown[-1], frame_step=1))
+        stack.enter_context(override(scene, frame_end=shown[-1], frame_step=1))
         if follows:
             outlines = camera.outlines(scene, character.meshes, frames, axes)
             seen = {obj for obj in scene.objects if obj.type == "MESH" and obj.visible_get()}
@@ -54,7 +54,7 @@ def film(character: Character, take: ClipAction, base: Path, formats: Collection
             if not follows:
                 size = _WIDE_TILE, round(_WIDE_TILE / camera.read_aspect(scene))
             tile = {"resolution_x": size[0], "resolution_y": size[1], "resolution_percentage": 100}
-            stack.enter_context(_override(scene.render, **tile))
+            stack.enter_context(override(scene.render, **tile))
             if follows:
                 outlines = camera.outlines(scene, character.meshes, frames, axes)
                 stack.enter_context(camera.follow(scene, outlines, frames, axes, loop=take.loop))
@@ -75,9 +75,9 @@ def _render(scene: Scene, frames: Collection[int], folder: Path, *, small_files:
     # Dates and render times in a file would make every run's differ.
     stamps = [name for name in dir(render) if name.startswith("use_stamp_")]
     with (
-        _override(render, **({} if render.use_stamp else dict.fromkeys(stamps, False))),
-        _override(render.image_settings, **picture, file_format="PNG", color_mode=colours),
-        _override(render.image_settings, compression=40 if small_files else 0),
+        override(render, **({} if render.use_stamp else dict.fromkeys(stamps, False))),
+        override(render.image_settings, **picture, file_format="PNG", color_mode=colours),
+        override(render.image_settings, compression=40 if small_files else 0),
     ):
         for number, frame in enumerate(frames, start=1):
             scene.frame_set(frame)
@@ -111,15 +111,3 @@ def _encode(source: Scene, folder: Path, path: Path) -> None:
         bpy.ops.render.render(animation=True, scene=scene.name)
     finally:
         bpy.data.scenes.remove(scene)
-
-
-@contextmanager
-def _override(owner: Any, **values: object) -> Iterator[None]:
-    before = {name: getattr(owner, name) for name in values}
-    for name, value in values.items():
-        setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            setattr(owner, name, value)

@@ -1,7 +1,10 @@
 """The scene that shots are played in: the user's own, or ours."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.types import Scene
@@ -16,6 +19,18 @@ def explain_error(error: Exception) -> str:
     """An operator's error holds a whole traceback; this is its telling line."""
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Location")]
     return lines[-1].removeprefix("Error: ") if lines else type(error).__name__
+
+
+@contextmanager
+def override(owner: Any, **values: object) -> Iterator[None]:
+    before = {name: getattr(owner, name) for name in values}
+    for name, value in values.items():
+        setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(owner, name, value)
 
 
 def open_scene(settings: RenderSettings) -> Scene:

@@ -10,7 +10,7 @@ from .. import rig
 from ..properties.character import check_version
 from ..properties.settings import Options
 from .context_frames import check_editable
-from .output import Segment, write_segments
+from .output import Segment, choose_root_motion, write_segments
 from .runner import Outcome, Steps
 
 
@@ -25,7 +25,7 @@ def apply_file(
         obj,
         motion,
         start,
-        root_motion=options.root_motion,
+        root_motion=choose_root_motion(options),
         plant_feet=options.plant_feet,
         new_action=options.destination == "NEW",
     )

@@ -34,11 +34,18 @@ class BAD_MOTION_OT_apply_motion(TaskOperator, KeyingFields, Operator):
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         # The file browser shows the options, so it must start from the panel's.
-        for name in KeyingFields.__annotations__:
-            if name != "tolerance" or self.option("thin"):
+        for name in KeyingFields.__annotations__.keys() - {"tolerance"}:
+            if name != "precision" or self.option("thin"):
                 setattr(self, name, self.option(name))
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
+
+    def draw(self, _context: Context) -> None:
+        hidden = {"tolerance"} if self.thin else {"tolerance", "precision"}
+        self.layout.use_property_split = True
+        for name in ("up_axis", *KeyingFields.__annotations__):
+            if name not in hidden:
+                self.layout.prop(self, name)
 
     def task(self, _context: Context, obj: Object) -> Steps[Outcome]:
         from ..jobs.motion_file import apply_file

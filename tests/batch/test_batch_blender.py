@@ -79,7 +79,8 @@ def assert_exports_agree(folder):
     for suffix in ("glb", "fbx", "bvh"):
         exported = joints_in(folder / f"shot.{suffix}")
         assert len(exported) >= 19
-        worst = max(np.linalg.norm(exported[n] - played[n], axis=-1).max() for n in exported)
+        own = exported.keys() - ({"root"} - played.keys())
+        worst = max(np.linalg.norm(exported[n] - played[n], axis=-1).max() for n in own)
         assert worst < 0.001, suffix
 
 
