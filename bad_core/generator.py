@@ -18,8 +18,9 @@ from .model.motion_model import MotionModel
 from .motion.clip import FPS, Motion
 from .motion.hands import AUTO
 from .request import Block, Progress, Request, Step, lay_out
-from .solver.feasibility import check_possible, drop_met
+from .solver.feasibility import check_applies, check_possible, drop_met
 from .solver.on_ground import solve_on_ground
+from .solver.seats import with_approaches
 from .solver.windows import portion
 
 _LEAST_SHARE = 0.5  # of a prompt's usual length
@@ -58,7 +59,7 @@ class Generator:
         """Raise what `run` would, as far as that is known without generating."""
         checks.check_limits(requests)
         for request in requests:
-            check_possible(drop_met(request), self.model.offsets)
+            check_possible(self._planned(request), self.model.offsets)
             for block in request.blocks:
                 self.model.text.tokenize(block.prompt)
 
@@ -68,7 +69,7 @@ class Generator:
         for note in dict.fromkeys(note for r in requests for note in self._notes(r)):
             warnings.warn(note, BadMotionWarning, stacklevel=2)
         with self.model.threads():
-            return solve_on_ground(self.model, [*map(drop_met, requests)], progress or _ignore)
+            return solve_on_ground(self.model, [*map(self._planned, requests)], progress or _ignore)
 
     def generate(
         self, prompt: str, seconds: float | None = None, seed: int = 0, **options: Any
@@ -77,7 +78,6 @@ class Generator:
 
         A `loop` ends on its first pose again. `in_place` takes the travel out.
         """
-        options.setdefault("natural_length", seconds is None)
         return self.sequence([(prompt, seconds)], seed, **options)
 
     def generate_many(
@@ -109,6 +109,7 @@ class Generator:
             )
         steps = zip(prompts, lengths, seeds, strict=True)
         layouts = [lay_out([step], 0, fps, self.usual_seconds) for step in steps]
+        options.setdefault("natural_length", [length is None for length in lengths])
         return self._run_blocks(layouts, fps, None, **options)
 
     def sequence(
@@ -116,6 +117,7 @@ class Generator:
     ) -> Motion:
         """One prompt after another. Transitions lie inside the steps, so the lengths add up."""
         blocks = lay_out(steps, seed, fps, self.usual_seconds)
+        options.setdefault("natural_length", all(step[1] is None for step in steps))
         return self._run_blocks([blocks], fps, None, **options)[0]
 
     def inpaint(
@@ -189,6 +191,11 @@ class Generator:
         blocks = lay_out(steps, seed, motion.fps, self.model.usual_seconds, len(motion))
         return self._run_blocks([blocks], motion.fps, motion, **options)[0]
 
+    def _planned(self, request: Request) -> Request:
+        request = drop_met(request)
+        check_applies(request)
+        return with_approaches(request, self.model.offsets)
+
     def _notes(self, request: Request) -> Iterator[str]:
         for prompt in filter(str.strip, (block.prompt for block in request.blocks)):
             known, nearest = self.familiarity(prompt)
@@ -223,7 +230,12 @@ class Generator:
         given = checks.checked_constraints(options.pop("constraints", ()))
         hands = options.pop("hands", AUTO)
         layouts = [tuple(replace(block, hands=hands) for block in blocks) for blocks in layouts]
-        requests = [Request(b, fps, source, given, sampling=sampling, **options) for b in layouts]
+        natural = options.pop("natural_length", False)
+        natural = natural if isinstance(natural, list) else [natural] * len(layouts)
+        requests = [
+            Request(blocks, fps, source, given, sampling=sampling, natural_length=own, **options)
+            for blocks, own in zip(layouts, natural, strict=True)
+        ]
         return self.run(requests, progress)
 
 

@@ -26,6 +26,7 @@ MAX_CLIPS = 10_000
 MAX_TOTAL_FRAMES = 2_000_000
 MAX_CONSTRAINTS = 5000
 SHORTEST_LOOP = 0.4
+MIN_SPEED, MAX_SPEED = 0.1, 12
 
 Step: TypeAlias = tuple[str, float | None] | tuple[str, float | None, int]
 """A prompt, its seconds (None for a length that suits it), and perhaps a seed of its own."""
@@ -112,6 +113,7 @@ class Request:
         object.__setattr__(self, "constraints", checked_constraints(self.constraints))
         object.__setattr__(self, "layers", tuple(self.layers))
         checked_fps(self.fps)
+        self._check_moves()
         for layer in self.layers:
             if chosen_joints(layer.part)[0] or layer.start < self.start or layer.end > self.end:
                 raise BadMotionError(
@@ -132,6 +134,8 @@ class Request:
             raise BadMotionError("An edit has its source's frame rate, and no loop or in_place.")
         elif self.start != len(self.source):
             checked_range(self.source, self.start, self.end)
+        if self.loop and self.layers:
+            raise BadMotionError("A loop has no layers. Make the loop, then redo a part of it.")
         if self.loop and self.end < max(SHORTEST_LOOP * self.fps, 4):
             raise BadMotionError(
                 f"A loop needs at least {SHORTEST_LOOP} seconds and 4 frames. Make it longer."
@@ -147,6 +151,44 @@ class Request:
                 f"A motion in place can't also meet {self.constraints[0]}, which is set in the "
                 "world. Drop one of the two."
             )
+
+    def _check_moves(self) -> None:
+        if self.speed is not None and not (
+            isinstance(self.speed, Real) and MIN_SPEED <= self.speed <= MAX_SPEED
+        ):
+            raise BadMotionError(
+                f"The speed is {self.speed!r}. Give from {MIN_SPEED} to {MAX_SPEED} metres a "
+                "second, or none for the prompt's own pace."
+            )
+        if self.direction is not None and not (
+            isinstance(self.direction, Real) and abs(self.direction) <= 360
+        ):
+            raise BadMotionError(
+                f"The direction is {self.direction!r}. Give degrees from -360 to 360: 0 is ahead, "
+                "90 is left and -90 is right."
+            )
+        placed = bool(self.constraints) or self.take is not None
+        if (self.once or self.mirror) and (placed or self.source or self.ground or self.layers):
+            raise BadMotionError(
+                "A one-off or mirrored move is a clip of its own, with no kept frames, "
+                "constraints, layers or ground. Drop those, or once and mirror."
+            )
+        if not self.is_paced:
+            return
+        if self.once or (self.loop and len(self.blocks) > 1):
+            raise BadMotionError(
+                "A one-off move, or a loop of several prompts, has no one speed or direction. "
+                "Drop them."
+            )
+        if placed or not self.chosen.all() or self.end < len(self.source or ()):
+            raise BadMotionError(
+                "A speed or a direction decides where the body goes, and so do constraints, kept "
+                "legs and kept frames that follow. Drop one or the other."
+            )
+
+    @property
+    def is_paced(self) -> bool:
+        return self.speed is not None or self.direction is not None
 
     @property
     def start(self) -> int:

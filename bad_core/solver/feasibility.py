@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..constraints import Constraint, KeyPose, Path, Pin, Waypoint
+from ..constraints import Constraint, KeyPose, LookAt, Path, Pin, Seat, Waypoint
 from ..errors import BadMotionError
 from ..motion import skeleton
 from ..motion.clip import Motion
@@ -14,7 +14,9 @@ from ..motion.pins import limb_of
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
 from ..request import Request
-from .timeline import ON_PATH, Polyline
+from .route import can_step
+from .seats import is_on, seats_of
+from .timeline import ON_PATH, Polyline, Timeline
 
 TOLERANCE = 0.005
 
@@ -22,6 +24,7 @@ TOLERANCE = 0.005
 _TOP_SPEED = 5.0
 _ACCELERATION = 4.5
 _LURCH = 0.12  # how far the pelvis can go with no step
+_GETTING_UP = 0.5  # and how far it goes in sitting down or getting up
 _LIMB_SPEED = 20.0
 _NEAR = 0.05  # a kept joint this near meets a constraint; a rig reads back a little off
 _FROM_PELVIS = {"wrist": 1.2, "ankle": 0.95, "foot": 1.1}
@@ -50,9 +53,13 @@ def drop_met(request: Request) -> Request:
 
 def _is_met(request: Request, source: Motion, constraint: Constraint) -> bool:
     frames, size = request.frames_of(constraint), source.leg_scale
-    if isinstance(constraint, KeyPose) or not 0 <= frames.start < frames.stop <= len(source):
+    if isinstance(constraint, KeyPose | LookAt) or not 0 <= frames.start < frames.stop <= len(
+        source
+    ):
         return False
     kept = source[frames.start : frames.stop]
+    if isinstance(constraint, Seat):
+        return is_on(kept[:1], constraint) and is_on(kept[-1:], constraint)
     if isinstance(constraint, Waypoint):
         turn = 0 if constraint.heading is None else constraint.heading - kept.heading[0]
         miss = np.linalg.norm(kept.root[0, ::2] - (constraint.x, constraint.z))
@@ -72,8 +79,7 @@ def check_possible(request: Request, default_offsets: Array) -> None:
     if request.source is None and not request.constraints:
         return
     size = skeleton.leg_scale(request.offsets(default_offsets))
-    for constraint in request.constraints:
-        _check_applies(request, constraint)
+    check_applies(request)
     _check_loop(request)
     places = sorted(_places(request), key=lambda place: place.frame)
     paths = request.constraints_of(Path)
@@ -95,6 +101,33 @@ def check_possible(request: Request, default_offsets: Array) -> None:
         for chain in ([place for place in places if not place.slack], places):
             for first, second in pairwise(chain):
                 _check_leg(first, second, request.fps, size)
+
+
+def check_time_to_step(timeline: Timeline, draft: Motion) -> None:
+    """Refuse a place that the body could only glide to, as its prompts keep it down."""
+    request, able = timeline.request, can_step(draft)
+    first_frame = request.start - timeline.start
+    for first, last in pairwise(timeline.marks):
+        distance = np.linalg.norm(timeline.ground[last] - timeline.ground[first])
+        if timeline.posed[last] or able[first:last].mean() > 0.5:
+            continue
+        if distance > _GETTING_UP + _TOP_SPEED / 2 * able[first:last].sum() / timeline.fps:
+            places = (c for c in request.constraints if isinstance(c, Waypoint | Path))
+            near = min(
+                places,
+                key=lambda c: abs(request.frames_of(c)[-1] - last - first_frame),
+                default=None,
+            )
+            if near is not None:
+                raise no_time_to_step(request, near, first_frame + (first + last) // 2)
+
+
+def no_time_to_step(request: Request, place: Constraint, frame: int) -> BadMotionError:
+    block = next(block for block in request.blocks if frame < block.end)
+    return BadMotionError(
+        f"There is no time to walk to {place}: the body stays down through "
+        f'"{block.prompt}". Add a block in which it walks, or move that nearer.'
+    )
 
 
 def check_met(request: Request, result: Motion) -> None:
@@ -129,6 +162,15 @@ def _contradiction(first: object, second: object, why: str) -> BadMotionError:
     return BadMotionError(f"There is no way to meet both {first} and {second}: {why}")
 
 
+def check_applies(request: Request) -> None:
+    for constraint in request.constraints:
+        _check_applies(request, constraint)
+    looks = sorted(request.constraints_of(LookAt), key=lambda look: look.start)
+    for first, second in (*pairwise(seats_of(request)), *pairwise(looks)):
+        if second.start < first.end:
+            raise _contradiction(first, second, "their frames overlap. End one before the next.")
+
+
 def _check_applies(request: Request, constraint: Constraint) -> None:
     frames = request.frames_of(constraint)
     if not request.start <= frames.start < request.end or frames.stop > request.end:
@@ -140,7 +182,13 @@ def _check_applies(request: Request, constraint: Constraint) -> None:
         raise BadMotionError(
             f"Give {constraint} at least two frames, with its end after its start."
         )
-    if isinstance(constraint, Waypoint | Path) and not request.chosen[0]:
+    if isinstance(constraint, Seat) and request.loop:
+        raise BadMotionError(f"A loop can't also take {constraint}. Drop one of the two.")
+    if isinstance(constraint, Seat) and request.chosen[0] and not request.chosen.all():
+        raise BadMotionError(f"It takes the whole body to sit on {constraint}. Redo all of it.")
+    if isinstance(constraint, LookAt) and not request.chosen[JOINT["head"]]:
+        raise BadMotionError(f"The head is kept, so it can't follow {constraint}. Redo it too.")
+    if isinstance(constraint, Waypoint | Path | Seat) and not request.chosen[0]:
         raise BadMotionError(
             f"The pelvis is kept, so it can't follow {constraint}. Redo the lower body too."
         )
@@ -177,7 +225,9 @@ def _places(request: Request) -> Iterator[_Place]:
         yield _seam(source, request.start - 1, -1, "the kept motion before the gap")
     if source is not None and has_future:
         yield _seam(source, request.end, 1, "the kept motion after the gap")
-    placed = any(not isinstance(c, Pin) and 0 in request.frames_of(c) for c in request.constraints)
+    placed = any(
+        not isinstance(c, Pin | LookAt) and 0 in request.frames_of(c) for c in request.constraints
+    )
     if not (has_past or has_future or placed):
         yield _Place(0, np.zeros(2) if source is None else source.root[0, ::2], "the start")
 

@@ -24,7 +24,7 @@ from ..terrain.stepping import replant, step_onto
 from ..terrain.unrolling import roll_up
 from .feasibility import check_met
 from .levelling import Levelled, context_of, level_request
-from .solve import solve
+from .staging import stage
 
 # Actions of the bundled model that leave the floor by themselves, whatever the set is like.
 _CLIMBS = (
@@ -52,7 +52,7 @@ def solve_on_ground(
         if r.ground is not None
     }
     level = [plans[n].request if n in plans else r for n, r in enumerate(requests)]
-    clips = solve(model, level, progress)
+    clips = stage(model, level, progress)
     for number, request in enumerate(requests):
         if request.ground is not None:
             clips[number] = _put_back(request, request.ground, plans[number], clips[number])

@@ -15,7 +15,7 @@ from ..motion.ground import bearing, rotate_on_ground, wrap_angle
 from ..motion.rotations import Array
 from ..motion.smoothing import gaussian
 from ..motion.spans import distance_to, smoothstep
-from .route import WORTH_FACING, plan_route, speed_of, velocity_of
+from .route import WORTH_FACING, can_step, plan_route, stepping_speed, velocity_of
 from .timeline import Timeline
 
 _EASE = 0.5  # seconds
@@ -28,8 +28,8 @@ def warp_root(motion: Motion, timeline: Timeline) -> Motion:
     if timeline.tracks:
         ground, heading = _with_paths(motion, timeline)
     marks, ease = np.flatnonzero(~np.isnan(ground[:, 0])), _EASE * motion.fps
-    activity = speed_of(motion) + 0.3 * np.abs(velocity_of(motion.heading, motion.fps))
-    clock = np.cumsum(activity + 0.03)
+    activity = stepping_speed(motion) + 0.3 * np.abs(velocity_of(motion.heading, motion.fps))
+    clock = np.cumsum((activity + 0.03) * (can_step(motion) + 1e-3))
 
     turns = _heading_misses(motion, ground, heading, marks)
     turn = _curve(turns, ease, clock)

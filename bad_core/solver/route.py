@@ -9,6 +9,8 @@ from ..motion.blending import interpolate_keys
 from ..motion.clip import Motion
 from ..motion.ground import bearing, rotate_on_ground
 from ..motion.rotations import Array
+from ..motion.sitting import is_low
+from ..motion.skeleton import FEET
 from ..motion.smoothing import gaussian
 from ..motion.spans import distance_to, smoothstep
 from .timeline import Timeline
@@ -23,6 +25,7 @@ _SWING = 1.3
 _STRIDE = 0.3
 _ENTRY = 0.05
 _MOVING = 0.25
+_CRAWLING = 0.12
 _BRISK = 1.4
 _AHEAD = 0.6
 
@@ -69,6 +72,18 @@ def speed_of(motion: Motion) -> Array:
     return np.asarray(np.linalg.norm(velocity_of(motion.root[:, ::2], motion.fps), axis=1))
 
 
+def stepping_speed(motion: Motion) -> Array:
+    """`speed_of`, but for a body that sits down or gets up over feet that stay where they are."""
+    feet = velocity_of(motion.joints[:, FEET, ::2].mean(axis=1), motion.fps)
+    return np.asarray(np.minimum(speed_of(motion), 2 * np.linalg.norm(feet, axis=1)))
+
+
+def can_step(motion: Motion) -> Array:
+    """(frames,) from 0 where the body sits, kneels or lies, to 1 where it stands or gets along."""
+    able = ~is_low(motion) | (stepping_speed(motion) > _CRAWLING)
+    return np.asarray(smoothstep(distance_to(~able) / (_STRIDE * motion.fps)))
+
+
 def velocity_of(values: Array, fps: float) -> Array:
     """The smoothed change a second along the first axis."""
     if len(values) < 2:
@@ -91,16 +106,18 @@ def _clock(timeline: Timeline, marks: Array, lengths: Array, draft: Motion | Non
     pace = np.ones(len(timeline))
     if draft is None:
         return np.cumsum(pace)
-    speed = speed_of(draft)
+    speed, able = stepping_speed(draft), can_step(draft)
     for leg in np.flatnonzero(np.diff(marks) > 1):
         frames = slice(marks[leg] + 1, marks[leg + 1] + 1)
-        profile = speed[frames] ** 2 / (speed[frames] + _MOVING) + 0.02
-        profile /= profile.mean()
+        even = able[frames] + 1e-4
+        profile = (speed[frames] ** 2 / (speed[frames] + _MOVING) + 0.02) * even
+        profile, even = profile / profile.mean(), even / even.mean()
         # A draft that travels too little must not turn its few steps into a dash.
         needed = lengths[leg] * timeline.fps / len(profile)
-        allowed = max(1.3 * speed[frames].max(), 1.2 * needed, _BRISK)
-        share = min((allowed - needed) / max(needed * (profile.max() - 1), 1e-9), 1)
-        pace[frames] = share * profile + 1 - share
+        least = needed * even.max()
+        allowed = max(1.3 * speed[frames].max(), 1.2 * least, _BRISK)
+        share = min((allowed - least) / max(needed * profile.max() - least, 1e-9), 1)
+        pace[frames] = share * profile + (1 - share) * even
     return np.cumsum(pace)
 
 

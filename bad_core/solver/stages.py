@@ -11,6 +11,7 @@ from ..motion import cleanup
 from ..motion.clip import Motion
 from ..request import Progress, chosen_joints
 from .exact_fit import fit_exactly, smooth_seams
+from .feasibility import check_time_to_step
 from .latent_search import Candidate
 from .pins import add_stands
 from .root_warp import warp_root
@@ -73,6 +74,8 @@ def _add_candidates(model: MotionModel, edit: _Edit) -> list[Draw]:
     if not plan.search_steps:
         return added
     draft, stance = _decode(model, edit, edit.draws[0]) if plan.draft else None, timeline.base
+    if draft is not None and timeline.is_prompted:
+        check_time_to_step(timeline, draft)
     if timeline.pins and draft is not None:
         edit.planned = add_stands(timeline, warp_root(draft, timeline))
         stance = warp_root(draft, edit.planned)

@@ -16,14 +16,17 @@ from ..motion import skeleton
 from ..motion.blending import concatenate, overwrite
 from ..motion.clip import Motion
 from ..motion.rotations import Array
+from ..motion.sitting import is_seated
 from ..motion.skeleton import JOINT_COUNT
 from ..request import Block, Request
 from .edit_kinds import PLANS, Plan
+from .holds import find_holds
 
 CONTEXT_SECONDS = 1.6
 ON_PATH = 0.3
 """How near to a path, in metres, a place must be to count as lying on it."""
 _RAISED_FLOOR = 0.15  # kept feet that never come lower than this are standing on something
+_HANGING = -0.3  # seated feet whose toes point down as far as this stand on nothing
 _TREADMILL = 0.3  # m/s
 
 
@@ -160,7 +163,7 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
     posed = (frames < request.start) | (frames >= request.end)
     floor = np.zeros((len(base), 3))
     if posed.sum() >= request.fps:
-        floor[:, 1] = _floor_height(base[posed])
+        floor[:, 1] = floor_height(base[posed])
         if not request.constraints:
             floor[:, ::2] = np.outer(frames - request.start, _floor_step(base, posed))
     scale = skeleton.leg_length(default_offsets) / skeleton.leg_length(offsets)
@@ -171,6 +174,11 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
         rotations[key.frame - first, request.chosen] = key.pose.rotations[0, request.chosen]
         if request.chosen[0]:
             root[key.frame - first] = key.pose.root[0]
+    for held in find_holds(request):
+        within, pose = slice(held.start - first, held.stop - first), held.start - 1 - first
+        posed[within], rotations[within, request.chosen] = True, rotations[pose, request.chosen]
+        if request.chosen[0]:
+            root[within] = root[pose]
     base = Motion((root - floor) * scale, rotations, request.fps, offsets * scale)
 
     placed = posed | ~request.chosen[0]
@@ -203,9 +211,11 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
     return Timeline(request, blocks, base, posed, ground, heading, tracks, pins, scale, floor)
 
 
-def _floor_height(kept: Motion) -> float:
+def floor_height(kept: Motion) -> float:
     """The height of what the kept frames stand on; the model knows only the floor at zero."""
     size = kept.leg_scale
+    if is_seated(kept).all() and kept.world_rotations[:, skeleton.FEET[::2], 1, 2].max() < _HANGING:
+        return 0.0
     lowest = float(kept.joints[..., 1].min()) - skeleton.FOOT_HEIGHTS.min() * size
     return lowest if abs(lowest) > _RAISED_FLOOR * size else 0.0
 
