@@ -216,6 +216,7 @@ def _compute(
             loop=options.loop,
             new_action=afresh,
             blocks=blocks,
+            ground=ground,
         )
         keys.warnings.extend(job.warnings)
         takes.append(Segment(keys, window.joins, poses, options.loop))

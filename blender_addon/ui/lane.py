@@ -12,7 +12,7 @@ from . import key_cache
 
 # In pixels at an interface scale of 1.
 _BLOCK_ROW, _MARK_ROW, _FRAME_NUMBERS, _SCROLL_BAR, _MARKERS, _GRIP = 23, 15, 24, 15, 42, 6
-_LEAST_SQUEEZE = 0.55
+_LEAST_SQUEEZE, _UNDER_NUMBERS = 0.55, 6
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def find_lane(context: Context) -> Lane | None:
     room, floor = region.height / scale - _FRAME_NUMBERS, _MARKERS if markers else _SCROLL_BAR
     items = [
         replace(item, bottom=item.bottom * scale, top=item.top * scale)
-        for item in stack_rows(rows, shown_first, floor, room)
+        for item in stack_rows(rows, shown_first, floor, max(room, _UNDER_NUMBERS))
     ]
     return Lane(cast, region, scale, items)
 
@@ -96,7 +96,7 @@ def stack_rows(rows: list[list[Item]], obj: Object, floor: float, ceiling: float
         return _BLOCK_ROW if row[0].kind == "blocks" else _MARK_ROW
 
     rows = list(rows)
-    while rows and _LEAST_SQUEEZE * sum(map(measure, rows)) > ceiling:
+    while len(rows) > 1 and _LEAST_SQUEEZE * sum(map(measure, rows)) > ceiling:
         rows.remove(
             max(reversed(rows), key=lambda row: (row[0].kind != "blocks", row[0].obj != obj))
         )

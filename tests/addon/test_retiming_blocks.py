@@ -63,11 +63,11 @@ def test_a_key_pose_moves_between_its_neighbours(shot, scene):
     assert np.abs(poses(shot, [1, 26, 48, 70]) - before).max() < 1e-4
 
 
-@given(st.lists(st.tuples(st.sampled_from("AB"), st.booleans()), max_size=9), st.integers(0, 200))
+@given(st.lists(st.tuples(st.sampled_from("AB"), st.booleans()), max_size=9), st.integers(6, 200))
 def test_rows_stay_below_the_frame_numbers(kinds, ceiling):
     rows = [[Item(obj, "blocks" if block else "pins", 0, 1, 9)] for obj, block in kinds]
     items = stack_rows(rows, "B", 15, ceiling)
     assert all(0 <= item.bottom < item.top <= ceiling for item in items)
     assert all(lower.top < upper.bottom for lower, upper in pairwise(items))
-    if ("B", True) in kinds and ceiling > 13:
+    if ("B", True) in kinds:
         assert ("B", "blocks") in [(item.obj, item.kind) for item in items]

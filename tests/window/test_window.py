@@ -15,7 +15,8 @@ import pytest
 HERE = Path(__file__).parent
 
 
-def test_an_animator_clicks_through_the_addon(tmp_path):
+@pytest.mark.parametrize("session", ["window_session.py", "staging_session.py"])
+def test_an_animator_clicks_through_the_addon(tmp_path, session):
     blender = shutil.which(os.environ.get("BAD_BLENDER", ""))
     if not blender:
         pytest.skip("BAD_BLENDER names no Blender program.")
@@ -27,7 +28,7 @@ def test_an_animator_clicks_through_the_addon(tmp_path):
     environment.pop("BAD_MOTION_PYTHON", None)
 
     run = subprocess.run(
-        [*screen, blender, *window, "-P", HERE / "window_session.py", "--", report, python],
+        [*screen, blender, *window, "-P", HERE / session, "--", report, python],
         env=environment,
         capture_output=True,
         text=True,

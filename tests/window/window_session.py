@@ -50,9 +50,10 @@ def generate():
     assert spans() == [(1, 96)]
     bpy.context.scene.frame_set(40)
     lane = read_lane()
-    assert 0 < lane.items[0].top <= lane.region.height - 23, "The frame numbers are covered"
-    yield from screenshot("generate")
+    assert 0 < lane.items[0].top <= lane.region.height - 19, "The frame numbers are covered"
+    yield from screenshot("low-timeline")
     yield from raise_the_timeline(70)
+    yield from screenshot("generate")
 
 
 def inpaint_the_preview_range_and_undo():
