@@ -10,8 +10,11 @@ from bad_core.retarget import transforms
 from bad_core.terrain.mesh import Ground, check_size
 
 from ..rig import Placement
+from ..rig.binding import bind
 
-_OFF_FLOOR = 0.15  # on our own figure
+# Metres, on our own figure.
+_OFF_FLOOR = 0.15
+_THICKEST_SOLE = 0.06
 
 
 def read_ground(obj: Object, placement: Placement) -> Ground | None:
@@ -22,6 +25,7 @@ def read_ground(obj: Object, placement: Placement) -> Ground | None:
     members = {each for each in collection.all_objects if not _is_on_character(each, obj)}
     depsgraph = bpy.context.evaluated_depsgraph_get()
     to_motion, vertices, triangles, count, size = np.linalg.inv(placement.matrix), [], [], 0, 0
+    to_motion[1, 3] -= _measure_soles(obj)
     for instance in depsgraph.object_instances:
         shown = instance.object
         owner = (instance.parent if instance.is_instance else shown).original
@@ -50,6 +54,15 @@ def check_on_floor(obj: Object, name: str, heights: Array) -> list[str]:
         f"The character stays on its own floor, and {name} is above or below that. To take it "
         "up or down, choose the set's collection as its Ground."
     ]
+
+
+def _measure_soles(obj: Object) -> float:
+    """How far the rig's soles are above the floor that its toe bones suggest.
+
+    A character is modelled standing on its origin, but Mixamo's toe bones lie in the very sole.
+    """
+    origin = float(np.linalg.inv(bind(obj).figure.to_rig)[1, 3])
+    return origin if abs(origin) < _THICKEST_SOLE else 0.0
 
 
 def _read_mesh(mesh: Mesh) -> tuple[Array, Array]:
