@@ -19,6 +19,7 @@ from .mesh import Ground
 
 # For our own figure, in metres and seconds.
 _TOUCHING = 0.012
+_BRUSHING = 1.0  # a second
 _HEEL_PAD = 0.04  # behind the ankle
 _MOST_SLIP = 0.15
 _LONGEST_STEP = 1.2
@@ -89,6 +90,12 @@ def find_down(motion: Motion, floor: Array) -> Array:
     feet = motion.joints[:, FEET] - floor[..., None] * (0, 1, 0)
     above = clearances(feet, motion.world_rotations[:, FEET[::2]], motion.foot_heights)
     resting = foot_contacts(motion, floor=floor) & (above < _TOUCHING)
+    # Where the weight would be on neither foot, it is on the stillest joint that touches.
+    speeds = rot.length(np.diff(motion.joints[:, FEET], axis=0)) * motion.fps
+    speeds[np.maximum(above[1:], above[:-1]) > _TOUCHING] = np.inf
+    bears = (speeds == speeds.min(axis=1, keepdims=True)) & (speeds < _BRUSHING)
+    resting[1:] |= bears
+    resting[:-1] |= bears
     down = resting[:, ::2] | resting[:, 1::2]
     for side, ball in enumerate(FEET[1::2]):
         # A foot that has gone nowhere must not get a second foothold.

@@ -143,7 +143,11 @@ def _level_footholds(points: Array) -> Footholds:
 
 
 def _floor_under(motion: Motion, ground: Ground, levels: Array) -> Array:
-    floor = ground.height_below(motion.joints[:, FEET], 0.03)
+    """(frames, 4) under the feet's joints, or just beside one that overhangs an edge."""
+    joints = motion.joints[:, FEET]
+    inward = 0.4 * (joints[:, [1, 0, 3, 2]] - joints) * (1, 0, 1)
+    floor, beside = ground.height_below(np.stack([joints, joints + inward]), 0.01)
+    floor = np.where(beside > floor + 0.06, beside, floor)
     return np.where(floor > levels[:, None] - 1e-6, floor, levels[:, None])
 
 
