@@ -3,11 +3,13 @@
 import json
 import os
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ..errors import BadMotionError
 from . import gallery
+from .blender_calls import Footage
 from .cache_keys import CacheKeys, recorded_sampling
 from .ledger import Ledger, Record, write_text
 from .options import FORMATS, BatchOptions
@@ -16,6 +18,7 @@ from .shots import Shot, ShotList
 VERSION = 1
 MANIFEST = "manifest.json"
 GALLERY = "index.html"
+_MEASURED = ("frames", "fps", "duration", "speed", "direction", "footfalls")
 _OPENINGS = {MANIFEST: '{\n "made_by": "BAD Motion",', GALLERY: gallery.OPENING}
 
 
@@ -43,10 +46,15 @@ def check_free(output: Path) -> None:
             )
 
 
-def describe(
-    shot: Shot, cache_keys: CacheKeys, frames: int | None = None, fps: float | None = None
-) -> Record:
-    return {**shot.columns, "model": cache_keys.model, "frames": frames, "fps": fps}
+def describe(shot: Shot, cache_keys: CacheKeys, made: Record) -> Record:
+    """A shot as it was asked for, and what is known of the clip that was `made` of it."""
+    measured = {name: made[name] for name in _MEASURED if name in made}
+    return {**shot.columns, "model": cache_keys.model, "frames": None, "fps": None, **measured}
+
+
+def measures_of(footage: Footage) -> Record:
+    facts = asdict(footage.facts) if footage.facts else {}
+    return {"frames": footage.frames, "fps": footage.fps, **facts}
 
 
 def write(
@@ -79,7 +87,7 @@ def _content(
         files = _files(options.output, shot.stem, current)
         facts = record.get("facts", {}) if files else {}
         status = "done" if files.keys() >= set(options.formats) else "pending"
-        entry = describe(shot, cache_keys, facts.get("frames"), facts.get("fps"))
+        entry = describe(shot, cache_keys, facts)
         error = record.get("error")
         shots.append(
             entry | {"status": "failed" if error else status, "error": error, "files": files}

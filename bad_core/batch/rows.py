@@ -16,9 +16,10 @@ from ..formats.tables import (
 )
 
 _SINGLES = ("prompt", "name", "seconds", "seed", "variations", "loop", "in_place", "character")
+_MOVES = ("speed", "direction", "once", "mirror")
 LISTS = ("then", "constraints", "sampling", "hands")
 """The columns whose cell may hold several things."""
-COLUMNS = (*_SINGLES, *LISTS)
+COLUMNS = (*_SINGLES, *_MOVES, *LISTS)
 VERSION = 1
 _BULLET = re.compile(r"^([-*\u2022]|\d+[.)])\s+")
 _HEADING = re.compile(r"prompts?:?", re.IGNORECASE)

@@ -137,7 +137,7 @@ class _BatchRun:
 
                 pictures.finish_shot(folder / task.stem, kinds, shot, footage.fps)
             if task.stem == shot.stem:
-                facts = manifest.describe(shot, self.cache_keys, footage.frames, footage.fps)
+                facts = manifest.describe(shot, self.cache_keys, manifest.measures_of(footage))
             self.ledger.publish(task.stem, task.keys, folder, footage.inputs, facts)
             self.made += 1
         self.progress.step(task.stem)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
@@ -12,10 +13,11 @@ from ..worker import Client, Job
 from ..worker.messages import T
 from ..worker.process import Crashed, Process
 from .blender_calls import SERVE, CheckCharacter, Footage, FrameRate, NamedMotion, Shoot, TryOpenGL
-from .options import RENDERED, BatchOptions
+from .options import LIBRARIES, RENDERED, BatchOptions
 from .shots import Shot
 
 _PAUSE = 0.02
+_AHEAD = 4
 
 Waits: TypeAlias = Generator[Process | None, None, T]
 """Work that yields whenever it must wait: for that process, or for a Blender to be free."""
@@ -44,6 +46,9 @@ class Scheduler:
         self._blenders = [Process("Blender", *start) for _ in range(options.jobs)]
         self._idle = list(self._blenders)
         self._fps = 0.0
+        self._sizes: dict[str, float] = {}
+        self._kept: dict[str, NamedMotion] = {}
+        self._usual_seconds = cache(lambda prompt: client.usual_seconds(prompt).result())
 
     def close(self) -> None:
         for process in (self._client, *self._blenders):
@@ -57,13 +62,14 @@ class Scheduler:
 
     def check_character(self, character: str) -> None:
         call = CheckCharacter(self._settings, character, self._options.formats)
-        self._blenders[0].submit(call).result()
+        self._sizes[character] = self._blenders[0].submit(call).result() or 1.0
 
     def request_of(self, shot: Shot) -> Request:
         self.prepare()
-        return shot.request(
-            self._fps, self._options.sampling, lambda p: self._client.usual_seconds(p).result()
-        )
+        if shot.speed and shot.character not in self._sizes:
+            self.check_character(shot.character)
+        size = self._sizes.get(shot.character, 1.0)
+        return shot.request(self._fps, self._options.sampling, self._usual_seconds, size)
 
     def check(self, requests: Sequence[Request]) -> None:
         """Whether a pin is in reach shows only in the result, so constraints are solved."""
@@ -71,9 +77,9 @@ class Scheduler:
         (self._client.run if solved else self._client.check)(requests).result()
 
     def run(self, work: Iterable[Waits[None]]) -> None:
-        """One more is under way than there are Blenders, so that the next motion is ready."""
+        """More are under way than there are Blenders, so that the next motions are ready."""
         waiting, active = iter(work), list[Waits[None]]()
-        while active := [*active, *islice(waiting, len(self._blenders) + 1 - len(active))]:
+        while active := [*active, *islice(waiting, len(self._blenders) + _AHEAD - len(active))]:
             awaited = {each: next(each, False) for each in active}
             active = [each for each in active if awaited[each] is not False]
             busy = {process for process in awaited.values() if isinstance(process, Process)}
@@ -84,6 +90,9 @@ class Scheduler:
         """Generate a task's motion, and have a Blender write its files in `folder`."""
         clips = []
         for shot, request in zip(task.shots, requests, strict=True):
+            if task.stem != shot.stem and shot.stem in self._kept:
+                clips.append(self._kept.pop(shot.stem))
+                continue
             while self._client.pending:  # so that a crash fails no other shot
                 yield self._client
             job = self._client.run([request])
@@ -93,6 +102,8 @@ class Scheduler:
             clips.append(
                 NamedMotion(shot.stem, motion, shot.loop, shot.in_place, request.constraints)
             )
+            if task.stem == shot.stem and set(self._options.combine) & set(LIBRARIES):
+                self._kept[shot.stem] = clips[-1]
         while not self._idle:
             yield None
         blender, character = self._idle.pop(0), task.shots[0].character

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,11 @@ from ..errors import BadMotionError
 from ..formats.limits import MAX_FPS
 from ..formats.tables import Row
 from ..model.config import ADJUSTABLE, Sampling
+from ..motion.directions import parse_direction
 from ..motion.hands import AUTO, checked_hands, parse_hands
 from ..request import (
+    MAX_SPEED,
+    MIN_SPEED,
     SHORTEST_LOOP,
     Request,
     checked_prompt,
@@ -36,6 +39,7 @@ CHARACTER_SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".npz", ".pkl")
 _YES = {"yes", "y", "true", "1", "1.0", "x", "on", "\u2713", "\u2714"}
 _NO = {"no", "n", "false", "0", "0.0", "-", "off", ""}
 _UNIT = re.compile(r"(?<=\d) ?(s|secs?|seconds?)$", re.IGNORECASE)
+_SPEED_UNIT = re.compile(r"(?<=\d) ?m/s$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -58,20 +62,39 @@ class Shot:
     sampling: tuple[tuple[str, Any], ...] = ()
     hands: tuple[str, ...] = ()
     """Left and right, unless both are automatic."""
+    speed: float | None = None
+    """In the character's own metres a second."""
+    direction: float | None = None
+    once: bool = False
+    mirror: bool = False
 
     @property
     def columns(self) -> dict[str, Any]:
         """Unused optional ones are left out, so that older records still match."""
-        return {key: value for key, value in vars(self).items() if key != "place" and value != ()}
+        unused = {each.name for each in fields(self) if getattr(self, each.name) == each.default}
+        return {key: value for key, value in vars(self).items() if key not in {"place", *unused}}
 
     @property
     def caption(self) -> str:
         return ", then ".join([self.prompt, *(prompt for prompt, _ in self.then)])
 
     def request(
-        self, fps: float, sampling: Mapping[str, Any], usual_seconds: Callable[[str], float]
+        self,
+        fps: float,
+        sampling: Mapping[str, Any],
+        usual_seconds: Callable[[str], float],
+        size: float = 1.0,
     ) -> Request:
-        """With its travel: that is taken out on the character, whose feet are planted first."""
+        """With its travel: that is taken out on the character, whose feet are planted first.
+
+        The character covers `size` metres for each of our own figure's.
+        """
+        speed = self.speed and self.speed / size
+        if speed and not MIN_SPEED <= speed <= MAX_SPEED:
+            raise BadMotionError(
+                f"At {size:.2g} times a person's size, this character can't go {self.speed:g} m/s. "
+                f"Give from {MIN_SPEED * size:.2g} to {MAX_SPEED * size:.2g}, or scale it."
+            )
         *steps, (prompt, seconds) = (self.prompt, self.seconds), *self.then
         # A loop gets one more frame, which repeats its first, so its cycle lasts `seconds`.
         last = prompt, (frames_in(seconds, fps) + 1) / fps if seconds and self.loop else seconds
@@ -79,7 +102,18 @@ class Shot:
         blocks = tuple(replace(block, hands=checked_hands(self.hands or AUTO)) for block in blocks)
         given = tuple(parse_constraint(words, fps, blocks[-1].end) for words in self.constraints)
         sampling = {**sampling, **dict(self.sampling)}
-        return Request(blocks, fps, constraints=given, loop=self.loop, sampling=sampling)
+        return Request(
+            blocks,
+            fps,
+            constraints=given,
+            loop=self.loop,
+            sampling=sampling,
+            speed=speed,
+            direction=self.direction,
+            once=self.once,
+            mirror=self.mirror,
+            natural_length=all(seconds is None for _, seconds in [*steps, last]),
+        )
 
 
 @dataclass
@@ -145,7 +179,22 @@ def _shot(row: Row, folder: Path) -> tuple[Shot, int]:
     character = find_character(_text(row, "character"), folder)
     stem = file_stem(name) if name else prompt_stem(prompt)
     columns = prompt, name, seconds, seed, loop, in_place, character, stem, row.place
-    return Shot(*columns, then, constraints, sampling, hands * (hands != (AUTO, AUTO))), variations
+    lists = then, constraints, sampling, hands * (hands != (AUTO, AUTO))
+    moves = _speed(row), _direction(row), _flag(row, "once"), _flag(row, "mirror")
+    return Shot(*columns, *lists, *moves), variations
+
+
+def _speed(row: Row) -> float | None:
+    if not row["speed"]:
+        return None
+    speed = replace(row, cells={"speed": _SPEED_UNIT.sub("", row["speed"])}).number("speed")
+    if speed <= 0:
+        raise row.error(f"speed is {speed:g}. Give metres a second above 0, or leave it empty.")
+    return speed
+
+
+def _direction(row: Row) -> float | None:
+    return parse_direction(_text(row, "direction")) if row["direction"] else None
 
 
 def _seconds(row: Row, text: str) -> float | None:

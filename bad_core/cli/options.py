@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from ..motion.clip import Motion
 
 HANDS_HELP = "auto (the default), relaxed, fist, open, point, grip, or keep to leave them alone"
+MOVES_HELP = {
+    "speed": "metres a second; default: the prompt's own pace",
+    "direction": "of travel: forward, left, back-right and so on, or degrees to the left",
+    "once": "out of the idle pose, one action, and back to it",
+    "mirror": "swap left and right",
+}
 _CONSTRAINTS = (
     ("waypoint", ("TIME", "X", "Z"), "be over this point at this time"),
     ("key-pose", ("TIME", "FILE", "FILE_TIME"), "take a motion file's pose, where it stands"),

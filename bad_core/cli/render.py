@@ -10,7 +10,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..batch.options import ENGINES, FORMATS, LIBRARIES, MONTAGES, BatchOptions, RenderSettings
+from ..batch.options import (
+    ENGINES,
+    FORMATS,
+    LIBRARIES,
+    MONTAGES,
+    PRESET_FPS,
+    PRESETS,
+    BatchOptions,
+    RenderSettings,
+    ready_lists,
+)
 from ..errors import BadMotionError
 from . import options
 
@@ -19,16 +29,20 @@ if TYPE_CHECKING:
     from ..worker import Client
 
 _PER_SHOT = ("name", "seconds", "seed", "variations", "loop", "in_place", "hands")
+_PER_SHOT += tuple(options.MOVES_HELP)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("shots", nargs="?", type=Path, help="a shot list: .txt, .csv or .json")
+    add("--set", choices=ready_lists(), type=str.lower, help="a ready list, in place of your own")
     add("--prompt", help="one shot, in place of a list")
     add("-o", "--output", type=Path, default=Path("out"), help="a folder; default: out")
     add("--format", type=_some_of(FORMATS), help=f"any of {','.join(FORMATS)}; default: mp4")
     add("--combine", type=_some_of(LIBRARIES + MONTAGES), default=(), metavar="FORMAT",
         help="all shots together too: glb,fbx as named clips; gif,sheet as grids")  # fmt: skip
+    add("--preset", choices=PRESETS, type=str.lower,
+        help="export with this game engine's names, scale and axes")  # fmt: skip
 
     group = parser.add_argument_group("shots", "These fill the cells that a list leaves empty.")
     add = group.add_argument
@@ -40,12 +54,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--variations", metavar="N", help="takes of each shot, from successive seeds")
     add("--loop", action="store_const", const="yes", help="end on the first pose")
     add("--in-place", action="store_const", const="yes", help="take the travel out")
+    for name in ("speed", "direction"):
+        add(f"--{name}", help=options.MOVES_HELP[name])
+    for name in ("once", "mirror"):
+        add(f"--{name}", action="store_const", const="yes", help=options.MOVES_HELP[name])
     add("--hands", metavar="LEFT[,RIGHT]", help=options.HANDS_HELP)
 
     group = parser.add_argument_group("picture", "A scene's own settings are the defaults.")
     add = group.add_argument
     add("--scene", type=Path, help="a .blend whose set, lights and camera are used")
-    add("--fps", type=_between(1, 240), help="default: 24")
+    add("--fps", type=_between(1, 240), help=f"default: 24, or {PRESET_FPS} with --preset")
     add("--size", type=_size, metavar="WxH", help="default: 640x480")
     add("--engine", choices=ENGINES, default="auto", type=str.lower,
         help="auto is Workbench, or Cycles where there is no OpenGL")  # fmt: skip
@@ -86,17 +104,18 @@ def _listing(args: argparse.Namespace) -> ShotList:
     from ..batch.shots import find_character, read_shots, shots_of
     from ..formats.tables import Row
 
-    if (args.shots is None) == (args.prompt is None):
-        raise BadMotionError('Give either a shot list or --prompt "a person walks".')
-    if args.shots and args.name:
+    if [args.shots, args.set, args.prompt].count(None) != 2:
+        raise BadMotionError('Give either a shot list, --set NAME or --prompt "a person walks".')
+    path = ready_lists()[args.set] if args.set else args.shots
+    if path and args.name:
         raise BadMotionError("--name goes with --prompt. In a list, use a column called name.")
     defaults = {column: getattr(args, column) or "" for column in _PER_SHOT}
     defaults["character"] = find_character(args.character, Path())
-    prompt = "any" if args.shots else args.prompt
+    prompt = "any" if path else args.prompt
     single = shots_of([Row("the command line", 1, {"prompt": prompt})], Path(), defaults)
     if single.problems:
         raise BadMotionError(single.problems[0])
-    return read_shots(args.shots, defaults) if args.shots else single
+    return read_shots(path, defaults) if path else single
 
 
 def _options(args: argparse.Namespace) -> BatchOptions:
@@ -113,11 +132,12 @@ def _options(args: argparse.Namespace) -> BatchOptions:
     if args.scene and not args.scene.is_file():
         raise BadMotionError(f"There is no scene {args.scene}. Correct the path.")
     scene = args.scene and str(args.scene.resolve())
+    fps = args.fps or (PRESET_FPS if args.preset else None)
     return BatchOptions(
         output=args.output,
         formats=formats,
         combine=args.combine,
-        render=RenderSettings(scene, args.fps, args.size, args.engine, args.samples),
+        render=RenderSettings(scene, fps, args.size, args.engine, args.samples, args.preset),
         model=args.model and Path(args.model),
         sampling=options.sampling_of(args),
         jobs=args.jobs,

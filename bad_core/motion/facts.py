@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .clip import Motion
-from .contacts import foot_contacts
+from .contacts import clearances, foot_contacts
 from .cycles import repeat_cycle
 from .ground import bearing
 from .skeleton import FEET
@@ -14,6 +14,7 @@ from .spans import runs
 # In seconds and metres.
 _SHORTEST_SWING = 0.1
 _LEAST_STEP = 0.05
+_TOUCHING = 0.015
 _STILL = 0.02
 
 
@@ -53,7 +54,9 @@ def describe_clip(motion: Motion, *, loop: bool, size: float = 1.0) -> ClipFacts
 
 def find_footfalls(motion: Motion) -> list[list[int]]:
     """For the left foot and the right, the frames on which it is down again after a step."""
-    contacts, found = foot_contacts(motion), list[list[int]]()
+    ankles, found = motion.world_rotations[:, FEET[::2]], list[list[int]]()
+    above = clearances(motion.joints[:, FEET], ankles, motion.foot_heights)
+    contacts = foot_contacts(motion) & (above < _TOUCHING * motion.leg_scale)
     for side in (0, 1):
         lifted = ~contacts[:, 2 * side : 2 * side + 2].any(axis=1)
         ball = motion.joints[:, FEET[2 * side + 1]] / motion.leg_scale

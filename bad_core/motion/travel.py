@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from .clip import Motion
-from .rotations import Array
+from .rotations import Array, length
 from .smoothing import smooth_path
 
 _IN_PLACE_SECONDS = 0.5
+_SWAY, _LUNGE = 0.12, 0.5  # metres that the hips go without travelling: in a gait, and standing
 _PATH_SECONDS = 0.25
 _HEADING_SECONDS = 0.3
 
@@ -20,9 +21,12 @@ def remove_travel(motion: Motion, *, loop: bool) -> Motion:
 
 def find_travel(pelvis: Array, fps: float, loop: bool) -> Array:
     """(frames, 3) what to take from the pelvis's path to leave it in place."""
-    travel = np.zeros_like(pelvis)
-    travel[:, ::2] = smooth_path(pelvis[:, ::2], _IN_PLACE_SECONDS * fps, loop=loop)
-    return travel
+    path = pelvis * (1, 0, 1)
+    line = np.linspace(path[0], path[-1], len(path))
+    stays = length(path[-1] - path[0]) < _SWAY
+    if (loop or stays) and length(path - line).max() < (_LUNGE if stays else _SWAY):
+        return line
+    return smooth_path(path, _IN_PLACE_SECONDS * fps, loop=loop)
 
 
 def find_root_motion(pelvis: Array, heading: Array, fps: float, loop: bool) -> tuple[Array, Array]:

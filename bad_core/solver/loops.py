@@ -19,11 +19,14 @@ _CLOSING = 1.0
 _NEARLY_CLOSED = 0.05
 _STANDING = 0.15  # a loop that travels more slowly than this is meant to stay where it is
 _ASKEW = 0.4
+_SHORTEST_PERIOD = 0.5
+_REPEATS = 0.45  # the mismatch after one period, as a share of the mean up to it
+_LIVELY = 0.03
 
 
 def unroll(request: Request) -> Request:
     """What to generate before closing: with time to spare, if the loop can be cut from it."""
-    if _is_cut(request):
+    if is_cut(request):
         block = request.blocks[0]
         end = round((block.end / request.fps + _ROOM) * FPS)
         return replace(request, blocks=(replace(block, end=end),), fps=FPS)
@@ -38,13 +41,35 @@ def unroll(request: Request) -> Request:
     return replace(request, constraints=(KeyPose(0, pose, name=str(last)), last, *others))
 
 
-def _is_cut(request: Request) -> bool:
+def is_cut(request: Request) -> bool:
     return len(request.blocks) == 1 and not request.constraints
+
+
+def with_length(request: Request, frames: int) -> Request:
+    """The request stretched to the length that its motion turned out to have."""
+    if not request.natural_length or request.source is not None or frames == request.end:
+        return request
+    rate = frames / request.end
+    blocks, layers = (
+        tuple(replace(b, start=round(b.start * rate), end=round(b.end * rate)) for b in each)
+        for each in (request.blocks, request.layers)
+    )
+    return replace(request, blocks=blocks, layers=layers)
+
+
+def find_period(motion: Motion) -> float | None:
+    """The seconds after which a clip first repeats itself, if it clearly does."""
+    state, lags = _state(motion), np.arange(1, len(motion) // 2)
+    mismatch = np.array([np.linalg.norm(state[n:] - state[:-n], axis=-1).mean() for n in lags])
+    usual = np.cumsum(mismatch) / lags
+    dips = (mismatch < np.roll(mismatch, 1)) & (mismatch < np.roll(mismatch, -1))
+    found = lags[dips & (mismatch < _REPEATS * usual) & (usual > _LIVELY)] / motion.fps
+    return next((float(each) for each in found if each >= _SHORTEST_PERIOD), None)
 
 
 def cut_cycle(motion: Motion, request: Request) -> Motion:
     """The lively stretch of a clip that comes nearest to repeating, at the loop's length."""
-    if not _is_cut(request):
+    if not is_cut(request):
         return motion
     state = _state(motion)
     wanted = (request.end - 1) * FPS / request.fps

@@ -12,7 +12,10 @@ from ..request import Progress, Request
 from . import loops
 from .exact_fit import fit_exactly
 from .feasibility import check_met
+from .gaits import loop_gait
 from .hands import add_hands
+from .one_offs import make_one_off, relax_hands
+from .paced import make_paced
 from .stages import fill_timelines
 from .timeline import Timeline, result_of, timeline_of
 from .windows import portion
@@ -33,21 +36,48 @@ def solve(model: MotionModel, requests: Sequence[Request], progress: Progress) -
 def _solve_batch(
     model: MotionModel, requests: Sequence[Request], progress: Progress
 ) -> list[Motion]:
-    timelines = [timeline_of(loops.unroll(r) if r.loop else r, model.offsets) for r in requests]
-    split = 0.7 if any(request.loop for request in requests) else 1
-    clips = fill_timelines(model, timelines, portion(progress, 0, split))
+    # One-off moves and paced gaits make draws of their own. The rest are sampled together.
+    timelines = {
+        r: timeline_of(loops.unroll(r) if r.loop else r, model.offsets)
+        for r in requests
+        if not (r.once or r.is_paced)
+    }
+    split = len(timelines) / len(requests) * (0.7 if any(r.loop for r in timelines) else 1)
+    filled = fill_timelines(model, [*timelines.values()], portion(progress, 0, split))
+    drafts, clips = dict(zip(timelines, filled, strict=True)), []
     for number, request in enumerate(requests):
-        timeline, clip = timelines[number], clips[number]
-        if request.loop:
-            stage = portion(portion(progress, split, 1), number, number + 1, len(clips))
-            timeline = timeline if request.constraints else timeline_of(request, model.offsets)
-            clip = _close_loop(model, timeline, clip, stage)
-        clip = result_of(request, timeline, clip)
-        check_met(request, clip)
-        clip = remove_travel(clip, loop=request.loop) if request.in_place else clip
-        clip = _round(clip) if request.source is None else clip
-        clips[number] = add_hands(model, request, clip)
+        stage = portion(portion(progress, split, 1), number, number + 1, len(requests))
+        if request.once:
+            clip = make_one_off(model, request, stage)
+        elif request.is_paced:
+            clip = make_paced(model, request, stage)
+        elif request.loop:
+            clip = _make_loop(model, request, timelines[request], drafts[request], stage)
+        else:
+            clip = result_of(request, timelines[request], drafts[request])
+        clips.append(_finish(model, loops.with_length(request, len(clip)), clip))
     return clips
+
+
+def _finish(model: MotionModel, request: Request, clip: Motion) -> Motion:
+    check_met(request, clip)
+    clip = remove_travel(clip, loop=request.loop) if request.in_place else clip
+    clip = _round(clip) if request.source is None else clip
+    clip = add_hands(model, request, clip)
+    clip = relax_hands(request, clip) if request.once else clip
+    return clip.mirrored() if request.mirror else clip
+
+
+def _make_loop(
+    model: MotionModel, request: Request, timeline: Timeline, draft: Motion, progress: Progress
+) -> Motion:
+    if loops.is_cut(request) and not model.happens_once(request.blocks[0].prompt):
+        if gait := loop_gait(request, draft):
+            return gait
+        if request.natural_length and (seconds := loops.find_period(draft)):
+            request = loops.with_length(request, round(seconds * request.fps) + 1)
+    timeline = timeline if request.constraints else timeline_of(request, model.offsets)
+    return result_of(request, timeline, _close_loop(model, timeline, draft, progress))
 
 
 def _round(motion: Motion) -> Motion:

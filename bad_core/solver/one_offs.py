@@ -1,0 +1,194 @@
+"""One-off moves: out of the idle pose, one action at its own length, and back."""
+
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..errors import BadMotionError
+from ..model.motion_model import MotionModel, Window
+from ..motion import rotations as rot
+from ..motion.clip import FPS, Motion
+from ..motion.contacts import foot_contacts
+from ..motion.ground import bearing, to_heading_frame, wrap_angle
+from ..motion.hands import AUTO, SHAPES
+from ..motion.idle_joins import join_poses
+from ..motion.legs import solve_legs
+from ..motion.planting import plant_feet
+from ..motion.rotations import Array
+from ..motion.skeleton import FEET, JOINT
+from ..motion.smoothing import gaussian
+from ..motion.spans import smoothstep
+from ..request import Progress, Request
+from .stages import fill_timelines
+from .timeline import timeline_of
+
+_IDLE_PROMPT = "a person stands still"
+_DRAWS = 3
+_BOLDNESS = 0.7
+# For our own figure, in metres, seconds and radians.
+_ON_THE_FLOOR = 0.36  # the height of the pelvis
+_COMES_BACK = 0.4
+_TURNS = 1.1
+_WIDE_STANCE = 0.35
+_ASKEW = 0.6
+_MOST_SLOWING = 1.25
+_SETTLING = 0.4
+_RELAXING = 0.25
+_ENDS = [JOINT[name] for name in ("head", "left_wrist", "right_wrist", "left_foot", "right_foot")]
+_idle_poses = WeakKeyDictionary[MotionModel, Motion]()
+
+
+def idle_pose(model: MotionModel) -> Motion:
+    """The mean of the model's standing and its mirror image, so that mirrored moves share it."""
+    if model not in _idle_poses:
+        drawn = model.sample([Window(_IDLE_PROMPT, 10, seed) for seed in range(2)])
+        clips = [model.decode(latents) for latents in drawn]
+        frames = np.concatenate([c.rotations for clip in clips for c in (clip, clip.mirrored())])
+        rotations = rot.from_6d(rot.to_6d(frames).mean(axis=0, keepdims=True))
+        pose = Motion(np.zeros((1, 3)), rotations, FPS, model.offsets)
+        ankles = pose.joints[:, FEET[::2]]
+        level = rot.yaw(bearing(pose.world_rotations[:, FEET[::2]][..., ::2, 2]))
+        root = np.array([[0, pose.foot_heights[0] - ankles[..., 1].mean(), 0]])
+        rotations = solve_legs(pose, np.zeros(1), ankles, level)
+        _idle_poses[model] = replace(pose, root=root, rotations=rotations)
+    return _idle_poses[model]
+
+
+def make_one_off(model: MotionModel, request: Request, progress: Progress) -> Motion:
+    """A body that starts or ends on the floor does so in its own pose, as in a death."""
+    idle = idle_pose(model)
+    draws = _draw_actions(model, request, progress)
+    action = _choose(draws)
+    lies = action.root[[0, -1], 1] < _ON_THE_FLOOR * action.leg_scale
+    if request.loop and lies.any():
+        raise BadMotionError(
+            f'"{request.blocks[-1].prompt}" is on the floor at one end, so it can\'t loop through '
+            "the idle pose. Drop loop or once."
+        )
+    # The model's heading drifts in a violent move. A turn that is meant shows in every draw.
+    turns = not request.loop and all(abs(_turn_of(each)) > _TURNS for each in draws)
+    action = action if turns or lies.any() else _unwind(action, clean=request.clean)
+    action = _face_ahead(action, idle, -1 if lies[0] and not lies[1] else 0)
+    if len(request.blocks) == 1 and model.happens_once(request.blocks[0].prompt):
+        action = _trim(action, keep_start=lies[0], keep_end=lies[1])
+    action = _settle(action) if lies[1] else action
+    first = None if lies[0] else idle
+    last = None if lies[1] else _stand_after(action, idle, turns=turns)
+    clip = join_poses(action.resampled(request.fps), first, last)
+    if request.natural_length:
+        return clip
+    # Time to spare is spent in the last pose, since a slowed blow is no blow.
+    pace = max((len(clip) - 1) / max(request.end - 1, 1), 1 / _MOST_SLOWING)
+    return clip.sampled(np.arange(request.end) * pace, request.fps)
+
+
+def relax_hands(request: Request, clip: Motion) -> Motion:
+    """The idle pose has relaxed hands, unless they are told to hold a shape."""
+    if clip.hands is None:
+        return clip
+    hands, seconds = clip.hands.copy(), np.arange(len(clip)) / clip.fps
+    for block, away in ((request.blocks[0], seconds), (request.blocks[-1], seconds[::-1])):
+        sides = np.equal(block.hands, AUTO)
+        share = 1 - smoothstep(away / _RELAXING)[:, None, None, None]
+        hands[:, sides] += share * (SHAPES["relaxed"] - hands[:, sides])
+    return replace(clip, hands=hands)
+
+
+def _draw_actions(model: MotionModel, request: Request, progress: Progress) -> list[Motion]:
+    blocks, timelines = request.blocks, []
+    if len(blocks) == 1 and model.happens_once(blocks[0].prompt):
+        blocks = (replace(blocks[0], end=round(model.usual_seconds(blocks[0].prompt) * FPS)),)
+        plain = Request(blocks, clean=request.clean, sampling=request.sampling)
+    else:
+        plain = Request(blocks, request.fps, clean=request.clean, sampling=request.sampling)
+    for number in range(_DRAWS):
+        seeds = (np.random.SeedSequence([b.seed, number]).generate_state(1)[0] for b in blocks)
+        own = tuple(replace(b, seed=int(seed)) for b, seed in zip(blocks, seeds, strict=True))
+        timelines.append(timeline_of(replace(plain, blocks=own), model.offsets))
+    clips = fill_timelines(model, timelines, progress)
+    return [replace(clip, offsets=model.offsets) for clip in clips]
+
+
+def _choose(draws: list[Motion]) -> Motion:
+    """A draw that misses its action is unlike the others, or else does less than they do."""
+    ends = [to_heading_frame(clip, clip.joints[:, _ENDS]) for clip in draws]
+    # How far the head, hands and feet reach, and how high they start and end.
+    outlines = np.array(
+        [np.r_[e.min(0).flat, e.max(0).flat, e[0, :, 1], e[-1, :, 1]] for e in ends]
+    )
+    unlike = rot.length(outlines[:, None] - outlines).sum(axis=1) / (len(draws) - 1)
+    reach = np.array([np.linalg.norm(np.ptp(each, axis=0)) for each in ends])
+    return draws[int((unlike - _BOLDNESS * reach).argmin())]
+
+
+def _turn_of(clip: Motion) -> float:
+    return float(wrap_angle(np.array(_gaze(clip, -1) - _gaze(clip, 0))))
+
+
+def _unwind(action: Motion, *, clean: bool) -> Motion:
+    """Ending aimed as it began. The turn is taken out while the body turns anyway."""
+    turn = _turn_of(action)
+    if abs(turn) < 0.3:
+        return action
+    turned = np.cumsum(np.diff(action.heading, prepend=action.heading[0]) ** 2 + 1e-9)
+    undo = rot.yaw(-turn * gaussian(turned / turned[-1], 0.1 * action.fps))
+    steps = rot.rotate(undo, np.diff(action.root, axis=0, prepend=action.root[:1]))
+    rotations = action.rotations.copy()
+    rotations[:, 0] = undo @ rotations[:, 0]
+    unwound = replace(action, root=action.root[0] + steps.cumsum(axis=0), rotations=rotations)
+    return plant_feet(unwound, foot_contacts(action)) if clean else unwound
+
+
+def _gaze(clip: Motion, frame: int) -> float:
+    """Where a body is aimed. One in a fighting stance stands side on, and looks at its target."""
+    heading, face = clip.heading[frame], clip.world_rotations[frame, JOINT["head"], ::2, 2]
+    aside = float(wrap_angle(bearing(face) - heading)) * (rot.length(face) > 0.7)
+    squared_up = rot.length(np.diff(clip.joints[frame, FEET[::2]], axis=0))[0] > _WIDE_STANCE
+    return float(heading + np.clip(aside, -0.9, 0.9) * (squared_up and abs(aside) > 0.25))
+
+
+def _footing(clip: Motion, frame: int) -> Array:
+    return np.asarray(clip.joints[frame, FEET].mean(axis=0) * (1, 0, 1))
+
+
+def _face_ahead(action: Motion, idle: Motion, frame: int) -> Motion:
+    """Aimed along +Z and standing where the idle pose does, on that frame."""
+    action = action.moved(-_gaze(action, frame))
+    travel = (action.root[-1] - action.root[0])[::2]
+    askew = float(wrap_angle(4 * bearing(travel))) / 4
+    if rot.length(travel) > 2 * _COMES_BACK and abs(askew) < _ASKEW:
+        action = action.moved(-askew)
+    return action.moved(shift=_footing(idle, 0) - _footing(action, frame))
+
+
+def _trim(action: Motion, *, keep_start: bool, keep_end: bool) -> Motion:
+    """The liveliest action alone: from the rest before it to the rest after it."""
+    ends = action.joints[:, _ENDS]
+    speed = gaussian(rot.length(np.gradient(ends, axis=0)).max(axis=1), 0.12 * action.fps)
+    poses = to_heading_frame(action, ends)
+    away = np.minimum(*(rot.length(poses - poses[end]).max(axis=1) for end in (0, -1)))
+    resting = (speed < 0.2 * speed.max()) & (away < 0.2 * away.max() + 0.02)
+    # The action is wherever the body is both quick and far from rest, as it may be more than once.
+    lively = np.flatnonzero((speed > 0.6 * speed.max()) | (away > 0.7 * away.max()))
+    before, after = np.flatnonzero(resting[: lively[0]]), np.flatnonzero(resting[lively[-1] :])
+    start = before[-1] if len(before) and not keep_start else 0
+    end = lively[-1] + after[0] if len(after) else len(action)
+    return action[start : end + 1 + keep_end * round(_SETTLING * action.fps)]
+
+
+def _settle(action: Motion) -> Motion:
+    """Slowing to a stop, so that the last frame can be held."""
+    frames = min(round(_SETTLING * action.fps / 2), len(action) - 1)
+    left = np.linspace(1, 0, 2 * frames + 1) ** 2 * frames
+    clock = np.append(np.arange(len(action) - 1 - frames), len(action) - 1 - left)
+    return action.sampled(np.append(clock, clock[-1]), action.fps)
+
+
+def _stand_after(action: Motion, idle: Motion, *, turns: bool) -> Motion:
+    """The idle pose where the action began, unless it has clearly gone or turned elsewhere."""
+    turn = float(wrap_angle(np.array(_gaze(action, -1))))
+    eighths = round(turn / (np.pi / 4)) if turns else 0
+    pose = idle.moved(eighths * np.pi / 4)
+    way = _footing(action, -1) - _footing(pose, 0)
+    return pose.moved(shift=way * (rot.length(way) > _COMES_BACK * idle.leg_scale))

@@ -1,0 +1,66 @@
+"""Requests with a speed or a direction: each prompt that takes steps takes them so."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import BadMotionError
+from ..model.motion_model import MotionModel
+from ..motion.blending import concatenate
+from ..motion.clip import Motion
+from ..motion.skeleton import FEET
+from ..request import Progress, Request
+from .gaits import draw_gait
+from .stages import fill_timelines
+from .timeline import result_of, timeline_of
+from .windows import portion
+
+_JOIN_SECONDS = 0.7
+_RAISED = 0.15  # metres from zero, beyond which kept feet stand on another floor
+
+
+def make_paced(model: MotionModel, request: Request, progress: Progress) -> Motion:
+    """The request's whole result. Prompts that take no steps are generated as ever."""
+    source, paced = request.source, False
+    clip = source[: request.start] if source is not None and request.start else None
+    for number, block in enumerate(request.blocks):
+        stage = portion(progress, number, number + 1, len(request.blocks))
+        gait = draw_gait(model, request, block, portion(stage, 0, 0.7))
+        paced |= gait is not None
+        if gait is not None:
+            if source is not None or clip is not None:
+                gait = _carry_on(gait, clip or source[:1], joined=clip is not None)
+            if clip is None:
+                clip = gait
+                continue
+            clip = concatenate([clip, gait])
+            block = replace(block, end=min(block.start + _join_frames(gait), block.end))
+        plain = Request((block,), request.fps, clip, clean=request.clean, sampling=request.sampling)
+        timeline = timeline_of(plain, model.offsets)
+        (made,) = fill_timelines(model, [timeline], portion(stage, 0.7, 1))
+        clip = result_of(plain, timeline, made)
+    if not paced or clip is None:
+        raise BadMotionError(
+            f'"{request.blocks[0].prompt}" takes no steady steps, so it can\'t be given a speed or '
+            'a direction. Drop them, or describe a gait, such as "walk" or "run".'
+        )
+    return clip
+
+
+def _join_frames(gait: Motion) -> int:
+    return max(round(_JOIN_SECONDS * gait.fps), 1)
+
+
+def _carry_on(gait: Motion, before: Motion, *, joined: bool) -> Motion:
+    """The gait from where `before` ends, on its figure and at its height."""
+    size = before.leg_scale / gait.leg_scale
+    gait = Motion(gait.root * size, gait.rotations, gait.fps, before.offsets)
+    recent = before[-_join_frames(gait) :]
+    gait = gait.moved(float(np.median(recent.heading[-len(recent) // 3 :])))
+    floor = float((recent.joints[:, FEET, 1] - recent.foot_heights).min())
+    shift = (before.root[-1] - gait.root[0]) * (1, 0, 1) + (0, floor * (abs(floor) > _RAISED), 0)
+    if joined and len(gait) > 1 and len(recent) > 1:
+        # The pace changes evenly through the join.
+        old, new = ((c.root[-1] - c.root[0]) / (len(c) - 1) for c in (recent[-3:], gait))
+        shift += (old + (old - new) * _join_frames(gait) / 2) * (1, 0, 1)
+    return gait.moved(shift=shift)
