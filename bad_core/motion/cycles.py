@@ -20,12 +20,25 @@ def filter_cycle(motion: Motion, change: Callable[[Motion, Array], Motion]) -> M
     if len(motion) < 3:
         return change(motion, np.arange(len(motion)))
     repeated, frames, own = repeat_cycle(motion)
-    return change(repeated, frames)[own]
+    changed = change(repeated, frames)[own]
+    return _close(changed) if _is_closed(motion) else changed
+
+
+def _is_closed(motion: Motion) -> bool:
+    return bool(np.abs(motion.rotations[-1, 1:] - motion.rotations[0, 1:]).max() < 1e-6)
+
+
+def _close(motion: Motion) -> Motion:
+    """A foot that stays down while the body creeps is changed more on each lap. Share that out."""
+    share, rotations = np.linspace(0, 1, len(motion)), motion.rotations.copy()
+    miss = rot.to_rotation_vector(rot.inverse(rotations[-1, 1:]) @ rotations[0, 1:])
+    rotations[:, 1:] = rotations[:, 1:] @ rot.from_rotation_vector(share[:, None, None] * miss)
+    return replace(motion, rotations=rotations)
 
 
 def repeat_cycle(motion: Motion, seconds: float = _MARGIN_SECONDS) -> tuple[Motion, Array, slice]:
     """The loop with laps for that long on each side, each frame's source, and where it lies."""
-    closed = np.abs(motion.rotations[-1, 1:] - motion.rotations[0, 1:]).max() < 1e-6
+    closed = _is_closed(motion)
     period = len(motion) - int(closed)
     turn, next_start = _cycle_move(motion, closed)
     laps = int(np.ceil(seconds * motion.fps / period))

@@ -66,15 +66,14 @@ def make_one_off(model: MotionModel, request: Request, progress: Progress) -> Mo
             f'"{request.blocks[-1].prompt}" is on the floor at one end, so it can\'t loop through '
             "the idle pose. Drop loop or once."
         )
-    # The model's heading drifts in a violent move. A turn that is meant shows in every draw.
-    turns = not request.loop and all(abs(_turn_of(each)) > _TURNS for each in draws)
-    action = action if turns or lies.any() else _unwind(action, clean=request.clean)
+    turn = 0.0 if request.loop else _meant_turn(action, draws)
+    action = action if lies.any() else _unwind(action, turn, clean=request.clean)
     action = _face_ahead(action, idle, -1 if lies[0] and not lies[1] else 0)
     if len(request.blocks) == 1 and model.happens_once(request.blocks[0].prompt):
         action = _trim(action, keep_start=lies[0], keep_end=lies[1])
     action = _settle(action) if lies[1] else action
     first = None if lies[0] else idle
-    last = None if lies[1] else _stand_after(action, idle, turns=turns)
+    last = None if lies[1] else _stand_after(action, idle, turn)
     clip = join_poses(action.resampled(request.fps), first, last)
     if request.natural_length:
         return clip
@@ -118,17 +117,29 @@ def _choose(draws: list[Motion]) -> Motion:
         [np.r_[e.min(0).flat, e.max(0).flat, e[0, :, 1], e[-1, :, 1]] for e in ends]
     )
     unlike = rot.length(outlines[:, None] - outlines).sum(axis=1) / (len(draws) - 1)
+    turns = np.array([min(abs(_turn_of(clip)), 2 * np.pi) for clip in draws])
+    unlike += 0.3 * np.abs(turns - np.median(turns))
     reach = np.array([np.linalg.norm(np.ptp(each, axis=0)) for each in ends])
     return draws[int((unlike - _BOLDNESS * reach).argmin())]
 
 
 def _turn_of(clip: Motion) -> float:
-    return float(wrap_angle(np.array(_gaze(clip, -1) - _gaze(clip, 0))))
+    return _gaze(clip, -1) - _gaze(clip, 0)
 
 
-def _unwind(action: Motion, *, clean: bool) -> Motion:
-    """Ending aimed as it began. The turn is taken out while the body turns anyway."""
-    turn = _turn_of(action)
+def _meant_turn(action: Motion, draws: list[Motion]) -> float:
+    """In whole quarters. The model's heading drifts in a violent move, differently in each draw."""
+    least, usual, most = np.percentile([abs(_turn_of(each)) for each in draws], (0, 50, 100))
+    meant = least > _TURNS and (most - least < _TURNS / 2 or usual > 2 * _TURNS)
+    # Only a body that turns where it stands is taken to mean a quarter or a half.
+    stays = rot.length(action.root[-1] - action.root[0]) < 3 * _COMES_BACK
+    quarters = round(usual / (np.pi / 2)) if meant and (stays or most - least < _TURNS / 2) else 0
+    return float(np.sign(_turn_of(action)) * (quarters % 4) * np.pi / 2)
+
+
+def _unwind(action: Motion, meant: float, *, clean: bool) -> Motion:
+    """With only the turn that is `meant`. The rest is taken out while the body turns anyway."""
+    turn = float(wrap_angle(np.array(_turn_of(action) - meant)))
     if abs(turn) < 0.3:
         return action
     turned = np.cumsum(np.diff(action.heading, prepend=action.heading[0]) ** 2 + 1e-9)
@@ -185,10 +196,8 @@ def _settle(action: Motion) -> Motion:
     return action.sampled(np.append(clock, clock[-1]), action.fps)
 
 
-def _stand_after(action: Motion, idle: Motion, *, turns: bool) -> Motion:
-    """The idle pose where the action began, unless it has clearly gone or turned elsewhere."""
-    turn = float(wrap_angle(np.array(_gaze(action, -1))))
-    eighths = round(turn / (np.pi / 4)) if turns else 0
-    pose = idle.moved(eighths * np.pi / 4)
+def _stand_after(action: Motion, idle: Motion, turn: float) -> Motion:
+    """The idle pose where the action began, unless it has clearly gone elsewhere."""
+    pose = idle.moved(turn)
     way = _footing(action, -1) - _footing(pose, 0)
     return pose.moved(shift=way * (rot.length(way) > _COMES_BACK * idle.leg_scale))
