@@ -33,7 +33,8 @@ def _close(motion: Motion) -> Motion:
     share, rotations = np.linspace(0, 1, len(motion)), motion.rotations.copy()
     miss = rot.to_rotation_vector(rot.inverse(rotations[-1, 1:]) @ rotations[0, 1:])
     rotations[:, 1:] = rotations[:, 1:] @ rot.from_rotation_vector(share[:, None, None] * miss)
-    return replace(motion, rotations=rotations)
+    root = motion.root + np.outer(share, (motion.root[0] - motion.root[-1]) * (0, 1, 0))
+    return replace(motion, root=root, rotations=rotations)
 
 
 def repeat_cycle(motion: Motion, seconds: float = _MARGIN_SECONDS) -> tuple[Motion, Array, slice]:

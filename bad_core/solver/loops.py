@@ -7,6 +7,7 @@ import numpy as np
 from ..constraints import KeyPose
 from ..motion.blending import concatenate, extrapolate_pose
 from ..motion.clip import FPS, Motion
+from ..motion.contacts import foot_contacts
 from ..motion.ground import bearing, rotate_on_ground, to_heading_frame, wrap_angle
 from ..motion.rotations import Array
 from ..request import Request
@@ -108,7 +109,8 @@ def add_cycle_marks(timeline: Timeline, motion: Motion) -> Timeline:
             travel = pin[-1, ::2] - pin[0, ::2]
     if np.isnan(heading[-1]) and not timeline.on_path[-1]:
         heading[[0, -1]] = motion.heading[0]
-    if np.isnan(ground[-1, 0]) and np.linalg.norm(travel) < _STANDING * motion.seconds:
+    planted = not timeline.pins and foot_contacts(motion).all(axis=0).any()
+    if np.isnan(ground[-1, 0]) and (planted or np.linalg.norm(travel) < _STANDING * motion.seconds):
         ground[-1] = ground[0]
     return replace(timeline, ground=ground, heading=heading)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import BadMotionError
 from ..model.motion_model import MotionModel, Window
+from ..motion import cleanup
 from ..motion import rotations as rot
 from ..motion.clip import FPS, Motion
 from ..motion.contacts import foot_contacts
@@ -24,7 +25,7 @@ from .stages import fill_timelines
 from .timeline import timeline_of
 
 _IDLE_PROMPT = "a person stands still"
-_DRAWS = 3
+_DRAWS = 4
 _BOLDNESS = 0.7
 # For our own figure, in metres, seconds and radians.
 _ON_THE_FLOOR = 0.36  # the height of the pelvis
@@ -60,6 +61,7 @@ def make_one_off(model: MotionModel, request: Request, progress: Progress) -> Mo
     idle = idle_pose(model)
     draws = _draw_actions(model, request, progress)
     action = _choose(draws)
+    action = cleanup.clean(action) if request.clean else action
     lies = action.root[[0, -1], 1] < _ON_THE_FLOOR * action.leg_scale
     if request.loop and lies.any():
         raise BadMotionError(
@@ -95,16 +97,15 @@ def relax_hands(request: Request, clip: Motion) -> Motion:
 
 
 def _draw_actions(model: MotionModel, request: Request, progress: Progress) -> list[Motion]:
-    blocks, timelines = request.blocks, []
+    blocks, fps, timelines = request.blocks, request.fps, []
     if len(blocks) == 1 and model.happens_once(blocks[0].prompt):
         blocks = (replace(blocks[0], end=round(model.usual_seconds(blocks[0].prompt) * FPS)),)
-        plain = Request(blocks, clean=request.clean, sampling=request.sampling)
-    else:
-        plain = Request(blocks, request.fps, clean=request.clean, sampling=request.sampling)
+        fps = FPS
     for number in range(_DRAWS):
         seeds = (np.random.SeedSequence([b.seed, number]).generate_state(1)[0] for b in blocks)
         own = tuple(replace(b, seed=int(seed)) for b, seed in zip(blocks, seeds, strict=True))
-        timelines.append(timeline_of(replace(plain, blocks=own), model.offsets))
+        plain = Request(own, fps, clean=False, sampling=request.sampling)
+        timelines.append(timeline_of(plain, model.offsets))
     clips = fill_timelines(model, timelines, progress)
     return [replace(clip, offsets=model.offsets) for clip in clips]
 
@@ -134,7 +135,7 @@ def _meant_turn(action: Motion, draws: list[Motion]) -> float:
     # Only a body that turns where it stands is taken to mean a quarter or a half.
     stays = rot.length(action.root[-1] - action.root[0]) < 3 * _COMES_BACK
     quarters = round(usual / (np.pi / 2)) if meant and (stays or most - least < _TURNS / 2) else 0
-    return float(np.sign(_turn_of(action)) * (quarters % 4) * np.pi / 2)
+    return float(np.sign(_turn_of(action)) * quarters * (quarters < 4) * np.pi / 2)
 
 
 def _unwind(action: Motion, meant: float, *, clean: bool) -> Motion:
