@@ -1,11 +1,11 @@
 """The floor and the sun of a shot that brings no set of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import bpy
 import numpy as np
-from bpy.types import Scene
+from bpy.types import Object, Scene
 from mathutils import Vector
 
 from bad_core.motion.rotations import Array, unit
@@ -16,6 +16,7 @@ FLOOR_COLOUR = np.array([0.86, 0.9, 0.96])
 _TILE_METRES = 0.5
 _TILES_AROUND = 8
 _TILE_CONTRAST = 0.17
+_SHADE = 0.55
 
 
 @contextmanager
@@ -36,6 +37,48 @@ def add_floor_and_sun(scene: Scene, path: Array, scale: float, axes: Array) -> I
         yield
     finally:
         bpy.data.batch_remove([sun, sun.data, floor, floor.data, *floor.data.materials])
+
+
+@contextmanager
+def flatten_shadows(scene: Scene, meshes: Sequence[Object], level: float) -> Iterator[None]:
+    """The meshes pressed flat at that height stand in for Workbench's shadows, which are slow."""
+    sun = np.array(scene.display.light_direction)[[0, 2, 1]] * (1, -1, 1)
+    slant, colour = sun / sun[2], add_material("Shadow", (*FLOOR_COLOUR * _SHADE, 1), roughness=1)
+    tree = bpy.data.node_groups.new("Shadow", "GeometryNodeTree")
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+
+    def add(kind: str, inputs: dict[int | str, object], **settings: str) -> bpy.types.NodeOutputs:
+        node = tree.nodes.new(kind)
+        for name, setting in settings.items():
+            setattr(node, name, setting)
+        for index, value in inputs.items():
+            if isinstance(value, bpy.types.NodeSocket):
+                tree.links.new(value, node.inputs[index])
+            else:
+                node.inputs[index].default_value = value
+        return node.outputs
+
+    joined = add("GeometryNodeJoinGeometry", {})[0]
+    for mesh in meshes:
+        found = add("GeometryNodeObjectInfo", {0: mesh}, transform_space="RELATIVE")
+        tree.links.new(found["Geometry"], joined.node.inputs[0])
+    place = add("GeometryNodeInputPosition", {})[0]
+    height = add("ShaderNodeSeparateXYZ", {0: place})[2]
+    flat = add("ShaderNodeVectorMath", {0: height, 1: -slant, 2: place}, operation="MULTIPLY_ADD")
+    shape = add("GeometryNodeSetPosition", {0: joined, 2: flat[0], 3: slant * level})[0]
+    shape = add("GeometryNodeRemoveAttribute", {0: shape, "Name": "custom_normal"})[0]
+    shape = add("GeometryNodeSetShadeSmooth", {0: shape, 2: False})[0]
+    add("NodeGroupOutput", {0: add("GeometryNodeSetMaterial", {0: shape, 2: colour})[0]})
+    shadow = bpy.data.objects.new("Shadow", bpy.data.meshes.new("Shadow"))
+    shadow.modifiers.new("Shadow", "NODES").node_group = tree
+    scene.collection.objects.link(shadow)
+    shading = scene.display.shading
+    shown, shading.show_shadows = shading.show_shadows, False
+    try:
+        yield
+    finally:
+        shading.show_shadows = shown
+        bpy.data.batch_remove([shadow, shadow.data, tree, colour])
 
 
 def _floor(path: Array) -> bpy.types.Mesh:

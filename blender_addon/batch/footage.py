@@ -1,7 +1,7 @@
 """A take as frames, a video, the tiles of a contact sheet, or a .blend that is ready to render."""
 
 from collections.abc import Collection
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 import bpy
@@ -13,12 +13,13 @@ from bad_core.batch.options import FORMATS
 from . import camera
 from .characters import Character
 from .clip_actions import ClipAction
-from .floor import add_floor_and_sun
-from .scene_setup import override
+from .floor import add_floor_and_sun, flatten_shadows
+from .scene_setup import override, soften_edges
 
 _TILES = 8
 _UPRIGHT_TILE = (200, 250)
 _WIDE_TILE = 400
+_SIDES = ("resolution_x", "resolution_y")
 
 
 def film(character: Character, take: ClipAction, base: Path, formats: Collection[str]) -> None:
@@ -32,6 +33,7 @@ def film(character: Character, take: ClipAction, base: Path, formats: Collection
 
     with ExitStack() as stack:
         stack.enter_context(override(scene, frame_end=shown[-1], frame_step=1))
+        shadows = None
         if follows:
             outlines = camera.outlines(scene, character.meshes, frames, axes)
             seen = {obj for obj in scene.objects if obj.type == "MESH" and obj.visible_get()}
@@ -39,16 +41,22 @@ def film(character: Character, take: ClipAction, base: Path, formats: Collection
                 path = outlines.mean(axis=1) * (1, 1, 0) + (0, 0, origin[2])
                 scale = float(np.linalg.norm(ahead - origin))
                 stack.enter_context(add_floor_and_sun(scene, path, scale, axes))
+                if scene.render.engine == "BLENDER_WORKBENCH":
+                    shadows = flatten_shadows(scene, character.meshes, origin[2] + 0.002 * scale)
         with ExitStack() as wide:
             if follows:
                 wide.enter_context(camera.follow(scene, outlines, frames, axes, loop=take.loop))
             if "blend" in formats:
                 save_blend(Path(f"{base}{FORMATS['blend']}"))
-            if {"mp4", "gif", "png"} & set(formats):
-                folder = Path(f"{base}{FORMATS['png']}")
+            if shadows:
+                stack.enter_context(shadows)
+            folder, video = (Path(f"{base}{FORMATS[kind]}") for kind in ("png", "mp4"))
+            if {"gif", "png"} & set(formats):
                 _render(scene, shown, folder, small_files="png" in formats)
-            if "mp4" in formats:
-                _encode(scene, folder, Path(f"{base}{FORMATS['mp4']}"))
+                if "mp4" in formats:
+                    _encode(scene, folder, video)
+            elif "mp4" in formats:
+                _render_video(scene, video)
         if "sheet" in formats:
             size = _UPRIGHT_TILE
             if not follows:
@@ -72,10 +80,8 @@ def _render(scene: Scene, frames: Collection[int], folder: Path, *, small_files:
     render = scene.render
     picture = {"media_type": "IMAGE"} if bpy.app.version >= (5,) else {}
     colours = "RGBA" if render.film_transparent else "RGB"
-    # Dates and render times in a file would make every run's differ.
-    stamps = [name for name in dir(render) if name.startswith("use_stamp_")]
     with (
-        override(render, **({} if render.use_stamp else dict.fromkeys(stamps, False))),
+        _without_stamps(scene),
         override(render.image_settings, **picture, file_format="PNG", color_mode=colours),
         override(render.image_settings, compression=40 if small_files else 0),
     ):
@@ -96,18 +102,35 @@ def _encode(source: Scene, folder: Path, path: Path) -> None:
         scene.sequence_editor.use_cache_raw = scene.sequence_editor.use_cache_final = False
         scene.frame_end = len(names)
         scene.view_settings.view_transform = "Standard"
-        render, share = scene.render, source.render.resolution_percentage
-        # H.264 needs even sides.
-        render.resolution_x = source.render.resolution_x * share // 200 * 2
-        render.resolution_y = source.render.resolution_y * share // 200 * 2
-        render.fps, render.fps_base = source.render.fps, source.render.fps_base
-        render.dither_intensity = 0
-        if bpy.app.version >= (5,):
-            render.image_settings.media_type = "VIDEO"
-        render.image_settings.file_format = "FFMPEG"
-        render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
-        render.ffmpeg.constant_rate_factor = "HIGH"
-        render.filepath = str(path)
-        bpy.ops.render.render(animation=True, scene=scene.name)
+        for name in (*_SIDES, "resolution_percentage", "fps", "fps_base"):
+            setattr(scene.render, name, getattr(source.render, name))
+        scene.render.dither_intensity = 0
+        _render_video(scene, path)
     finally:
         bpy.data.scenes.remove(scene)
+
+
+def _render_video(scene: Scene, path: Path) -> None:
+    render, share = scene.render, scene.render.resolution_percentage
+    # H.264 needs even sides.
+    size = {name: getattr(render, name) * share // 200 * 2 for name in _SIDES}
+    media = {"media_type": "VIDEO"} if bpy.app.version >= (5,) else {}
+    # A preview spends as long in the slower encoder as in drawing.
+    pace = "REALTIME" if render.engine == "BLENDER_WORKBENCH" else "GOOD"
+    with (
+        _without_stamps(scene),
+        soften_edges(scene),
+        override(render, **size, resolution_percentage=100, filepath=str(path), use_border=False),
+        override(render.image_settings, **media, file_format="FFMPEG", color_mode="RGB"),
+        override(render.ffmpeg, format="MPEG4", codec="H264", audio_codec="NONE"),
+        override(render.ffmpeg, constant_rate_factor="HIGH", ffmpeg_preset=pace),
+    ):
+        bpy.ops.render.render(animation=True, scene=scene.name)
+
+
+def _without_stamps(scene: Scene) -> AbstractContextManager[None]:
+    """Dates and render times in a file would make every run's differ."""
+    stamps = [name for name in dir(scene.render) if name.startswith("use_stamp_")]
+    return override(
+        scene.render, **({} if scene.render.use_stamp else dict.fromkeys(stamps, False))
+    )

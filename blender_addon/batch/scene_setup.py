@@ -1,7 +1,7 @@
 """The scene that shots are played in: the user's own, or ours."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from bad_core.batch.options import RenderSettings
 from bad_core.errors import BadMotionError
 
 from .floor import FLOOR_COLOUR
+
+_SHARP_EDGES, _SOFT_EDGES = "Preview Edges", "Preview Video Edges"
 
 
 def explain_error(error: Exception) -> str:
@@ -115,7 +117,21 @@ def _smooth_edges(scene: Scene) -> None:
         scene.use_nodes = True
         tree, last = scene.node_tree, "CompositorNodeComposite"
         tree.nodes.clear()
-    kinds = "CompositorNodeRLayers", "CompositorNodeAntiAliasing", last
-    for source, target in pairwise(map(tree.nodes.new, kinds)):
+    kinds = "CompositorNodeRLayers", "CompositorNodeAntiAliasing", "CompositorNodeFilter", last
+    _, sharp, soft, _ = nodes = [tree.nodes.new(kind) for kind in kinds]
+    sharp.name, soft.name, soft.mute = _SHARP_EDGES, _SOFT_EDGES, True
+    next(each for each in soft.inputs if each.type == "VALUE").default_value = 0.7
+    for source, target in pairwise(nodes):
         target.location.x = source.location.x + 300
-        tree.links.new(source.outputs[0], target.inputs[0])
+        tree.links.new(source.outputs[0], target.inputs["Image"])
+
+
+@contextmanager
+def soften_edges(scene: Scene) -> Iterator[None]:
+    """In a moving picture a slight blur hides the steps as well, in a third of the time again."""
+    tree = scene.compositing_node_group if bpy.app.version >= (5,) else scene.node_tree
+    with ExitStack() as stack:
+        if tree and _SOFT_EDGES in tree.nodes:
+            stack.enter_context(override(tree.nodes[_SHARP_EDGES], mute=True))
+            stack.enter_context(override(tree.nodes[_SOFT_EDGES], mute=False))
+        yield
