@@ -32,6 +32,8 @@ from .bvh import Bvh, BvhFile, write_bvh
 
 _CENTIMETRES = 100
 _JOINT_FRAMES_AT_ONCE = 40_000
+_last_hands: dict[str, dict[int, Hand]] = {}
+"""By the hierarchy's text. Finding them takes longer than reading a clip."""
 
 
 def load(path: Path, up: str | None) -> Motion:
@@ -164,22 +166,41 @@ def _read_ours(file: BvhFile, up: str | None) -> Motion | None:
         return None
     sliding = [joint for joint in order[1:] if file.has_position(joint)]
     root, rotations = np.empty((len(file), 3)), np.empty((len(file), JOINT_COUNT, 3, 3))
+    hands = _find_hands(file, None)
+    curls = hold_shape("relaxed", len(file)) if hands else None
     for frames in _batches(file):
         bvh = file.decode(frames)
+        for side, hand in hands.items():
+            assert curls is not None
+            curls[frames, side] = hand.read(_turn_from_wrist(bvh, hand))
         if sliding and np.abs(bvh.translations - file.offsets)[:, sliding].max() >= 1e-3:
             return None
         root[frames] = bvh.translations[:, 0] / _CENTIMETRES
         bvh.rotations.take(order, axis=1, out=rotations[frames[0] : frames[-1] + 1], mode="clip")
     standard = np.abs(offsets - OFFSETS).max() < 1e-9
-    hands = _read_hands(file, _find_hands(file, None), 0)
-    return Motion(root, rotations, file.fps, OFFSETS if standard else offsets, hands)
+    return Motion(root, rotations, file.fps, OFFSETS if standard else offsets, curls)
+
+
+def _turn_from_wrist(bvh: Bvh, hand: Hand) -> Array:
+    """(frames, joints, 3, 3) rotations in the wrist's frame, right for that hand alone."""
+    turns = bvh.rotations.copy()
+    turns[:, hand.wrist] = np.eye(3)
+    for bone in sorted(hand.bones):
+        turns[:, bone] = turns[:, bvh.parents[bone]] @ turns[:, bone]
+    return turns
 
 
 def _find_hands(file: BvhFile, capture: Capture | None) -> dict[int, Hand]:
     """The hands that have fingers, by side."""
     if capture is not None:
         return capture.figure.hands
-    return finger_bones.find_hands(_rig_of(file)) if len(file.names) > JOINT_COUNT else {}
+    if len(file.names) == JOINT_COUNT:
+        return {}
+    key = file.header.rpartition("}")[0]
+    if key not in _last_hands:
+        _last_hands.clear()
+        _last_hands[key] = finger_bones.find_hands(_rig_of(file))
+    return _last_hands[key]
 
 
 def _read_hands(file: BvhFile, hands: dict[int, Hand], first: int) -> Array | None:

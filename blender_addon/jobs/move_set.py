@@ -65,7 +65,7 @@ def _generate(shot: Shot, fps: float, size: float) -> Steps[tuple[NamedMotion, l
         asked = client.usual_seconds(prompt)
         yield asked
         lengths[prompt] = asked.result()
-    request = shot.request(fps, {}, lengths.__getitem__)
+    request = shot.request(fps, {}, lengths.__getitem__, size)
     job = client.run([request])
     yield job
     (motion,) = job.result()
