@@ -109,6 +109,9 @@ def track_feet(motion: Motion) -> Array:
 def find_start(ground: Ground, place: Array, height: float = 0) -> float:
     """The floor for a character that is put at this place: it can't stand under a low surface."""
     floor = float(ground.height_below(np.insert(place, 1, height), HEADROOM - 0.1))
+    if -np.inf < floor < height - STEP:  # it may be the underside of a hill
+        _, heights = ground.surfaces(place[None])
+        return float(heights[np.abs(heights - height).argmin()])
     return floor if np.isfinite(floor) else height
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..motion import rotations as rot
 from ..motion.rotations import Array
 from ..motion.smoothing import smooth_path
+from ..motion.spans import envelope
 from .levels import HEADROOM, SPACING, STEP, measure_along, sample_along, survey
 from .mesh import Ground
 
@@ -64,9 +65,13 @@ def _is_clear(
     across = np.cross(rot.unit(np.insert(line[1] - line[0], 1, 0)), (0, room, 0))
     beside = ground.height_below(points + np.array([across, -across])[:, None], _KNEE)
     ends = profile.points[round(spared / 2 / SPACING) : -round(spared / 2 / SPACING) or None : 3]
+    # The next stair is no obstacle, so things are measured from the highest floor nearby.
+    raised = np.insert(
+        points[:, ::2], 1, envelope(profile.heights, 2 * room / SPACING)[inner][::5], axis=1
+    )
     return not (
         (np.abs(beside - points[:, 1])[np.isfinite(beside)] > STEP).any()
-        or ground.is_in_the_way(points, room, _KNEE, HEADROOM).any()
+        or ground.is_in_the_way(raised, room, STEP, HEADROOM - STEP).any()
         or ground.is_in_the_way(ends, 2 * SPACING, STEP, HEADROOM).any()
     )
 

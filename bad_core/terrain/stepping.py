@@ -46,7 +46,8 @@ def step_onto(flat: Motion, ground: Ground, carried: Array, stairs: Array, place
     fps, never = flat.fps, np.zeros(len(flat), dtype=bool)
     feet = Feet.of(flat, find_down(flat, np.zeros((len(flat), 4))), flat.foot_heights)
     if not feet.footfalls:
-        return replace(flat, root=flat.root + smooth_path(carried, _GLIDE * fps))
+        body = replace(flat, root=flat.root + smooth_path(carried, _GLIDE * fps))
+        return _lay_down(body, flat, ground, carried[:, 1])
     climb = stairs + 0.5 * np.maximum(np.diff(carried[:, 1], prepend=carried[0, 1]) - stairs, 0)
     feet = _pitch_for_stairs(feet, np.clip(gaussian(climb, 0.25 * fps) * fps / _CLIMB, -1, 1))
     middles, (points, ways) = feet.middles[0], feet.prints
@@ -66,7 +67,7 @@ def step_onto(flat: Motion, ground: Ground, carried: Array, stairs: Array, place
     carried[:, 1] += levels
     body = _lean(replace(flat, root=flat.root + carried), np.gradient(carried[:, 1]) * fps)
     feet = move_footfalls(feet, old, new, carried, never, retime=True)
-    return _reach(body, feet, new, never, ground)
+    return _lay_down(_reach(body, feet, new, never, ground), flat, ground, levels)
 
 
 def step_off(motion: Motion, ground: Ground, shifts: Array | None = None) -> Motion:
@@ -185,6 +186,26 @@ def _lean(body: Motion, climb: Array) -> Motion:
     for name, part in (("pelvis", 0.5), ("spine1", 0.5), ("neck", -0.6)):
         rotations[:, JOINT[name]] = rotations[:, JOINT[name]] @ rot.about_axis(0, part * lean)
     return replace(body, rotations=rotations)
+
+
+def _lay_down(motion: Motion, flat: Motion, ground: Ground, levels: Array) -> Motion:
+    """Where the body lies or crawls, it tilts with the ground as a whole."""
+    low = 1 - smoothstep((flat.joints[:, JOINT["spine3"], 1] - 0.55) / 0.25)
+    if not low.any():
+        return motion
+    around = motion.root[:, None] + 0.4 * np.array([(1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)])
+    around[..., 1] = levels[:, None]
+    heights = ground.height_below(around, _STEP_OVER + 0.2)
+    heights = np.where(heights > levels[:, None] - 2 * _STEP_OVER, heights, levels[:, None])
+    heights = gaussian(heights, _GLIDE * flat.fps)
+    normals = np.insert(heights[:, 1::2] - heights[:, ::2], 1, 0.8, axis=1)
+    root, rotations = motion.root.copy(), flat.rotations.copy()
+    rotations[:, 0] = rot.between(_UP, normals) @ rotations[:, 0]
+    lying = heights.mean(axis=1) + flat.root[:, 1] / rot.unit(normals)[:, 1]
+    root[:, 1] += low * (lying - root[:, 1])
+    return replace(
+        motion, root=root, rotations=rot.slerp(motion.rotations, rotations, low[:, None])
+    )
 
 
 def _reach(
