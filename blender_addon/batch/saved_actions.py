@@ -9,6 +9,7 @@ import numpy as np
 
 from bad_core.atomic import atomic_path
 from bad_core.batch.blender_calls import ExportActions
+from bad_core.batch.godot_import import write_godot_import
 from bad_core.errors import BadMotionError
 from bad_core.formats.baked_clips import BakedClip, split_poses
 from bad_core.request import Progress
@@ -55,7 +56,9 @@ def export_actions(call: ExportActions, progress: Progress) -> list[str]:
             assign(armature, None, None)
             restore_pose()
     with atomic_path(call.path) as partial:
-        exporter.write(clips, Path(partial))
+        exporter.write(clips, partial)
+    if call.preset == "godot":
+        write_godot_import(Path(call.path), fps)
     if bpy.app.autoexec_fail:
         warnings.append("Drivers that need scripts were not run. Bake what they move to keys.")
     return warnings

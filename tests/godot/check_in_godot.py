@@ -21,7 +21,7 @@ from blender_addon import rig
 from blender_addon.batch.characters import load_character
 from blender_addon.batch.scene_setup import open_scene
 
-FPS = 30
+FPS = 24
 SPEEDS = {"walk": (1.4, 0), "run": (3.2, 0), "strafe": (1.0, 90)}
 LIST = """name,prompt,loop,speed,direction,once
 idle,a person stands still,yes,,,
@@ -49,7 +49,7 @@ def game(addon, tmp_path_factory):
     (folder / "asked.json").write_text(json.dumps({"fps": FPS}))
     shutil.copy(Path(__file__).with_name("play.gd"), folder)
     for words in (["--import"], ["-s", "play.gd"]):
-        subprocess.run([*godot, "--headless", "--path", folder, *words], check=True, timeout=300)
+        subprocess.run([*godot, "--headless", "--quiet", "--path", folder, *words], check=True, timeout=300)
     seen = json.loads((folder / "seen.json").read_text())
     return SimpleNamespace(**seen, armature=armature)
 
