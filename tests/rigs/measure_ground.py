@@ -1,4 +1,4 @@
-"""Walks on slopes and stairs, measured by Blender's ray casts: `python measure_ground.py RIG SEEDS`.
+"""Walks on slopes and stairs, measured by ray casts: `python measure_ground.py RIG SEEDS`.
 
 RIG is "mannequin", "rigify" or an FBX file with Mixamo's bone names.
 """
@@ -35,7 +35,7 @@ def add_set(ground, name="Set"):
 
 
 def find_soles(obj, names):
-    """Points of each sole in its bones' spaces: under the heel, the ankle, the ball and the toes."""
+    """Points of each sole, in its bones: under the heel, the ankle, the ball and the toes."""
     soles = []
     for ankle, ball in (names[:2], names[2:]):
         rests = [obj.matrix_world @ obj.data.bones[name].matrix_local for name in (ankle, ball)]

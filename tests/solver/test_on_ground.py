@@ -95,7 +95,7 @@ def test_the_way_to_a_seat_on_a_platform_goes_round_the_table(generator):
     motion = generator.sequence([("walk", 7), ("sit down", 3)], ground=ground, constraints=[seat])
     x, y, z = motion.root.T
     assert not ((np.abs(x) < 0.95) & (np.abs(z - 2.5) < 0.65)).any()
-    assert (0.6 < y[180:]).all() and (y[180:] < 0.8).all()
+    assert (y[180:] > 0.6).all() and (y[180:] < 0.8).all()
     assert motion.joints[180:, FEET[1::2], 1] == pytest.approx(0.17, abs=0.03)
 
 
