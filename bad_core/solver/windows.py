@@ -7,7 +7,7 @@ are drawn again, with both sides in view.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise, zip_longest
 
 import numpy as np
@@ -27,6 +27,7 @@ _CONTEXT = 8
 _OVERRUN = 5  # clips tend to end at rest, so a window's last tokens are drawn again by the next
 _TRANSITION = 3
 _LEEWAY = 1.3  # of a one-off action's usual length
+_SLOWING = 0.4  # metres a second
 
 
 @dataclass(eq=False)
@@ -52,6 +53,8 @@ class _WindowPlan:
     """Which of the slots are drawn, unless they were known from the start."""
     uses: tuple[int, ...]
     """With the draw's number, it tells this use of the block's seed from the others."""
+    before: str | None = None
+    """For a join, the earlier block's prompt."""
 
 
 def portion(progress: Progress, start: float, end: float, whole: float = 1) -> Progress:
@@ -86,8 +89,8 @@ def _rounds(model: MotionModel, draw: Draw) -> list[list[_WindowPlan]]:
     ]
     chains = [_chain(model, draw, *span) for span in spans]
     joins = [
-        _transition(draw, block, join, join - first, last - join)
-        for (_, first, join), (block, _, last) in pairwise(spans)
+        replace(_transition(draw, block, join, join - first, last - join), before=earlier.prompt)
+        for (earlier, first, join), (block, _, last) in pairwise(spans)
     ]
     rounds = [[window for window in row if window] for row in zip_longest(*chains)]
     return [*rounds, joins]
@@ -139,4 +142,14 @@ def _window_of(model: MotionModel, window: _WindowPlan) -> Window | None:
     if any(uses := (draw.number, *window.uses)):
         seed = int(np.random.SeedSequence([seed, *uses]).generate_state(1)[0])
     hints = draw.hints and Hints(draw.hints.travel[window.slots], draw.hints.pose[window.slots])
-    return Window(window.prompt, len(slots), seed, None if unknown.all() else known, hints)
+    prompt = _join_prompt(model, window) if window.before else window.prompt
+    return Window(prompt, len(slots), seed, None if unknown.all() else known, hints)
+
+
+def _join_prompt(model: MotionModel, window: _WindowPlan) -> str:
+    """A walk finishes its own stride. Told to wave or bow, the legs would stop in a lunge."""
+    root = model.decode(window.draw.latents[torch.from_numpy(window.slots)]).root[:, ::2]
+    speeds = np.linalg.norm(np.diff(root, axis=0), axis=1) * FPS
+    join = round(FRAMES_PER_TOKEN * (np.flatnonzero(window.hidden).mean() + 0.5))
+    is_stopping = speeds[: join - 1].mean() > speeds[join - 1 :].mean() + _SLOWING
+    return window.before if window.before and is_stopping else window.prompt
