@@ -10,6 +10,7 @@ from ..model.motion_model import MotionModel
 from ..motion import cleanup
 from ..motion.clip import Motion
 from ..request import Progress, chosen_joints
+from .catching_up import catch_up
 from .exact_fit import fit_exactly, smooth_seams
 from .feasibility import check_time_to_step
 from .latent_search import Candidate
@@ -98,6 +99,11 @@ def _finish(model: MotionModel, edit: _Edit, progress: Progress) -> Motion:
     timeline = edit.timeline
     if edit.route is None:
         motion = model.decode(edit.draws[0].latents)
+    elif (
+        timeline.kind == "action in a gap"
+        and (latents := catch_up(model, timeline, edit.draws)) is not None
+    ):
+        motion = model.decode(latents)
     else:
         motion = _search(model, edit, edit.route, progress)
     progress(1)
