@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     from .generator import Generator
     from .motion.clip import Motion
     from .request import Block, Request
+    from .solver.bending import bend, move_hips
     from .terrain.mesh import Ground
 
 __version__ = "0.2.0"
 __all__ = [
     "BadMotionError", "Block", "Generator", "Ground", "KeyPose", "LookAt", "Motion", "Path",
-    "Pin", "Request", "Seat", "Waypoint",
+    "Pin", "Request", "Seat", "Waypoint", "bend", "move_hips",
 ]  # fmt: skip
 
 _HOMES = {
@@ -27,6 +28,7 @@ _HOMES = {
     "Generator": ".generator",
     "Ground": ".terrain.mesh",
     "Motion": ".motion.clip",
+    **dict.fromkeys(("bend", "move_hips"), ".solver.bending"),
     **dict.fromkeys(("Block", "Request"), ".request"),
     **dict.fromkeys(("KeyPose", "LookAt", "Path", "Pin", "Seat", "Waypoint"), ".constraints"),
 }

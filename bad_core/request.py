@@ -134,6 +134,14 @@ class Request:
             raise BadMotionError("An edit has its source's frame rate, and no loop or in_place.")
         elif self.start != len(self.source):
             checked_range(self.source, self.start, self.end)
+        if self.take is not None:
+            frames = max(self.end, len(self.source or ()))
+            is_same = isinstance(self.take, Motion) and self.take.fps == self.fps
+            if not is_same or len(self.take) != frames or self.loop or self.in_place:
+                raise BadMotionError(
+                    f"The take must be a Motion of {frames} frames at {self.fps:g} a second, as "
+                    "this request gives, and no loop or motion in place. Generate it again."
+                )
         if self.loop and self.layers:
             raise BadMotionError("A loop has no layers. Make the loop, then redo a part of it.")
         if self.loop and self.end < max(SHORTEST_LOOP * self.fps, 4):
@@ -218,6 +226,8 @@ class Request:
         """The result's skeleton: the source's, or else that of the first key pose."""
         if self.source is not None:
             return self.source.offsets
+        if self.take is not None:
+            return self.take.offsets
         return next((key.motion.offsets for key in self.constraints_of(KeyPose)), default)
 
 

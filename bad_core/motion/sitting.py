@@ -7,7 +7,7 @@ import numpy as np
 from . import ik, skeleton
 from . import rotations as rot
 from .clip import Motion
-from .ground import to_heading_frame
+from .ground import bearing, to_heading_frame
 from .rotations import Array
 from .skeleton import FEET, JOINT
 from .spans import smoothstep
@@ -36,6 +36,11 @@ def is_seated(motion: Motion) -> Array:
     upright = motion.world_rotations[:, 0, 1, 1] > 0.5
     is_ahead = (seen[:, _KNEES, 2].min(axis=1) > 0.25) & (ankles[:, 2] > 0.2)
     return np.asarray(upright & is_ahead & (knees[:, 1] - ankles[:, 1] > 0.28))
+
+
+def thighs_heading(pose: Motion) -> float:
+    """Where a seated body faces, however its shoulders are turned."""
+    return float(bearing((pose.joints[0, _KNEES].mean(axis=0) - pose.root[0])[::2]))
 
 
 def seat_share(motion: Motion, frame: int) -> Array:

@@ -20,7 +20,14 @@ from ..motion.contacts import foot_contacts
 from ..motion.ground import bearing, wrap_angle
 from ..motion.pins import Pins, hold_pins
 from ..motion.planting import plant_feet
-from ..motion.sitting import USUAL_PELVIS, is_low, is_seated, seat_share, set_seat_height
+from ..motion.sitting import (
+    USUAL_PELVIS,
+    is_low,
+    is_seated,
+    seat_share,
+    set_seat_height,
+    thighs_heading,
+)
 from ..motion.skeleton import JOINT
 from ..request import Block, Request, chosen_joints
 from .hands import add_hands
@@ -67,15 +74,10 @@ def sit_down(model: MotionModel, request: Request, seat: Seat, start: int, floor
     clip = drawn.sampled(times, request.fps).resized(request.offsets(model.offsets))
 
     x, y, z = pelvis_on(seat, clip.leg_scale)
-    twist = clip.heading[-1] - _thighs_heading(clip[-1:])
+    twist = clip.heading[-1] - thighs_heading(clip[-1:])
     clip = clip.placed(x, z, (seat.heading or 0) + twist, count - 1).moved(shift=(0, floor, 0))
     clip = set_seat_height(clip, count - 1, y, floor, seat_share(clip, count - 1))
     return _meet_constraints(request, seat, clip, start)
-
-
-def _thighs_heading(pose: Motion) -> float:
-    knees = pose.joints[0, [JOINT["left_knee"], JOINT["right_knee"]]].mean(axis=0)
-    return float(bearing((knees - pose.root[0])[::2]))
 
 
 def get_up(

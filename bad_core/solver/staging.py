@@ -24,6 +24,7 @@ from . import seats
 from .feasibility import check_met, check_possible, drop_met, no_time_to_step
 from .finishing import add_looks
 from .postures import Sketch, is_alike, is_at_rest, sketch
+from .reworking import rework_take
 from .sitting_down import approach_blocks, get_up, sit_down
 from .solve import solve
 from .stretches import blocks_within, constraints_within, held_until, joined
@@ -39,7 +40,7 @@ _RISING_SHARE = 0.7  # the most that getting up may take of its block
 
 def stage(model: MotionModel, requests: Sequence[Request], progress: Progress) -> list[Motion]:
     """`solve`, with seats, postures that carry on, layers and looks."""
-    staged = [n for n, request in enumerate(requests) if _has_state(model, request)]
+    staged = [n for n, request in enumerate(requests) if request.take or _has_state(model, request)]
     plain = [n for n in range(len(requests)) if n not in staged]
     layered = sum(len(request.layers) for request in requests)
     done, total = len(plain), len(requests) + layered
@@ -51,9 +52,13 @@ def stage(model: MotionModel, requests: Sequence[Request], progress: Progress) -
     solved = solve(model, [_bare(requests[n]) for n in plain], portion(progress, 0, done, total))
     clips = dict(zip(plain, solved, strict=True))
     for number in staged:
-        clips[number] = _Performance(model, requests[number], next_part()).whole()
+        request = requests[number]
+        if request.take:
+            clips[number] = rework_take(model, request, next_part())
+        else:
+            clips[number] = _Performance(model, request, next_part()).whole()
     for number, request in enumerate(requests):
-        for layer in request.layers:
+        for layer in () if request.take else request.layers:
             clips[number] = _lay_over(model, request, layer, clips[number], next_part())
         clips[number] = add_looks(request, clips[number])
         check_met(request, clips[number])

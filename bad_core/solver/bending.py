@@ -1,0 +1,104 @@
+"""The same take, bent to marks that have moved. No torch, and quick enough to follow a mouse."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ..constraints import Constraint, KeyPose, LookAt, Seat
+from ..errors import BadMotionError
+from ..motion import ik, skeleton
+from ..motion.blending import overwrite
+from ..motion.clip import Motion
+from ..motion.ground import rotate_on_ground
+from ..motion.sitting import is_seated, seat_share, set_seat_height, thighs_heading
+from ..request import Block, Request
+from .exact_fit import fit_exactly
+from .feasibility import check_applies
+from .finishing import add_looks
+from .pins import add_stands
+from .root_warp import warp_root
+from .seats import pelvis_on, seats_of, with_approaches
+from .timeline import Timeline, floor_height, result_of, timeline_of
+
+_ANY_PROMPT = "the take"  # with none, the gap would be drawn toward a spline
+_LEVEL = 0.1  # metres
+
+
+def bend(
+    take: Motion, constraints: Iterable[Constraint], start: int = 0, end: int | None = None
+) -> Motion:
+    """`take` with frames `start` to `end` steered onto the constraints, by geometry alone.
+
+    Give all of its constraints, moved or not. One that is out of reach is met as nearly as may be.
+    """
+    block = Block(_ANY_PROMPT, start, len(take) if end is None else end)
+    # Feet are planted on a level floor only.
+    lowest = take.joints[:, skeleton.FEET, 1].min(axis=1)
+    is_level = np.ptp(np.percentile(lowest, (0, 60))) < _LEVEL * take.leg_scale
+    request = Request((block,), take.fps, take, tuple(constraints), clean=bool(is_level))
+    check_applies(request)
+    return add_looks(request, bend_request(with_approaches(request, take.offsets), take))
+
+
+def move_hips(take: Motion, frame: int, position: Iterable[float]) -> KeyPose:
+    """The take's own pose with its pelvis at (x, y, z), and its feet as high as they were."""
+    pose = replace(KeyPose(frame, take, frame).pose, hands=None)
+    moved = replace(pose, root=np.array([[*position]], dtype=float))
+    for side in ("left", "right"):
+        ankle = pose.joints[:, skeleton.JOINT[f"{side}_ankle"]]
+        moved = ik.reach(moved, f"{side}_ankle", ankle + (moved.root - pose.root) * (1, 0, 1))
+    return KeyPose(frame, moved, name=f"the hips at frame {frame}")
+
+
+def bend_request(
+    request: Request, take: Motion, rework: Callable[[Motion, Timeline], Motion] | None = None
+) -> Motion:
+    """The take over all that the request asks but its looks. `rework` may bring it nearer first."""
+    seats = seats_of(request)
+    for seat in seats:
+        take = _at_seat_height(request, take, seat)
+    source = take
+    if request.source is not None:
+        # The kept frames may have been changed since the take was made.
+        made = take[request.start : request.end]
+        is_inside = request.end <= len(request.source)
+        source = overwrite(request.source if is_inside else take, request.start, made)
+    edit = Request(
+        (Block(_ANY_PROMPT, request.start, request.end, part=request.blocks[0].part),),
+        request.fps,
+        source,
+        tuple(c for c in request.constraints if not isinstance(c, LookAt)),
+        clean=request.clean,
+    )
+    timeline = timeline_of(edit, skeleton.OFFSETS)
+    first = request.start - timeline.start
+    own = source[first : first + len(timeline)]
+    root = (own.root - timeline.floor) * timeline.scale
+    motion = Motion(root, own.rotations, own.fps, timeline.base.offsets)
+    for seat in seats:
+        _mark_seat(timeline, motion, seat, first)
+    planned = timeline
+    if timeline.pins and timeline.chosen[0]:
+        planned = add_stands(timeline, warp_root(motion, timeline))
+    motion = rework(motion, planned) if rework else motion
+    return result_of(edit, timeline, fit_exactly(motion, timeline, planned))
+
+
+def _at_seat_height(request: Request, take: Motion, seat: Seat) -> Motion:
+    pose = take[seat.start : seat.start + 1]
+    if not is_seated(pose)[0]:
+        raise BadMotionError(f"This take does not sit when {seat} starts. Generate it again.")
+    floor, height = floor_height(pose), pelvis_on(seat, take.leg_scale)[1]
+    fitted = set_seat_height(take, seat.start, height, floor, seat_share(take, seat.start))
+    return overwrite(take, request.start, fitted[request.start : request.end])
+
+
+def _mark_seat(timeline: Timeline, motion: Motion, seat: Seat, first: int) -> None:
+    """Sitting down, staying and getting up all move with the seat, as one piece."""
+    frame = seat.start - first
+    frames = (seat_share(motion, frame) > 0) & ~timeline.posed
+    turn = (seat.heading or 0) - thighs_heading(motion[frame : frame + 1])
+    around = motion.root[frames, ::2] - motion.root[frame, ::2]
+    timeline.ground[frames] = seat.point[::2] * timeline.scale + rotate_on_ground(around, turn)
+    timeline.heading[frames] = motion.heading[frames] + turn
