@@ -125,9 +125,7 @@ class SceneConstraints:
         window, placement, target = self.window, self.placement, seat.target
         if not (frames := _within(window, seat.frame_start, seat.frame_end)):
             return []
-        passed = [w for w in self.obj.bad_motion.waypoints if w.frame < seat.frame_start]
-        last = max((w for w in passed if w.target), key=lambda w: w.frame, default=None)
-        comer = np.array(last.target.matrix_world)[:3, 3] if last else placement.matrix[:3, 3]
+        comer = self._find_comer(seat.frame_start)
         size = float(transforms.scale_of(placement.matrix))
         (held,) = self._matrices(target, [frames.start])
         for _ in visit(self.obj, [frames.start], always=_is_animated(target)):
@@ -141,6 +139,16 @@ class SceneConstraints:
             heading = placement.heading_to_motion(to_held[:3, :3] @ top.facing)
         start, stop = frames.start - window.opening, frames.stop - window.opening
         return [Seat(start, stop, point, heading, name)]
+
+    def _find_comer(self, frame: int) -> Array:
+        """Where the character last had to be. It must not depend on which frames are redone."""
+        character = self.obj.bad_motion
+        passed = [(waypoint.frame, waypoint.target) for waypoint in character.waypoints]
+        passed += [(seat.frame_end, seat.target) for seat in character.seats]
+        if passed := [(last, target) for last, target in passed if target and last < frame]:
+            return np.array(max(passed, key=lambda mark: mark[0])[1].matrix_world.translation)
+        first = min([self.window.opening, *(b.frame_start for b in character.blocks)])
+        return rig.find_placement(self.obj, [first]).matrix[:3, 3]
 
     def _look(self, look: PropertyGroup, name: str) -> list[Constraint]:
         window, target, bone = self.window, look.target, look.bone

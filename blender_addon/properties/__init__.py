@@ -2,7 +2,7 @@
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.props import PointerProperty
+from bpy.props import BoolProperty, PointerProperty
 
 from . import character, settings
 
@@ -27,6 +27,11 @@ def register() -> None:
     _register()
     bpy.app.handlers.load_post.append(_migrate)
     bpy.types.Scene.bad_motion = PointerProperty(type=settings.SceneProperties)
+    # Not on the scene, where undo would open and close the section.
+    bpy.types.WindowManager.bad_motion_blocks = BoolProperty(
+        name="Blocks",
+        description="Lay prompts along the timeline. The fields above then edit the active block",
+    )
     bpy.types.Object.bad_motion = PointerProperty(
         type=character.CharacterProperties, override={"LIBRARY_OVERRIDABLE"}
     )
@@ -35,4 +40,5 @@ def register() -> None:
 def unregister() -> None:
     bpy.app.handlers.load_post.remove(_migrate)
     del bpy.types.Object.bad_motion, bpy.types.Scene.bad_motion
+    del bpy.types.WindowManager.bad_motion_blocks
     _unregister()

@@ -41,9 +41,9 @@ def list_targets(obj: Object) -> list[Object]:
 
 def find_carriers(target: Object | None) -> Iterator[Object]:
     """The object itself, and those that move it: as parents, by constraints or as its rig."""
-    waiting, seen = [target], {None}
+    waiting, seen = [target], set()
     while waiting:
-        if (obj := waiting.pop()) not in seen:
+        if (obj := waiting.pop()) and obj not in seen:
             seen.add(obj)
             yield obj
             waiting += [obj.parent, obj.find_armature()]

@@ -258,8 +258,8 @@ def active_block(obj: Object) -> BlockProperties | None:
 
 def find_fields(context: Context) -> PropertyGroup:
     """What the panel's prompt, range and seed belong to: with Blocks open, the active block."""
-    obj, settings = find_armature(context), context.scene.bad_motion
-    return (obj and settings.show_blocks and active_block(obj)) or settings
+    obj = context.window_manager.bad_motion_blocks and find_armature(context)
+    return (obj and active_block(obj)) or context.scene.bad_motion
 
 
 def find_blocks(obj: Object, start: int, end: int, part: str = "") -> list[BlockProperties]:

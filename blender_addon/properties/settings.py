@@ -241,10 +241,6 @@ class PolishFields:
 
 class SceneProperties(GenerateFields, PolishFields, PropertyGroup):
     version: _Int()
-    show_blocks: _Bool(
-        name="Blocks",
-        description="Lay prompts along the timeline. The fields above then edit the active block",
-    )
     show_overlays: _Bool(
         name="Show Overlays",
         description="Draw blocks and constraints in the timeline, and the trail in the viewport",

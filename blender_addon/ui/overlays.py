@@ -52,8 +52,8 @@ def _draw_timeline() -> None:
         else:
             _draw_box(left, item.bottom, right - lane.scale, item.top, _MARKS[item.kind])
             text, target = name_kind(item.kind, item.entry), read_target(item.kind, item.entry)
-            named = target and not target.get(MARKER)
-            _draw_label(lane, item, text.capitalize() + (f": {target.name}" if named else ""))
+            text += f": {target.name}" if target and not target.get(MARKER) else ""
+            _draw_label(lane, item, text[0].upper() + text[1:])
 
 
 def _draw_block(lane: Lane, item: Item) -> None:

@@ -42,7 +42,7 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
         if not TaskRunner.active:
             runtime.draw(self.layout)
         if obj:
-            header, body = self.layout.panel_prop(context.scene.bad_motion, "show_blocks")
+            header, body = self.layout.panel_prop(context.window_manager, "bad_motion_blocks")
             header.label(text="Blocks")
             if body:
                 _draw_blocks(body, obj)
@@ -184,7 +184,7 @@ def _draw_blocks(layout: UILayout, obj: Object) -> None:
     column.operator("bad_motion.add_block", text="", icon="ADD")
     column.operator("bad_motion.remove_block", text="", icon="REMOVE")
     if block := active_block(obj):
-        column = layout.column(align=True)
+        column = _add_settings_column(layout.column())
         column.enabled = not block.locked
         column.prop(block, "part")
         _draw_hands(column, block)
@@ -203,8 +203,9 @@ class BAD_MOTION_PT_constraints(_Subpanel, Panel):
     def draw(self, context: Context) -> None:
         obj: Object = find_armature(context)
         layout, character, settings = self.layout, obj.bad_motion, context.scene.bad_motion
-        layout.prop(settings, "part")
-        _draw_hands(layout.column(align=True), settings)
+        column = _add_settings_column(layout.column())
+        column.prop(settings, "part")
+        _draw_hands(column, settings)
         poses = key_cache.key_poses(obj)
         layout.prop(settings, "keep_key_poses")
         row = layout.row(align=True)
@@ -255,24 +256,16 @@ def _add_settings_column(layout: UILayout) -> UILayout:
     return layout.column()
 
 
-class BAD_MOTION_PT_clip(_Subpanel, Panel):
-    bl_label = "Clip"
-
-    def draw(self, context: Context) -> None:
-        settings, column = context.scene.bad_motion, _add_settings_column(self.layout)
-        for name in ("loop", "once", "mirror"):
-            column.prop(settings, name)
-        column.prop(settings, "fit_length", text="Natural Length")
-        column.prop(settings, "speed")
-        column.prop(settings, "direction")
-
-
 class BAD_MOTION_PT_output(_Subpanel, Panel):
     bl_label = "Output"
 
     def draw(self, context: Context) -> None:
         settings, column = context.scene.bad_motion, _add_settings_column(self.layout)
-        for name in ("destination", "root_motion", "plant_feet", "thin"):
+        for name in ("destination", "root_motion", "speed", "direction", "loop", "once", "mirror"):
+            column.prop(settings, name)
+        column.prop(settings, "fit_length", text="Natural Length")
+        column.separator()
+        for name in ("plant_feet", "thin"):
             column.prop(settings, name)
         if settings.thin:
             column.prop(settings, "precision")

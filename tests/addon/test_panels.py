@@ -57,13 +57,13 @@ def draw(monkeypatch):
     return draw_all
 
 
-def test_every_panel_draws(walker, draw):
+def test_every_panel_draws(walker, draw, monkeypatch):
     ops.add_waypoint(frame=200)
     ops.add_pin(frame_start=200)
     ops.add_seat(frame_start=200)
     ops.add_look_at(frame_start=200)
     assert "Made by" not in draw()
-    bpy.context.scene.bad_motion.show_blocks = True
+    monkeypatch.setattr(bpy.context.window_manager, "bad_motion_blocks", True)
     shown = draw()
     for text in ("Generate", "Search Actions", "Made by", "Limb", "Guidance", "left_knee"):
         assert text in shown

@@ -16,7 +16,7 @@ addon_utils.enable("blender_addon", default_set=True)
 import numpy as np  # noqa: E402
 from addon_scenes import all_keys, places, poses  # noqa: E402
 from furniture import build, chair  # noqa: E402
-from window_driver import area, inside, play, screenshot  # noqa: E402
+from window_driver import area, inside, play, region, screenshot  # noqa: E402
 from window_steps import (  # noqa: E402
     character,
     finished,
@@ -25,7 +25,6 @@ from window_steps import (  # noqa: E402
     open_the_sidebar,
     raise_the_timeline,
     read_lane,
-    settings,
     spans,
     undo,
 )
@@ -73,7 +72,7 @@ def stage_the_shot():
     view = area("VIEW_3D").spaces.active.region_3d
     view.view_location, view.view_distance = (1.0, -0.4, 0.7), 6.5
     view.view_rotation = (0.8, 0.58, 0.09, 0.125)
-    settings().show_blocks = True
+    bpy.context.window_manager.bad_motion_blocks = True
     yield 0.3
     assert {item.obj.name for item in read_lane().items} == {"Ada", "Bo"}
 
@@ -125,10 +124,14 @@ def drag_marks():
 
 def keep_the_panel_with_a_target_selected():
     select("Ada Hand")
-    settings().show_blocks = False
+    bpy.context.window_manager.bad_motion_blocks = False
     yield from hand.click("new_seed", across=0.82)
     assert {item.obj.name for item in read_lane().items} == {"Ada"}
     yield from screenshot("target-selected")
+    side = region("VIEW_3D", "UI")
+    yield from hand.move(side.x + 80, hand.y - 113)
+    yield from hand.press("LEFTMOUSE")
+    yield from screenshot("constraints")
 
 
 def session():

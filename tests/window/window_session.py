@@ -163,9 +163,9 @@ def lay_out_blocks():
     bpy.context.scene.frame_set(115)
     view = area("VIEW_3D").spaces.active.region_3d
     view.view_location, view.view_distance = (0.4, -2.6, 0.7), 8
-    settings().show_blocks = True
+    bpy.context.window_manager.bad_motion_blocks = True
     yield from screenshot("blocks")
-    settings().show_blocks = False
+    bpy.context.window_manager.bad_motion_blocks = False
     bpy.context.scene.frame_set(130)
     with inside("VIEW_3D"):
         bpy.ops.bad_motion.remove_constraint(kind="pins")

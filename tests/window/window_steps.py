@@ -19,7 +19,7 @@ def settings():
 
 
 def finished():
-    yield from until(lambda: TaskRunner.active is None)
+    yield from until(lambda: TaskRunner.active is None, seconds=200)
     yield
 
 
