@@ -50,6 +50,10 @@ def bake_clip(
         moves[:, 0] = np.eye(4)
         if not in_place:
             moves[:, 0] = _follow_hips(armature, skeleton, played, fps, facts.loop)
+    if skeleton.centred:
+        # Engines play only the changes in root motion, so a turned start would skew every step.
+        moves[:, 0, :3, :3] = moves[:, 0, :3, :3] @ transforms.rotation_of(moves[0, 0]).T
+        moves[:, 0, :3, 3] -= moves[0, 0, :3, 3].copy()
     return BakedClip(name, fps, moves, facts, shapes)
 
 

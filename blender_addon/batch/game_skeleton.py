@@ -38,6 +38,7 @@ class GameSkeleton:
     lengths: Array
     from_armature: Array
     """(4, 4) from the armature's own space."""
+    centred: bool
 
 
 def measure_size(armature: Object) -> float:
@@ -71,7 +72,8 @@ def find_game_skeleton(character: Character, preset: Preset) -> GameSkeleton:
     names: list[str] = []
     for name in [*sources[1:], "root" if preset.centres else sources[0] or "root"]:
         names.append(find_free_name(preset.clean(name), names))
-    return GameSkeleton([names[-1], *names[:-1]], parents, sources, rest, lengths, space)
+    names.insert(0, names.pop())  # The root was named last, since it gives way.
+    return GameSkeleton(names, parents, sources, rest, lengths, space, preset.centres)
 
 
 def find_free_name(name: str, taken: list[str]) -> str:

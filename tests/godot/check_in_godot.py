@@ -16,7 +16,6 @@ import numpy as np
 import pytest
 
 from bad_core.batch.options import RenderSettings
-from bad_core.motion.spans import runs
 from blender_addon import rig
 from blender_addon.batch.characters import load_character
 from blender_addon.batch.scene_setup import open_scene
@@ -67,7 +66,7 @@ def test_loops_and_nothing_else_loop(game):
 def test_root_motion_has_the_stated_speed(game, name):
     (speed, direction), clip = SPEEDS[name], game.clips[name]
     wanted = speed * np.array([np.sin(np.radians(direction)), 0, np.cos(np.radians(direction))])
-    miss = np.linalg.norm(np.divide(clip["travel"], clip["length"]) - wanted) / speed
+    miss = np.linalg.norm(np.divide(clip["steps"][-1]["place"], clip["length"]) - wanted) / speed
     print(f"{name}: root motion is {miss:.2%} off")
     assert miss < 0.02
     assert game.extras["clips"][f"{name}-loop"]["speed"] == pytest.approx(speed, rel=0.02)
@@ -89,19 +88,21 @@ def test_joints_are_where_blender_has_them(game):
     assert len(shared) >= 19 and worst < 0.001
 
 
-def test_planted_feet_hold_in_a_blend_of_walk_and_run(game):
+@pytest.mark.parametrize("name", ["blend", *SPEEDS])
+def test_planted_feet_hold_in_each_gait_and_in_a_blend_of_walk_and_run(game, name):
     """A foot is planted while its heel or its ball is within 5 mm of the lowest that it gets."""
-    times, joints = (np.array([step[key] for step in game.blend]) for key in ("time", "joints"))
+    steps = game.blend if name == "blend" else game.clips[name]["steps"]
+    times, joints = (np.array([step[key] for step in steps]) for key in ("time", "joints"))
     bones, speeds = rig.find_bone_map(game.armature), []
     for side in ("left", "right"):
         names = [bones[f"{side}_{part}"] for part in ("ankle", "foot")]
-        names = [name.replace(":", "_").replace("ORG-", "DEF-") for name in names]
-        foot = joints[:, [game.bones.index(name) for name in names]]
+        names = [each.replace(":", "_").replace("ORG-", "DEF-") for each in names]
+        foot = joints[:, [game.bones.index(each) for each in names]]
         down = foot[..., 1] < foot[..., 1].min(axis=0) + 0.005
         down = down[1:] & down[:-1]
         slides = np.linalg.norm(np.diff(foot[..., ::2], axis=0), axis=-1) / np.diff(times)[:, None]
         planted = down.any(axis=1)
-        assert planted.mean() > 0.15, runs(planted)
+        assert planted.mean() > 0.15
         speeds += np.where(down, slides, np.inf).min(axis=1)[planted].tolist()
-    print(f"planted feet move at {100 * np.mean(speeds):.1f} cm/s")
+    print(f"{name}: planted feet move at {100 * np.mean(speeds):.1f} cm/s")
     assert np.mean(speeds) < 0.05

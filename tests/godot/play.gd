@@ -27,7 +27,7 @@ func _initialize():
 		seen.clips[clip] = play(clip, asked.fps)
 	player.stop()
 	for clip in player.get_animation_list():
-		seen.clips[clip].travel = blend(clip, clip)[-1].place
+		seen.clips[clip].steps = blend(clip, clip)
 	seen.blend = blend("walk", "run")
 	FileAccess.open("res://seen.json", FileAccess.WRITE).store_string(JSON.stringify(seen))
 	quit()
