@@ -102,7 +102,7 @@ def test_planted_feet_hold_in_each_gait_and_in_a_blend_of_walk_and_run(game, nam
         down = down[1:] & down[:-1]
         slides = np.linalg.norm(np.diff(foot[..., ::2], axis=0), axis=-1) / np.diff(times)[:, None]
         planted = down.any(axis=1)
-        assert planted.mean() > 0.15
+        assert np.diff(times)[planted].sum() > 0.08  # A sprinter's foot is down for as long.
         speeds += np.where(down, slides, np.inf).min(axis=1)[planted].tolist()
     print(f"{name}: planted feet move at {100 * np.mean(speeds):.1f} cm/s")
     assert np.mean(speeds) < 0.05
