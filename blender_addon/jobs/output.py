@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
 
@@ -26,6 +26,7 @@ from ..properties.character import open_for_change, record_block
 from ..properties.settings import Options
 from ..rig.evaluated_pose import save_pose
 from ..rig.playback import PlaybackCheck
+from .editable import make_editable
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,9 @@ def writing(
     with ExitStack() as undo:
         undo.callback(save_pose(obj))
         for segment in segments:
+            segment = _fit(obj, segment, options)
             again = edits and options.destination == "NEW"
-            writer = _Writer(
-                obj, options, "CURRENT" if again else options.destination, builds_on_old
-            )
+            writer = _Writer(obj, "CURRENT" if again else options.destination, builds_on_old)
             edits.append(writer.write(segment, title))
             undo.callback(_revert, obj, edits[-1])
             warnings += writer.warnings
@@ -70,13 +70,23 @@ def writing(
         destinations.finish(edit)
 
 
+@contextmanager
+def trying(obj: Object, segment: Segment) -> Iterator[None]:
+    """The segment plays until the block ends."""
+    with ExitStack() as undo:
+        undo.callback(save_pose(obj))
+        undo.callback(_revert, obj, _Writer(obj, "CURRENT", True).write(segment, "Trial"))
+        yield
+
+
 def offer_takes(
     obj: Object, segments: Sequence[Segment], options: Options, block: Block, builds_on_old: bool
 ) -> tuple[ActionEdit, list[str]]:
     """One take a segment, made with the seeds from the block's on. The first is left playing."""
     if obj.animation_data and obj.animation_data.use_tweak_mode:
         raise BadMotionError("Leave tweak mode to make takes.")
-    writer = _Writer(obj, options, options.destination, builds_on_old)
+    segments = [_fit(obj, segment, options) for segment in segments]
+    writer = _Writer(obj, options.destination, builds_on_old)
     # A channel that only some takes animate must be put back when another is shown.
     paths = [curve.data_path for segment in segments for curve in segment.keys.curves]
     with ExitStack() as undo:
@@ -92,7 +102,7 @@ def offer_takes(
         undo.pop_all()
     character = open_for_change(obj)
     takes.store_takes(obj, edit, dict(enumerate(slots, block.seed)), shown=1)
-    stored = None if block.part else [block.start, block.end - 1, block.prompt, *block.hands]
+    stored = [block.start, block.end - 1, block.prompt, *block.hands, *(block.part or ())]
     character.takes.request = json.dumps(stored)
     refresh_pose()
     return edit, writer.warnings
@@ -111,8 +121,9 @@ def keep_shown_take(obj: Object) -> int:
     _migrate(obj)
     takes.keep_take(obj)
     if block := json.loads(stored.request):
-        start, end, prompt, *hands = block
-        record_block(obj, start, end, prompt, seed, stored.model, hands or (AUTO, AUTO))
+        start, end, prompt, *more = block
+        hands, joints = more[:2] or (AUTO, AUTO), tuple(more[2:]) or None
+        record_block(obj, start, end, prompt, seed, stored.model, hands, joints=joints)
     refresh_pose()
     return seed
 
@@ -126,7 +137,7 @@ def discard_takes(obj: Object) -> list[str]:
 
 def choose_root_motion(options: Options) -> str:
     """Under a travelling root, planted IK feet would have to move backwards."""
-    editable = options.root_motion == "AUTO" and options.tolerance
+    editable = options.root_motion == "AUTO" and options.precision
     return "FLAT_FEET" if editable else options.root_motion
 
 
@@ -137,6 +148,13 @@ def name_action(blocks: Sequence[Block]) -> str:
 def refresh_pose() -> None:
     scene = bpy.context.scene
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+
+
+def _fit(obj: Object, segment: Segment, options: Options) -> Segment:
+    if not options.precision:
+        return segment
+    keys = make_editable(obj, segment.keys, options, segment.key_poses, segment.loop)
+    return replace(segment, keys=keys)
 
 
 def _migrate(obj: Object) -> None:
@@ -153,10 +171,8 @@ def _revert(obj: Object, edit: ActionEdit) -> None:
 class _Writer:
     """Writes one range: where it was asked to go, or else, if it can't play there, in a strip."""
 
-    def __init__(
-        self, obj: Object, options: Options, destination: str, builds_on_old: bool
-    ) -> None:
-        self._obj, self._tolerance, self._wanted = obj, options.tolerance, destination
+    def __init__(self, obj: Object, destination: str, builds_on_old: bool) -> None:
+        self._obj, self._wanted = obj, destination
         self._over_old = destination == "CURRENT" or (destination == "NEW" and builds_on_old)
         self._body = find_body_curves(obj, rig.find_keyed_bones(obj))
         self._locked: set[str] = set()
@@ -201,7 +217,6 @@ class _Writer:
             joins=segment.joins if joined else (False, False),
             keeps=self._keeps if joined else (False, False),
             key_poses=segment.key_poses,
-            tolerance=self._tolerance,
         )
         return curves
 
@@ -219,7 +234,7 @@ class _Writer:
         source = obj.animation_data.action_slot if copied else None
         edit = destinations.begin(obj, destination, title, paths, frames, source)
         try:
-            playback.check(self.key(segment, destination, edit.channels), self._tolerance)
+            playback.check(self.key(segment, destination, edit.channels), 0.0)
         except BaseException:
             _revert(obj, edit)
             raise

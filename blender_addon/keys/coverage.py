@@ -50,6 +50,13 @@ def has_keys(obj: Object, curves: Sequence[FCurve], start: int, end: int) -> boo
     )
 
 
+def list_keyed_frames(obj: Object, curves: Sequence[FCurve], start: int, end: int) -> list[int]:
+    first, last = to_action_time(obj, start), to_action_time(obj, end)
+    runs = [read_keys(c, index_at(c, first), index_after(c, last), ("co",)) for c in curves]
+    times = {time for run in runs for time in run["co"][:, 0].tolist()}
+    return sorted({round(to_scene_time(obj, time)) for time in times})
+
+
 def find_selected_span(obj: Object) -> tuple[int, int] | None:
     """The scene frames of the first and last selected keys."""
     ends = []

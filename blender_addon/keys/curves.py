@@ -1,7 +1,7 @@
 """Replacing a range of frames in an object's action, and nothing else."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,16 @@ from bad_core.errors import BadMotionError
 from bad_core.motion.rotations import Array
 from bad_core.motion.spans import runs
 
-from .actions import ensure_curve, find_current_channels, open_channels, to_action_time
+from .actions import (
+    ensure_channels,
+    ensure_curve,
+    find_current_channels,
+    list_current_curves,
+    open_channels,
+    to_action_time,
+)
 from .cuts import AFTER, BEFORE, cut, evaluate_keys
-from .decimation import choose_frames, convert_tolerance
+from .decimation import choose_frames
 from .keyframes import (
     CODES,
     SAME_FRAME,
@@ -29,6 +36,8 @@ from .keyframes import (
 )
 
 _STEP = CODES["interpolation"]["CONSTANT"]
+_Run = tuple[float, bool, int, int]
+"""Slack, whether it is unfitted, and the start and stop."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,10 @@ class Curve:
     """For a finger, the frames on which it may replace what is there."""
     slack: float = 0.0
     """How far a finger's keys may stray from the values. Those with slack share a few keys."""
+    knots: Array | None = None
+    """For a fitted curve, which of the values are its keys."""
+    slopes: Array | None = None
+    """(knots, 2) the slopes with which it arrives at them and leaves, by the frame."""
 
 
 class PlaybackError(BadMotionError):
@@ -57,14 +70,13 @@ def write_curves(
     joins: tuple[bool, bool] = (False, False),
     keeps: tuple[bool, bool] = (False, False),
     key_poses: Sequence[int] = (),
-    tolerance: float = 0.0,
 ) -> None:
     """Key `curves` on the ascending scene `frames`.
 
     They go to the object's action, or to other `channels`. What plays before and after stays, on
     each side that it `keeps` or where these curves have keys. It ends half a frame away, or a whole
     frame on a side that the curves are said to join. On any other side the new pose holds. The
-    user's keys on `key_poses` stay theirs. `tolerance` thins the keys, and is an angle in radians.
+    user's keys on `key_poses` stay theirs.
     """
     times, poses = _action_times(obj, frames), _action_times(obj, key_poses)
     if times[0] > times[-1]:
@@ -75,23 +87,45 @@ def write_curves(
     # Fingers keep whichever sides the body does, but their own keys don't speak for it.
     body = [curve for curve in curves if curve.free is None]
     sides = _kept_sides(obj, _existing(channels, body), times, joins, keeps)
-    for path, components in _by_property(body).items():
-        values = np.array([curve.values for curve in components], float)
-        slack = tolerance and convert_tolerance(obj, path, tolerance)
-        tables = _make_tables(times, values, poses, slack)
+    sides |= _find_flush_ends(channels, body, times, sides)
+    for components in _by_property(body).values():
+        tables = _make_tables(times, components, slice(None), poses)
         _write_property(obj, channels, components, tables, sides, poses, is_new)
 
     keeps = (BEFORE in sides, AFTER in sides)
-    for (slack, start, stop), group in _by_run(curves, whole=is_new).items():
+    for (*_, start, stop), group in _by_run(curves, whole=is_new).items():
         meets = (joins[0] or start > 0, joins[1] or stop < len(times))
         sides = _kept_sides(obj, _existing(channels, group), times[start:stop], meets, keeps)
-        values = np.array([curve.values[start:stop] for curve in group], float)
-        made = dict(zip(group, _make_tables(times[start:stop], values, poses, slack), strict=True))
+        tables = _make_tables(times, group, slice(start, stop), poses)
+        made = dict(zip(group, tables, strict=True))
         for components in _by_property(group).values():
             tables = [made[curve] for curve in components]
             _write_property(obj, channels, components, tables, sides, poses[:0], False)
     channels.id_data.update_tag()
     obj.update_tag(refresh={"TIME"})
+
+
+def play_only(
+    copy: Object, obj: Object, frames: Array, curves: Sequence[Curve]
+) -> Callable[[Array], None]:
+    """Give a copy of `obj` those frames of its action, and a way to try values for `curves`."""
+    channels, times = ensure_channels(copy.animation_data.action_slot), _action_times(obj, frames)
+
+    def key(path: str, index: int, values: ArrayLike) -> None:
+        points = ensure_curve(channels, path, index, "").keyframe_points
+        points.add(len(frames) - len(points))
+        points.foreach_set("co", np.column_stack([frames, values]).astype("f").ravel())
+
+    def show(values: Array) -> None:
+        for curve, column in zip(curves, values.T, strict=True):
+            key(curve.data_path, curve.index, column)
+        channels.id_data.update_tag()
+
+    tried = {(curve.data_path, curve.index) for curve in curves}
+    for old in list_current_curves(obj):
+        if (old.data_path, old.array_index) not in tried and not (old.mute or old.is_empty):
+            key(old.data_path, old.array_index, list(map(old.evaluate, times.tolist())))
+    return show
 
 
 def drop_locked(obj: Object, curves: Sequence[Curve]) -> tuple[list[Curve], list[str]]:
@@ -130,13 +164,13 @@ def _by_property(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
     return properties
 
 
-def _by_run(curves: Sequence[Curve], whole: bool) -> dict[tuple[float, int, int], list[Curve]]:
-    """Those that have free frames, by their slack and each run of such frames, or the `whole`."""
+def _by_run(curves: Sequence[Curve], whole: bool) -> dict[_Run, list[Curve]]:
+    """Those that have free frames, by each run of such frames, or the `whole`."""
     groups = defaultdict(list)
     for curve in curves:
         if (free := curve.free) is not None:
             for start, stop in [(0, len(free))] if whole or free.all() else runs(free):
-                groups[curve.slack, start, stop].append(curve)
+                groups[curve.slack, curve.knots is None, start, stop].append(curve)
     return groups
 
 
@@ -183,6 +217,25 @@ def _kept_sides(
     return sides
 
 
+def _find_flush_ends(
+    channels: ActionChannelbag, curves: Sequence[Curve], times: Array, sides: dict[int, float]
+) -> dict[int, float]:
+    """Fitted curves that end on the old ones are cut right there, which saves a key."""
+    if any(c.knots is None for c in curves) or len(old := _existing(channels, curves)) < len(
+        curves
+    ):
+        return {}
+    ends = {side: 0 if side == BEFORE else -1 for side in sides}
+    return {
+        side: times[end]
+        for side, end in ends.items()
+        if all(
+            abs(evaluate_keys(fcurve, [times[end]])[0] - curve.values[end]) < 1e-5
+            for fcurve, curve in zip(old, curves, strict=True)
+        )
+    }
+
+
 def _key_still_value(obj: Object, fcurve: FCurve, frame: float) -> None:
     value = np.ravel(obj.path_resolve(fcurve.data_path))[[fcurve.array_index]]
     keys = make_keys(np.array([frame]), value, "LINEAR", "AUTO_CLAMPED")
@@ -190,13 +243,22 @@ def _key_still_value(obj: Object, fcurve: FCurve, frame: float) -> None:
     replace_keys(fcurve, 0, 0, keys)
 
 
-def _make_tables(times: Array, values: Array, poses: Array, tolerance: float) -> list[KeyTable]:
-    """One table for each row of values, all on the same frames."""
+def _make_tables(times: Array, curves: list[Curve], run: slice, poses: Array) -> list[KeyTable]:
+    """One table for each curve, all on the same frames."""
+    times, values = times[run], np.array([curve.values[run] for curve in curves], float)
+    if (knots := curves[0].knots) is not None:
+        pace = times[1] - times[0]
+        arriving, leaving = np.array([c.slopes for c in curves]).transpose(2, 0, 1) / pace
+        tables = make_keys(times[knots], values[:, knots], "BEZIER", "ALIGNED")
+        aim_handles(tables, arriving, leaving)
+        for side in ("handle_left_type", "handle_right_type"):
+            tables[side][arriving != leaving] = CODES[side]["FREE"]
+        return list(tables)
     slopes = np.gradient(values, times, axis=1) if len(times) > 1 else np.zeros_like(values)
     chosen, interpolation, handles = np.ones(len(times), bool), "LINEAR", "AUTO_CLAMPED"
-    if tolerance:
+    if slack := curves[0].slack:
         required = np.isin(times, [*poses, times[0], times[-1]])
-        chosen = choose_frames(times, values, slopes, required, tolerance)
+        chosen = choose_frames(times, values, slopes, required, slack)
         interpolation, handles = "BEZIER", "ALIGNED"
     tables = make_keys(times[chosen], values[:, chosen], interpolation, handles)
     aim_handles(tables, slopes[:, chosen])
@@ -235,9 +297,21 @@ def _splice(fcurve: FCurve, keys: KeyTable, sides: dict[int, float]) -> None:
     cut(fcurve, sides)
     start = index_after(fcurve, sides[BEFORE]) if BEFORE in sides else 0
     stop = index_at(fcurve, sides[AFTER]) if AFTER in sides else len(fcurve.keyframe_points)
-    if AFTER in sides and keys["interpolation"][-1] != _STEP:
+    flush = {side for side, frame in sides.items() if frame in keys["co"][[0, -1], 0]}
+    if AFTER in flush:
+        stop += 1
+        _share_key(keys[-1], read_keys(fcurve, stop - 1, stop)[0], "handle_right", "interpolation")
+    elif AFTER in sides and keys["interpolation"][-1] != _STEP:
         keys["interpolation"][-1] = CODES["interpolation"]["LINEAR"]
+    if BEFORE in flush:
+        start -= 1
+        _share_key(keys[0], read_keys(fcurve, start, start + 1)[0], "handle_left")
     replace_keys(fcurve, start, stop, keys)
-    if BEFORE in sides:
+    if BEFORE in sides.keys() - flush:
         stepped = keys["interpolation"][0] == _STEP
         fcurve.keyframe_points[start - 1].interpolation = "CONSTANT" if stepped else "LINEAR"
+
+
+def _share_key(new: KeyTable, old: KeyTable, *outer: str) -> None:
+    for field in ("co", "type", "period", "handle_left_type", "handle_right_type", *outer):
+        new[field] = old[field]

@@ -61,13 +61,16 @@ def make_keys(frames: Array, values: Array, interpolation: str, handles: str) ->
     return keys
 
 
-def aim_handles(keys: KeyTable, slopes: Array) -> None:
-    """Point the handles along `slopes`, a third of the way to each neighbour."""
+def aim_handles(keys: KeyTable, slopes: Array, leaving: Array | None = None) -> None:
+    """Point the handles a third of the way to each neighbour, the right ones along `leaving`."""
     frames = keys["co"][..., 0]
     gaps = np.diff(frames, prepend=frames[..., :1] - 1, append=frames[..., -1:] + 1)
-    along = np.stack([np.ones(keys.shape), slopes], axis=-1) / 3
-    keys["handle_left"] = keys["co"] - along * gaps[..., :-1, None]
-    keys["handle_right"] = keys["co"] + along * gaps[..., 1:, None]
+    for handle, slope, reach in (
+        ("handle_left", slopes, gaps[..., :-1] / -3),
+        ("handle_right", slopes if leaving is None else leaving, gaps[..., 1:] / 3),
+    ):
+        keys[handle][..., 0] = frames + reach
+        keys[handle][..., 1] = keys["co"][..., 1] + reach * slope
 
 
 def mark_generated(key: Keyframe) -> None:

@@ -30,12 +30,12 @@ class RootMotion:
     def mode(self, asked: str) -> str:
         """What carries the travel: ROOT, HIPS, OBJECT or IN_PLACE.
 
-        FLAT_FEET is AUTO, except that a rig with IK starts no travel on its root.
+        PRESENT is whichever does now. FLAT_FEET is AUTO, but starts none on an IK rig's root.
         """
         if asked == "FLAT_FEET":
             has_ik = any(c.type == "IK" for bone in self.obj.pose.bones for c in bone.constraints)
             return "HIPS" if has_ik and not self.timing.keep else self.mode("AUTO")
-        if asked == "AUTO" and self.timing.keep:
+        if asked == "PRESENT" or (asked == "AUTO" and self.timing.keep):
             if self._travels("ROOT"):
                 return "ROOT"
             return "OBJECT" if self._travels("OBJECT") and not self._placed_by_hand() else "HIPS"
