@@ -14,13 +14,13 @@ from ..keys.actions import check_writable
 from ..keys.coverage import find_animated_span, find_body_curves
 from ..keys.key_poses import find_key_poses
 from ..keys.retiming import TimeMap, retime_keys
-from ..properties.cast import MARKER, list_targets
+from ..properties.cast import MARKER, find_carriers, list_targets
 from ..properties.character import (
     BlockProperties,
     find_blocks,
     open_for_change,
 )
-from ..properties.entries import FRAME_FIELDS, list_constraints
+from ..properties.entries import FRAME_FIELDS, list_constraints, read_span, read_target
 from .constraints import is_put_aside
 from .context_frames import check_range
 from .output import refresh_pose
@@ -96,18 +96,29 @@ def retime(obj: Object, knots: Knots) -> list[str]:
     """Returns warnings."""
     check_writable(obj)
     current = [block for block in open_for_change(obj).blocks if block.up_to_date]
-    retime_keys(obj, knots)
+    time = retime_keys(obj, knots)
     others = [o for o in bpy.context.scene.objects if o.type == "ARMATURE" and o != obj]
-    own, shared = set(list_targets(obj)), {other: set(list_targets(other)) for other in others}
-    for target in own.difference(*shared.values()):
+    for target in set(list_targets(obj)).difference(*map(list_targets, others)):
         if target.get(MARKER) and target.animation_data:
             retime_keys(target, knots)
+    parted = [
+        other for other in others if _parts_from(obj, other, time) or _parts_from(other, obj, time)
+    ]
     move_frames(obj, knots)
     for block in current:
         block.mark_generated()
     refresh_pose()
     return [
         f"'{other.name}' keeps its timing, and is staged with '{obj.name}'. Retime it to match."
-        for other, theirs in shared.items()
-        if other in own or obj in theirs or any(each.get(MARKER) for each in own & theirs)
+        for other in parted
     ]
+
+
+def _parts_from(obj: Object, other: Object, time: TimeMap) -> bool:
+    """Whether time moves under a constraint that ties the one character to the other."""
+    ties = {other, *(target for target in list_targets(other) if target.get(MARKER))}
+    return any(
+        ties.intersection(find_carriers(read_target(kind, entry)))
+        and any(time.move(frame) != frame for frame in read_span(kind, entry))
+        for kind, _, entry in list_constraints(obj)
+    )

@@ -15,7 +15,8 @@ from .base import ArmatureOperator
 from .constraints import SpanFields, add_marker, find_object
 
 # Metres from the middle of the clasp, for a character of our own figure's size.
-_HIPS_BACK, _WRIST_BACK, _WRIST_ASIDE, _WRIST_HEIGHT = 0.42, 0.08, 0.025, 1.04
+# Forearms cross the body to it, so each wrist stays to its own side for the palms to meet.
+_HIPS_BACK, _WRIST_BACK, _WRIST_ASIDE, _WRIST_HEIGHT = 0.42, 0.055, 0.062, 1.04
 
 
 class BAD_MOTION_OT_meet(SpanFields, ArmatureOperator, Operator):

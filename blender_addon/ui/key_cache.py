@@ -71,6 +71,13 @@ def _forget(*_args: object) -> None:
 
 
 @persistent
+def _on_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
+    """Setting the frame takes in the changes that are waiting, and reports them only here."""
+    if depsgraph.id_type_updated("ACTION"):
+        _known.clear()
+
+
+@persistent
 def _on_update(_scene: Scene, depsgraph: Depsgraph) -> None:
     if depsgraph.id_type_updated("ACTION"):
         _known.clear()
@@ -81,12 +88,14 @@ def _on_update(_scene: Scene, depsgraph: Depsgraph) -> None:
 
 def register() -> None:
     bpy.app.handlers.depsgraph_update_post.append(_on_update)
+    bpy.app.handlers.frame_change_post.append(_on_frame)
     for name in _DATA_IS_REPLACED:
         getattr(bpy.app.handlers, name).append(_forget)
 
 
 def unregister() -> None:
     bpy.app.handlers.depsgraph_update_post.remove(_on_update)
+    bpy.app.handlers.frame_change_post.remove(_on_frame)
     for name in _DATA_IS_REPLACED:
         getattr(bpy.app.handlers, name).remove(_forget)
     _forget()

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from blender_addon.jobs.retiming import plan_key_pose, retime
+from blender_addon.ui import key_cache
 from blender_addon.ui.lane import Item, stack_rows
 
 ops = bpy.ops.bad_motion
@@ -59,7 +60,9 @@ def test_a_key_pose_moves_between_its_neighbours(shot, scene):
     ops.mark_key_pose()
     before = poses(shot, [1, 20, 48, 70])
     assert plan_key_pose(shot, 20, 90)[1] == (20, 47)
+    assert key_cache.key_poses(shot) == [20]
     retime(shot, plan_key_pose(shot, 20, 26))
+    assert key_cache.key_poses(shot) == [26]
     assert np.abs(poses(shot, [1, 26, 48, 70]) - before).max() < 1e-4
 
 

@@ -50,7 +50,7 @@ def add_character(name, location, turn, *blocks):
 
 def stage_the_shot():
     yield from raise_the_timeline(150)
-    build("Chair", chair(), (-1.2, 0.4, 0), turn=0.5)
+    build("Chair", chair(), (-1.8, 0.2, 0), turn=0.7)
     with inside("VIEW_3D"):
         add_character("Bo", (3.4, -1.5, 0), -math.pi / 2, ("a person walks", 1, 59))
         ops.add_block(prompt="a person stands", frame_start=101, frame_end=245)
@@ -70,7 +70,7 @@ def stage_the_shot():
         ops.meet(frame_start=60, frame_end=100)
         bpy.ops.ed.undo_push(message="Stage the shot")
     view = area("VIEW_3D").spaces.active.region_3d
-    view.view_location, view.view_distance = (1.0, -0.4, 0.7), 6.5
+    view.view_location, view.view_distance = (0.8, -0.6, 0.7), 6
     view.view_rotation = (0.8, 0.58, 0.09, 0.125)
     bpy.context.window_manager.bad_motion_blocks = True
     yield 0.3
@@ -88,7 +88,7 @@ def generate_both_as_one_step():
             assert not bpy.data.actions
     hips = places(character("Ada"), "pelvis", range(195, 246, 10))
     assert np.linalg.norm(hips - hips[0], axis=1).max() < 0.03
-    assert np.linalg.norm(hips[0, :2] - (-1.2, 0.4)) < 0.15
+    assert np.linalg.norm(hips[0, :2] - (-1.8, 0.2)) < 0.15
     for name, frame in (("meet", 80), ("seat", 225)):
         bpy.context.scene.frame_set(frame)
         yield from screenshot(name)
