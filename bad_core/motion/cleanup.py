@@ -8,6 +8,7 @@ from . import ik
 from . import rotations as rot
 from .clip import Motion
 from .contacts import foot_contacts
+from .lying import lay_on_floor
 from .planting import plant_feet
 from .rotations import Array
 from .skeleton import FEET, JOINT, JOINT_NAMES, TIPS, local_rotations
@@ -15,6 +16,7 @@ from .smoothing import gaussian
 from .spans import envelope, soft_clamp
 
 _JITTER_SECONDS = 0.035
+_STRAIGHTEN = 0.25  # tokens blur a straight knee, and it can only err toward bent
 _DRIFT_SECONDS = 0.25
 _DRIFT_SPEED = 0.05  # metres a second; much faster than this is travel
 
@@ -49,9 +51,9 @@ _CENTRES, _RADII = np.array(list(_TRUNK.values())).swapaxes(0, 1)
 
 def clean(motion: Motion) -> Motion:
     """The clip with no buzz, planted feet, nothing under the floor and no hand in the body."""
-    motion = _raise_body(_remove_jitter(motion))
+    motion = _raise_body(lay_on_floor(_remove_jitter(motion)))
     contacts = foot_contacts(motion)
-    motion = plant_feet(_remove_drift(motion, contacts), contacts)
+    motion = plant_feet(_remove_drift(motion, contacts), contacts, straighten=_STRAIGHTEN)
     motion = _push_hands_out(motion)
     # Both of those may have lowered a knee or an elbow.
     return _raise_hands(_raise_body(motion))

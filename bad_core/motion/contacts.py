@@ -12,7 +12,7 @@ from .spans import drop_short_runs, neighbours, smoothstep
 _NEAR_FLOOR = 0.05
 _ON_FLOOR = 0.02
 _STILL_SPEED, _STILL_SHARE = 0.2, 0.25  # a speed, plus a share of the body's own
-_BEARING_SPEED, _BEARING_SHARE = 0.6, 0.4
+_BEARING_SPEED, _BEARING_SHARE = 0.6, 0.6
 _ROLLING_SPEED, _LIFTED = 0.05, 0.002
 _FALLING = -6.0
 _SHORTEST_STEP = 0.22

@@ -4,7 +4,7 @@ A centimetre of height is 18 degrees of a straight knee, so the pelvis has to fo
 closely: it goes where they keep their extension, and the rear heel rises before it sinks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _MOST_HEEL_RISE = 0.5
 _FADE = 0.4
 _FOLLOW = 0.04
 _DIP = 0.1
+_SLIGHT_BEND = 0.35
 _KEPT_BEND = 0.8  # a knee that keeps this share of its bend does not pop
 
 
@@ -70,13 +71,16 @@ def solve_legs(motion: Motion, rise: Array, ankles: Array, feet: Array) -> Array
 
 
 def fit_legs(
-    motion: Motion, ankles: Array, feet: Array, down: Array, ease: Array
+    motion: Motion, ankles: Array, feet: Array, down: Array, ease: Array, straighten: float = 0
 ) -> tuple[Array, Array, Array]:
     """The pelvis's rise, and the ankles and foot rotations, that best keep the knees' bend.
 
-    The ball of a foot that is `down` stays where `ankles` and `feet` put it.
+    The ball of a foot that is `down` stays where `ankles` and `feet` put it. A knee that is
+    nearly straight loses the share `straighten` of its bend.
     """
     legs, fps, scale = Legs.of(motion), motion.fps, motion.leg_scale
+    slight = 1 - smoothstep((legs.bend - _SLIGHT_BEND) / _SLIGHT_BEND)
+    legs = replace(legs, extension=legs.extension_at(legs.bend * (1 - straighten * slight)))
     reach = legs.extension_at(legs.bend * _KEPT_BEND)
     to_ball = rot.rotate(feet, motion.offsets[FEET[1::2]])
     way = legs.hips - ankles

@@ -52,12 +52,13 @@ def plant_feet(
     heights: Array | None = None,
     weight: Array | None = None,
     loop: bool = False,
+    straighten: float = 0,
 ) -> Motion:
     """The clip with its feet held still during `contacts` and never under the floor.
 
     `heights` are those of `skeleton.FEET` when standing flat. Frames whose `weight` is 0 come
     back unchanged, and a foot that is down in them stays where they have it. With `loop`, the
-    first frame follows the last, or equals it in pose.
+    first frame follows the last, or equals it in pose. `straighten` is that of `fit_legs`.
     """
     if loop:
         return filter_cycle(
@@ -67,6 +68,7 @@ def plant_feet(
                 None if contacts is None else contacts[frames],
                 heights=heights,
                 weight=None if weight is None else weight[frames],
+                straighten=straighten,
             ),
         )
     heights = motion.foot_heights if heights is None else np.asarray(heights)
@@ -92,7 +94,9 @@ def plant_feet(
         lift = _settle(lowest, down[:, side], limits)
         shifts[:, side, 1] = lift + _step(lowest + lift, shifts[:, side], down[:, side], limits)
 
-    rise, ankles, turned = fit_legs(motion, feet[:, ::2] + shifts, turned, down, limits.ease)
+    rise, ankles, turned = fit_legs(
+        motion, feet[:, ::2] + shifts, turned, down, limits.ease, straighten
+    )
     local = solve_legs(motion, rise, ankles, turned)
     balls_above = above[:, 1::2] + shifts[..., 1]
     local[:, FEET[1::2]] = bend_toes(

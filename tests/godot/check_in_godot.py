@@ -48,7 +48,9 @@ def game(addon, tmp_path_factory):
     (folder / "asked.json").write_text(json.dumps({"fps": FPS}))
     shutil.copy(Path(__file__).with_name("play.gd"), folder)
     for words in (["--import"], ["-s", "play.gd"]):
-        subprocess.run([*godot, "--headless", "--quiet", "--path", folder, *words], check=True, timeout=300)
+        subprocess.run(
+            [*godot, "--headless", "--quiet", "--path", folder, *words], check=True, timeout=300
+        )
     seen = json.loads((folder / "seen.json").read_text())
     return SimpleNamespace(**seen, armature=armature)
 

@@ -239,3 +239,21 @@ def test_hands_lie_on_the_floor_when_crawling():
     assert clip.joints[0, wrist, 1] < 0
     assert_allclose(fingers[:, 1], 0.015, atol=0.015)
     assert_allclose(result.joints[:, wrist, 1], 0.025, atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("height", "rests"), [(0.2, True), (0.6, False)], ids=["lying", "swimming"]
+)
+@pytest.mark.parametrize("side", [1, -1], ids=["face down", "face up"])
+def test_a_body_that_hovers_just_over_the_floor_is_laid_on_it(height, rests, side):
+    clip = posed(t_pose(), pelvis=(side * np.pi / 2, 0, 0))
+    clip = clip.moved(shift=(0, height - clip.root[0, 1], 0))
+    heights = clean(clip).joints[..., 1]
+    assert heights.min() > 0
+    trunk = heights[:, [JOINT["pelvis"], JOINT["spine3"]]]
+    assert_allclose(trunk, 0.11 if rests else height, atol=0.03)
+
+
+def test_cleaning_straightens_a_slightly_bent_stride():
+    clip = upright_walk(extra_bend=10)
+    assert np.percentile(knee_bends(clean(clip)), 10) < np.percentile(knee_bends(clip), 10) - 1.5
