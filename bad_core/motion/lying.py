@@ -10,12 +10,13 @@ from .clip import Motion
 from .rotations import Array
 from .skeleton import ANCESTRY, JOINT, PARENTS, joint_positions, local_rotations
 from .smoothing import gaussian
-from .spans import envelope, smoothstep
+from .spans import envelope, runs, smoothstep
 
 # For our own figure, in metres and seconds.
 _TRUNK = [JOINT["pelvis"], JOINT["spine3"]]
 _HALF_TRUNK = (0.105, 0.16)  # front to back, and side to side
-_MOST_HOVER = (0.12, 0.18)  # a higher trunk is propped up on purpose
+_MOST_HOVER = (0.12, 0.16)  # a higher trunk is propped up on purpose
+_RISEN = 0.32
 _RESTING = 0.8  # the low point of a push-up is over sooner
 _LIMBS = {"head": 0.08} | {
     f"{side}_{joint}": thickness
@@ -44,7 +45,13 @@ def lay_on_floor(motion: Motion) -> Motion:
     face_down = smoothstep(-2.5 * motion.world_rotations[:, _TRUNK[1], 1, 2] - 1)
     unpropped = np.minimum(gaps[:, _ARMS].min(axis=1), trunk[:, 1]).clip(0) * face_down * low
     drops = np.maximum(drops, np.minimum(np.outer(unpropped, (0.6, 1)), trunk))
-    lying = _under(_stays_under((trunk - drops).max(axis=1), fps), *_MOST_HOVER)
+    heights = (trunk - drops).max(axis=1)
+    lying = _under(_stays_under(heights, fps), *_MOST_HOVER)
+    # A body that rests goes on resting until it gets up, or its breathing would lift it.
+    for start, end in runs(heights < _RISEN):
+        lying[start:end] = lying[start:end].max() * _under(
+            heights[start:end], _MOST_HOVER[1], _RISEN
+        )
     drops = np.maximum(drops, trunk * gaussian(lying, 0.1 * fps)[:, None])
     drops = gaussian(drops, 0.06 * fps) * scale
 

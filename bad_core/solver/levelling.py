@@ -145,8 +145,8 @@ def _steer_along(request: Request, leg: Leg, name: str) -> list[Constraint]:
     start, end = max(leg.start, request.start), min(leg.end, request.end - 1)
     held = [
         each.end
-        for each in (*request.constraints_of(Seat), *request.constraints_of(Pin))
-        if each.start < end and each.end > start
+        for each in request.constraints
+        if isinstance(each, Seat | Pin) and each.start < end and each.end > start
     ]
     line = leg.level_line
     if not held:

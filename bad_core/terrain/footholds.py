@@ -50,8 +50,8 @@ def choose_footholds(
     # Medians, so that an edge under the foot is not taken for a slope.
     windows = sliding_window_view(heights, len(foot), axis=-1)
     slopes = _median(np.diff(windows[:, 1, :, ::3]) / (3 * _SPACING)).clip(-_STEEPEST, _STEEPEST)
-    halves = np.diff(windows[..., ::6], axis=1) / _HALF_WIDTH
-    banks = _median(np.where(np.abs(halves[:, 0]) < np.abs(halves[:, 1]), *halves.swapaxes(0, 1)))
+    right, left = np.diff(windows[..., ::6], axis=1).swapaxes(0, 1) / _HALF_WIDTH
+    banks = _median(np.where(np.abs(right) < np.abs(left), right, left))
     banks = banks.clip(-_STEEPEST, _STEEPEST)
     under = windows - slopes[:, None, :, None] * foot - banks[:, None, :, None] * across
     soles = under.max(axis=(1, 3))

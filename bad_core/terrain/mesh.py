@@ -124,8 +124,8 @@ class _Grid:
         owners, cells = _list_cells(*self._span(low, high))
         which, steps = _count_out(self.counts[cells])
         owners, found = owners[which], self.entries[self.starts[cells][which] + steps]
-        bounds = [(0, low[0], high[0]), (2, low[1], high[1])]
-        for axis, least, most in bounds if heights is None else [(1, *heights.T), *bounds]:
+        bounds = [] if heights is None else [(1, heights[:, 0], heights[:, 1])]
+        for axis, least, most in [*bounds, (0, low[0], high[0]), (2, low[1], high[1])]:
             meet = self.low[axis][found] <= most[owners]
             meet &= self.high[axis][found] >= least[owners]
             owners, found = owners[meet], found[meet]

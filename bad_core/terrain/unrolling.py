@@ -78,16 +78,13 @@ def roll_up(flat: Motion, ground: Ground, shift: Array) -> Array:
         place, way = track[frames[number]] + shift[::2], rot.unit(step)
         profile = survey(ground, place + np.outer((-_LOOK, length + _LOOK), way), shift[1], _LOOK)
         # The clip's ends cut their steps short.
-        whole = (
-            lengths[max(number - 1, 0) : number + 2].max()
-            if number % max(len(steps) - 1, 1) == 0
-            else length
-        )
+        is_cut = number in (0, len(steps) - 1)
+        whole = lengths[max(number - 1, 0) : number + 2].max() if is_cut else length
         effort = profile.effort(whole) if whole > _SHUFFLE else profile.distances
         reached = np.interp(
             np.interp(_LOOK, profile.distances, effort) + length, effort, profile.distances
         )
-        level = profile.heights[min(round(reached / SPACING), len(effort) - 1)]
+        level = profile.heights[min(round(float(reached) / SPACING), len(effort) - 1)]
         shift = np.insert(shift[::2] + way * (reached - _LOOK - length), 1, level)
         shifts.append(shift)
     gone = measure_along(track) + 1e-6 * np.arange(len(flat))
