@@ -13,6 +13,7 @@ from ..worker.process import StartFailed
 from . import manifest
 from .cache_keys import CacheKeys
 from .file_names import file_stem
+from .godot_import import write_godot_import
 from .ledger import Ledger
 from .options import FORMATS, LIBRARIES, MONTAGES, BatchOptions
 from .progress_bar import ProgressBar
@@ -139,6 +140,10 @@ class _BatchRun:
             if task.stem == shot.stem:
                 facts = manifest.describe(shot, self.cache_keys, manifest.measures_of(footage))
             self.ledger.publish(task.stem, task.keys, folder, footage.inputs, facts)
+            for kind in task.keys.keys() & LIBRARIES:
+                if self.options.render.preset == "godot":
+                    path = self.options.output / (task.stem + FORMATS[kind])
+                    write_godot_import(path, footage.fps)
             self.made += 1
         self.progress.step(task.stem)
 

@@ -15,6 +15,7 @@ from .spans import runs
 _SHORTEST_SWING = 0.1
 _LEAST_STEP = 0.05
 _TOUCHING = 0.015
+_SINKING = 0.15
 _STILL = 0.02
 
 
@@ -59,6 +60,9 @@ def find_footfalls(motion: Motion) -> list[list[int]]:
     contacts = foot_contacts(motion) & (above < _TOUCHING * motion.leg_scale)
     for side in (0, 1):
         lifted = ~contacts[:, 2 * side : 2 * side + 2].any(axis=1)
+        # A foot that is nearly down has not landed until it stops sinking.
+        lowest = above[:, 2 * side : 2 * side + 2].min(axis=1)
+        lifted[:-1] |= np.diff(lowest) * motion.fps < -_SINKING * motion.leg_scale
         ball = motion.joints[:, FEET[2 * side + 1]] / motion.leg_scale
         found.append(
             [

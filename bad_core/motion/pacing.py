@@ -18,7 +18,9 @@ from .strides import SAMPLES, Strides, cut_strides, find_stances
 # For our own figure, in metres and seconds.
 _HIPS_SHARE = 0.8  # of a change of direction; the steps take the rest
 _MOST_STRETCH = 1.2
-_LONGEST_STANCE = 0.85
+_LONGEST_STANCE = 1.05
+_FURTHEST_AHEAD = 0.48
+_FOOTPRINT, _MOST_WIDENING = np.array([0.1, 0.22]), 0.18
 _MOST_RETIMING = 0.12  # of a stride; a limp or a skip keeps the rest of its rhythm
 _RUNNING = 0.42  # the share of a stride on each foot
 # A run's foot bears the body a little earlier and further ahead, where a walk's does too.
@@ -58,13 +60,14 @@ def pace_strides(
     along = (ankles - ankles[:-1].mean(axis=0)) @ own / (own @ own)
     shifts = along[..., None] * (wanted - own) + running * _AHEAD * rot.unit(wanted)
 
+    shifts += _keep_apart(clip, shifts, rot.unit(wanted))
+
     # A leg can bear the body only so far. Beyond that the stride is made up in the air.
-    longest = _LONGEST_STANCE * clip.leg_scale / (speed * period)
-    stances[..., 1] = np.minimum(stances[..., 1], stances[..., 0] + longest)
+    longest = max(int(_LONGEST_STANCE * clip.leg_scale * fps / speed) - _landing_frames(fps), 0)
     down = np.zeros((frames, 2), dtype=bool)
     for lap, side, stride in np.ndindex(count // strides.count, *stances.shape[:2]):
         first, last = np.round((stances[side, stride] + lap * strides.count) * frames / count)
-        down[np.arange(int(first), int(last) + 1) % frames, side] = True
+        down[np.arange(int(first), int(min(last, first + longest)) + 1) % frames, side] = True
 
     travel = np.outer(np.arange(frames + 1) / fps, np.insert(velocity, 1, 0))
     clip = replace(clip, root=clip.root + travel - clip.root[0] * (1, 0, 1))
@@ -97,6 +100,23 @@ def _turn_hips(clip: Motion, turn: float) -> Motion:
     return Motion.from_world(clip.root @ rot.yaw(turn).T, world, clip.fps, clip.offsets)
 
 
+def _keep_apart(clip: Motion, shifts: Array, way: Array) -> Array:
+    """(2, 3) the least that each foot must keep to its side, so as to pass the other."""
+    middles = clip.joints[:, FEET].reshape(-1, 2, 2, 3).mean(axis=2) + shifts
+    gaps, across = middles[:, 0] - middles[:, 1], np.cross((0, 1, 0), way)
+    across *= np.sign(gaps[rot.length(gaps[:, ::2]).argmin()] @ across) or 1
+    toes = rot.unit(clip.world_rotations[:, FEET[::2]][..., 2].sum(axis=1) * (1, 0, 1))
+    widths = np.linspace(0, _MOST_WIDENING * clip.leg_scale, 19)
+    tried = gaps + widths[:, None, None] * across
+    seen = np.stack([np.cross(toes, tried)[..., 1], (toes * tried).sum(axis=-1)], axis=-1)
+    room = rot.length(seen / (_FOOTPRINT * clip.leg_scale)).min(axis=1)
+    return np.outer((0.5, -0.5), across * widths[np.minimum(room, 1).argmax()])
+
+
+def _landing_frames(fps: float) -> int:
+    return max(round(_LANDING * fps), 1)
+
+
 def _hold_feet(clip: Motion, shifts: Array, down: Array) -> Motion:
     """The feet moved by `shifts`, then still on the floor while `down` and clear of it between.
 
@@ -107,8 +127,8 @@ def _hold_feet(clip: Motion, shifts: Array, down: Array) -> Motion:
     turned = clip.world_rotations[:, FEET[::2]]
     above = clearances(feet, turned, clip.foot_heights)
     frames = np.arange(len(clip))[:, None]
-    still = neighbours(down)[1] - frames <= round(_LANDING * fps)
-    ankles = feet[:, ::2].copy()
+    still = neighbours(down)[1] - frames <= _landing_frames(fps)
+    ankles, way = feet[:, ::2].copy(), rot.unit((clip.root[-1] - clip.root[0])[::2])
     for side, pair in enumerate((slice(0, 2), slice(2, 4))):
         lower = (above[1:, pair] + above[:-1, pair]).argmin(axis=1)
         slips = np.diff(feet[:, pair, ::2], axis=0)[frames[:-1, 0], lower]
@@ -116,6 +136,8 @@ def _hold_feet(clip: Motion, shifts: Array, down: Array) -> Motion:
         for start, end in runs(still[:, side]):
             borne = drift[start:end][down[start:end, side]]
             moves[start:end] = borne.mean(axis=0) - drift[start:end]
+            ahead = (ankles[start, side] - clip.root[start])[::2] + moves[start]
+            moves[start:end] -= way * max(ahead @ way - _FURTHEST_AHEAD * scale, 0)
         ankles[:, side, ::2] += fill_gaps(moves, still[:, side], np.inf, 0.15 * fps)
 
         lowest = above[:, pair].min(axis=1)

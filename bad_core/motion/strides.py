@@ -18,7 +18,7 @@ SAMPLES = 40
 """A cycle's frames to each stride."""
 
 # For our own figure, in metres, seconds and radians.
-_PERIODS = 0.35, 2.8
+_PERIODS = 0.35, 3.5
 _SLOWEST = 0.2
 _LEAST_SWING = 0.12
 _LOWEST_HIPS = 0.45

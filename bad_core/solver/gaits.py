@@ -38,17 +38,23 @@ _WAYS = (
 )
 
 
-def loop_gait(request: Request, draft: Motion) -> Motion | None:
-    """The draft as a loop at its own pace, if it is a steady, straight gait."""
+def loop_gait(
+    model: MotionModel, request: Request, draft: Motion, progress: Progress
+) -> Motion | None:
+    """The draft as a loop at its own pace, if it is a straight gait."""
     found = find_strides(draft)
     if sum(each.period for each in found) < 0.25 * draft.seconds:
         return None
     velocity, turn = _usual_velocity(found), np.median([each.turn for each in found])
-    steady = [each for each in found if each.mismatch < _UNEVEN]
-    if abs(turn) * draft.fps > _CURVING or not steady:
+    if abs(turn) * draft.fps > _CURVING:
         return None
-    best = min(steady, key=lambda each: _cost(each, velocity))
-    return _pace(request, request.end, best, _squared(best.velocity))
+    if steady := [each for each in found if each.mismatch < _UNEVEN]:
+        best = min(steady, key=lambda each: _cost(each, velocity))
+        return _pace(request, request.end, best, _squared(best.velocity))
+    # Uneven strides that keep going one way are a gait that was drawn badly, not a dance.
+    way = length(draft.root[-1] - draft.root[0]) / draft.seconds
+    goes_on = way > 0.8 * np.mean([length(each.velocity) for each in found])
+    return draw_gait(model, request, request.blocks[0], progress) if goes_on else None
 
 
 def draw_gait(

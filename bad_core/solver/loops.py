@@ -19,10 +19,11 @@ _MOST_STRETCH = 0.25  # as a share of the length
 _CLOSING = 1.0
 _NEARLY_CLOSED = 0.05
 _STANDING = 0.15  # a loop that travels more slowly than this is meant to stay where it is
+_CREEP = 0.2
 _ASKEW = 0.4
 _SHORTEST_PERIOD = 0.5
-_REPEATS = 0.45  # the mismatch after one period, as a share of the mean up to it
-_LIVELY = 0.03
+_REPEATS = 0.55  # the mismatch after one period, as a share of that after half of one
+_LIVELY = 0.05
 
 
 def unroll(request: Request) -> Request:
@@ -59,13 +60,19 @@ def with_length(request: Request, frames: int) -> Request:
 
 
 def find_period(motion: Motion) -> float | None:
-    """The seconds after which a clip first repeats itself, if it clearly does."""
-    state, lags = _state(motion), np.arange(1, len(motion) // 2)
-    mismatch = np.array([np.linalg.norm(state[n:] - state[:-n], axis=-1).mean() for n in lags])
-    usual = np.cumsum(mismatch) / lags
-    dips = (mismatch < np.roll(mismatch, 1)) & (mismatch < np.roll(mismatch, -1))
-    found = lags[dips & (mismatch < _REPEATS * usual) & (usual > _LIVELY)] / motion.fps
-    return next((float(each) for each in found if each >= _SHORTEST_PERIOD), None)
+    """The seconds after which a lively stretch of the clip is done again, if any clearly is."""
+    state = _state(motion).astype(np.float32)
+    apart = np.array([np.linalg.norm(state - each, axis=-1).mean(axis=-1) for each in state])
+    lags, ratios = np.arange(round(_SHORTEST_PERIOD * motion.fps), len(motion) // 2), []
+    for lag in lags:
+        again, between = (
+            np.convolve(apart.diagonal(n)[: len(motion) - lag], np.ones(lag) / lag, "valid")
+            for n in (lag, lag // 2)
+        )
+        lively = between > max(0.9 * apart.mean(), _LIVELY)
+        ratios.append((again / np.maximum(between, 1e-9))[lively].min(initial=np.inf))
+    good = np.array(ratios) < min(_REPEATS, 1.3 * min(ratios, default=0))
+    return float(lags[good][0] / motion.fps) if good.any() else None
 
 
 def cut_cycle(motion: Motion, request: Request) -> Motion:
@@ -110,7 +117,8 @@ def add_cycle_marks(timeline: Timeline, motion: Motion) -> Timeline:
     if np.isnan(heading[-1]) and not timeline.on_path[-1]:
         heading[[0, -1]] = motion.heading[0]
     planted = not timeline.pins and foot_contacts(motion).all(axis=0).any()
-    if np.isnan(ground[-1, 0]) and (planted or np.linalg.norm(travel) < _STANDING * motion.seconds):
+    creeps = np.linalg.norm(travel) < max(_STANDING * motion.seconds, _CREEP)
+    if np.isnan(ground[-1, 0]) and (planted or creeps):
         ground[-1] = ground[0]
     return replace(timeline, ground=ground, heading=heading)
 

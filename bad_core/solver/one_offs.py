@@ -19,7 +19,7 @@ from ..motion.planting import plant_feet
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT
 from ..motion.smoothing import gaussian
-from ..motion.spans import smoothstep
+from ..motion.spans import runs, smoothstep
 from ..request import Progress, Request
 from .stages import fill_timelines
 from .timeline import timeline_of
@@ -29,11 +29,13 @@ _DRAWS = 4
 _BOLDNESS = 0.7
 # For our own figure, in metres, seconds and radians.
 _ON_THE_FLOOR = 0.36  # the height of the pelvis
+_ROLLING_HEIGHT, _FLIP_HEIGHT = 0.08, 1.3  # of the lowest joint, and of the mean one
 _COMES_BACK = 0.4
 _TURNS = 1.1
 _WIDE_STANCE = 0.35
 _ASKEW = 0.6
 _MOST_SLOWING = 1.25
+_SPARE = 0.1  # on each side of an action
 _SETTLING = 0.4
 _RELAXING = 0.25
 _ENDS = [JOINT[name] for name in ("head", "left_wrist", "right_wrist", "left_foot", "right_foot")]
@@ -61,7 +63,7 @@ def make_one_off(model: MotionModel, request: Request, progress: Progress) -> Mo
     idle = idle_pose(model)
     draws = _draw_actions(model, request, progress)
     action = _choose(draws)
-    action = cleanup.clean(action) if request.clean else action
+    action = cleanup.clean(_ground_rolls(action)) if request.clean else action
     lies = action.root[[0, -1], 1] < _ON_THE_FLOOR * action.leg_scale
     if request.loop and lies.any():
         raise BadMotionError(
@@ -124,6 +126,18 @@ def _choose(draws: list[Motion]) -> Motion:
     return draws[int((unlike - _BOLDNESS * reach).argmin())]
 
 
+def _ground_rolls(action: Motion) -> Motion:
+    """A body that turns head over heels too low for a flip is rolling, and so is on the floor."""
+    heights = action.joints[..., 1] / action.leg_scale
+    above, sink = heights.min(axis=1) - _ROLLING_HEIGHT, np.zeros(len(action))
+    upright = action.world_rotations[:, JOINT["spine3"], 1, 1]
+    for start, end in runs(above > 0):
+        if upright[start:end].min() < -0.3 and heights[start:end].mean(axis=1).max() < _FLIP_HEIGHT:
+            sink[start:end] = above[start:end] * action.leg_scale
+    sink = gaussian(sink, 0.05 * action.fps)
+    return replace(action, root=action.root - np.outer(sink, (0, 1, 0)))
+
+
 def _turn_of(clip: Motion) -> float:
     return _gaze(clip, -1) - _gaze(clip, 0)
 
@@ -180,13 +194,14 @@ def _trim(action: Motion, *, keep_start: bool, keep_end: bool) -> Motion:
     speed = gaussian(rot.length(np.gradient(ends, axis=0)).max(axis=1), 0.12 * action.fps)
     poses = to_heading_frame(action, ends)
     away = np.minimum(*(rot.length(poses - poses[end]).max(axis=1) for end in (0, -1)))
-    resting = (speed < 0.2 * speed.max()) & (away < 0.2 * away.max() + 0.02)
+    resting = (speed < 0.3 * speed.max()) & (away < 0.3 * away.max() + 0.02)
     # The action is wherever the body is both quick and far from rest, as it may be more than once.
     lively = np.flatnonzero((speed > 0.6 * speed.max()) | (away > 0.7 * away.max()))
     before, after = np.flatnonzero(resting[: lively[0]]), np.flatnonzero(resting[lively[-1] :])
     start = before[-1] if len(before) and not keep_start else 0
     end = lively[-1] + after[0] if len(after) else len(action)
-    return action[start : end + 1 + keep_end * round(_SETTLING * action.fps)]
+    spare = round(_SPARE * action.fps)
+    return action[max(start - spare, 0) : end + 1 + (5 if keep_end else 1) * spare]
 
 
 def _settle(action: Motion) -> Motion:

@@ -7,6 +7,7 @@ from ..model.motion_model import MotionModel
 from ..motion.blending import overwrite
 from ..motion.clip import Motion
 from ..motion.planting import plant_feet
+from ..motion.strides import find_strides
 from ..motion.travel import remove_travel
 from ..request import Progress, Request
 from . import loops
@@ -15,7 +16,7 @@ from .feasibility import check_met
 from .gaits import loop_gait
 from .hands import add_hands
 from .one_offs import make_one_off, relax_hands
-from .paced import make_paced
+from .paced import make_paced, play_at_speed
 from .stages import fill_timelines
 from .timeline import Timeline, result_of, timeline_of
 from .windows import portion
@@ -50,7 +51,7 @@ def _solve_batch(
         if request.once:
             clip = make_one_off(model, request, stage)
         elif request.is_paced:
-            clip = make_paced(model, request, stage)
+            clip = _make_paced(model, request, stage)
         elif request.loop:
             clip = _make_loop(model, request, timelines[request], drafts[request], stage)
         else:
@@ -68,16 +69,30 @@ def _finish(model: MotionModel, request: Request, clip: Motion) -> Motion:
     return clip.mirrored() if request.mirror else clip
 
 
+def _make_paced(model: MotionModel, request: Request, progress: Progress) -> Motion:
+    def make(plain: Request) -> Motion:
+        return replace(solve(model, [plain], lambda _: progress(1))[0], hands=None)
+
+    return make_paced(model, request, progress) or play_at_speed(request, make)
+
+
 def _make_loop(
     model: MotionModel, request: Request, timeline: Timeline, draft: Motion, progress: Progress
 ) -> Motion:
     if loops.is_cut(request) and not model.happens_once(request.blocks[0].prompt):
-        if gait := loop_gait(request, draft):
+        if gait := loop_gait(model, request, draft, portion(progress, 0, 0)):
             return gait
-        if request.natural_length and (seconds := loops.find_period(draft)):
+        repeats = request.natural_length and _is_cyclic(model, request) and not find_strides(draft)
+        if repeats and (seconds := loops.find_period(draft)):
             request = loops.with_length(request, round(seconds * request.fps) + 1)
     timeline = timeline if request.constraints else timeline_of(request, model.offsets)
     return result_of(request, timeline, _close_loop(model, timeline, draft, progress))
+
+
+def _is_cyclic(model: MotionModel, request: Request) -> bool:
+    """A dance or a conversation may repeat itself by chance, and is more than that one cycle."""
+    _, nearest = model.recognise(request.blocks[0].prompt)
+    return not nearest or model.networks.actions[nearest[0]] == "cyclic"
 
 
 def _round(motion: Motion) -> Motion:

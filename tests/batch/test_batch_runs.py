@@ -121,6 +121,16 @@ def test_a_sequence_meets_its_constraints_on_the_character(tmp_path):
     assert "walk, then wave" in (tmp_path / "index.html").read_text(encoding="utf-8")
 
 
+def test_the_manifest_has_a_gaits_speed_and_footfalls(tmp_path):
+    words = "--prompt", "walk", "--loop", "--in-place", "--speed", "1.2", "--direction", "back"
+    assert render(*words, "--format", "npz", "-o", tmp_path) == 0
+    (shot,) = manifest_in(tmp_path)["shots"]
+    assert shot["loop"] and abs(shot["direction"]) == 180
+    assert shot["speed"] == pytest.approx(1.2, rel=0.001)
+    assert shot["footfalls"]["left"] == [0]
+    assert shot["footfalls"]["right"] == pytest.approx([shot["duration"] / 2], abs=0.15)
+
+
 def test_a_check_finds_what_a_run_would_and_writes_nothing(tmp_path, capsys):
     faults = {
         "77": {"prompt": "walk and " * 60},

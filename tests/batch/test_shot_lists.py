@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bad_core.batch.file_names import file_stem, same_file_key
+from bad_core.batch.options import ready_lists
 from bad_core.batch.shots import read_shots
 from bad_core.errors import BadMotionError
 from bad_core.formats.tables import Row, read_table
@@ -193,3 +194,42 @@ def test_a_shot_is_a_sequence_with_constraints_and_settings(read, name):
 def test_a_bad_step_constraint_or_setting_is_named(read, cells, cause):
     (problem,) = read(json.dumps([{"prompt": "walk", **cells}]), "a.json").problems
     assert problem.startswith("a.json, shot 1: ") and cause in problem
+
+
+@pytest.mark.parametrize(
+    ("speed", "direction", "expected"),
+    [
+        ("1.5", "left", (1.5, 90)),
+        ("1,5 m/s", "Back-Right", (1.5, -135)),
+        ("", "forward left", (None, 45)),
+        ("2", "-22,5\u00b0", (2, -22.5)),
+        ("2", "0", (2, 0)),
+    ],
+)
+def test_speeds_and_directions_are_read_as_people_write_them(read, speed, direction, expected):
+    (shot,) = read(f"prompt;speed;direction;mirror\nwalk;{speed};{direction};yes\n").shots
+    assert (shot.speed, shot.direction, shot.mirror) == (*expected, True)
+    assert shot.columns["direction"] == expected[1] and "once" not in shot.columns
+
+
+@pytest.mark.parametrize("cells", ["fast,", "-1,", "5 km/h,", "1,up", "1,left-right", "1,400"])
+def test_a_bad_speed_or_direction_names_its_row(read, cells):
+    listing = read(f"prompt,speed,direction\nwalk,{cells}\nrun,3,\n")
+    assert [shot.prompt for shot in listing.shots] == ["run"]
+    assert re.search(r"line 2.*(speed|direction)", listing.problems[0])
+
+
+def test_a_speed_is_the_characters_own(read):
+    (shot,) = read("prompt,speed,loop\nwalk,1,yes\n").shots
+    request = shot.request(30, {}, lambda _: 4, size=0.5)
+    assert request.speed == 2 and request.natural_length
+    with pytest.raises(BadMotionError, match="can't go 1 m/s"):
+        shot.request(30, {}, lambda _: 4, size=0.01)
+
+
+@pytest.mark.parametrize("name", ["locomotion", "sword", "bystander"])
+def test_the_ready_lists_ask_only_for_what_the_model_knows(name, generator):
+    listing = read_shots(ready_lists()[name])
+    assert listing.problems == listing.ignored_columns == []
+    generator.check([shot.request(30, {}, generator.usual_seconds) for shot in listing.shots])
+    assert all(generator.familiarity(shot.prompt).known for shot in listing.shots)
