@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from ..batch.shots import ShotList
     from ..worker import Client
 
-_PER_SHOT = ("name", "seconds", "seed", "variations", "loop", "in_place", "hands")
-_PER_SHOT += tuple(options.MOVES_HELP)
+_PER_SHOT = ["name", "seconds", "seed", "variations", "loop", "in_place", "hands"]
+_PER_SHOT += options.MOVES_HELP
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -51,6 +51,7 @@ def pace_strides(
     clip = laps.sampled(phases % strides.count * SAMPLES + 2, fps)
     turn = _HIPS_SHARE * float(wrap_angle(bearing(velocity) - bearing(strides.velocity)))
     clip = _turn_hips(clip, turn)
+    clip = _look_ahead(clip) if abs(bearing(velocity)) > np.pi / 8 else clip
 
     period, speed = frames / count / fps, float(np.linalg.norm(velocity))
     own = rot.yaw(turn) @ np.insert(strides.velocity * strides.period, 1, 0)
@@ -98,6 +99,14 @@ def _turn_hips(clip: Motion, turn: float) -> Motion:
         left -= share * ANCESTRY[:, joint]
     world = rot.yaw(turn * left) @ clip.world_rotations
     return Motion.from_world(clip.root @ rot.yaw(turn).T, world, clip.fps, clip.offsets)
+
+
+def _look_ahead(clip: Motion) -> Motion:
+    """People look where they are going, but a character that strafes is aimed ahead."""
+    aside = bearing(clip.world_rotations[:, JOINT["head"], ::2, 2].mean(axis=0))
+    shares = (ANCESTRY[:, JOINT["neck"]] + ANCESTRY[:, JOINT["head"]]) / 2
+    world = rot.yaw(-aside * shares) @ clip.world_rotations
+    return Motion.from_world(clip.root, world, clip.fps, clip.offsets)
 
 
 def _keep_apart(clip: Motion, shifts: Array, way: Array) -> Array:

@@ -77,7 +77,8 @@ class Strides:
     @cached_property
     def lurch(self) -> float:
         """Metres by which the hips' bob and surge differ between one step and the next."""
-        root = sample_cubic(self.clip.root, np.linspace(*self.marks[[0, -1]], 16 * self.count + 1))
+        frames = np.linspace(self.marks[0], self.marks[-1], 16 * self.count + 1)
+        root = sample_cubic(self.clip.root, frames)
         sway = root - np.linspace(root[0], root[-1], len(root))
         moves = np.column_stack([sway @ rot.unit(root[-1] - root[0]), root[:, 1]])
         return float(rot.length(moves[8:] - moves[:-8]).mean())

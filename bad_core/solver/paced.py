@@ -37,12 +37,10 @@ def make_paced(model: MotionModel, request: Request, progress: Progress) -> Moti
         if gait is None and len(request.blocks) == 1:
             return None
         if gait is not None:
-            if source is not None or clip is not None:
-                gait = _carry_on(gait, clip or source[:1], joined=clip is not None)
             if clip is None:
-                clip = gait
+                clip = gait if source is None else _carry_on(gait, source[:1])
                 continue
-            clip = concatenate([clip, gait])
+            clip = concatenate([clip, _carry_on(gait, clip)])
             block = replace(block, end=min(block.start + _join_frames(gait), block.end))
         plain = Request((block,), request.fps, clip, clean=request.clean, sampling=request.sampling)
         timeline = timeline_of(plain, model.offsets)
@@ -86,7 +84,7 @@ def _join_frames(gait: Motion) -> int:
     return max(round(_JOIN_SECONDS * gait.fps), 1)
 
 
-def _carry_on(gait: Motion, before: Motion, *, joined: bool) -> Motion:
+def _carry_on(gait: Motion, before: Motion) -> Motion:
     """The gait from where `before` ends, on its figure and at its height."""
     size = before.leg_scale / gait.leg_scale
     gait = Motion(gait.root * size, gait.rotations, gait.fps, before.offsets)
@@ -94,7 +92,7 @@ def _carry_on(gait: Motion, before: Motion, *, joined: bool) -> Motion:
     gait = gait.moved(float(np.median(recent.heading[-len(recent) // 3 :])))
     floor = float((recent.joints[:, FEET, 1] - recent.foot_heights).min())
     shift = (before.root[-1] - gait.root[0]) * (1, 0, 1) + (0, floor * (abs(floor) > _RAISED), 0)
-    if joined and len(gait) > 1 and len(recent) > 1:
+    if len(gait) > 1 and len(recent) > 1:
         # The pace changes evenly through the join.
         old, new = ((c.root[-1] - c.root[0]) / (len(c) - 1) for c in (recent[-3:], gait))
         shift += (old + (old - new) * _join_frames(gait) / 2) * (1, 0, 1)
