@@ -27,6 +27,7 @@ from ..motion.skeleton import (
 from . import transforms
 from .bone_map import check_map
 from .hand import Hand
+from .hierarchy import join_ends
 from .limb_ends import find_end
 from .links import Link, link_bones
 from .rest_pose import body_axes, rest_turns
@@ -123,7 +124,8 @@ def _locate_joints(rig: Rig, bones: dict[int, int]) -> Array:
         if joint in bones:
             joints[joint] = rig.heads[bones[joint]]
         elif JOINT_NAMES[joint] in HINGES:
-            joints[joint] = find_end(rig, bones[PARENTS[parent]], bones[parent])[1]
+            whole, names = join_ends(rig), [rig.names[bones[j]] for j in (PARENTS[parent], parent)]
+            joints[joint] = find_end(whole, *(whole.index[name] for name in names))[1]
         else:
             joints[joint] = joints[parent]
     return joints

@@ -82,7 +82,7 @@ def hang_limbs(rig: Rig, arms: Array, legs: Array) -> Rig:
     central = (np.abs(aside) < 0.05) & (np.abs(aims @ left) < 0.3 if rig.tails_aim else True)
     central &= rot.length(np.cross(rig.heads - hips, up)) < 0.3 * torso
     central &= (heights > -0.4) & ~rig.under[:, [*arms[:, 0], *legs[:, 0]]].any(1)
-    column = np.flatnonzero(central & (heights < 0.95))
+    column = np.flatnonzero(central & (heights < (0.95 if rig.tails_reach else 1.02)))
     if not len(column):
         return rig
 
@@ -108,15 +108,18 @@ def hang_limbs(rig: Rig, arms: Array, legs: Array) -> Rig:
                 hang(bone, last)
         if pelvis in _list_line(parents, bone)[1:]:
             spine.append(bone)
-    chest = _find_nearest(rig, [bone for bone in spine if bone in column], shoulders)
+    back = _list_line(parents, spine[int(heights[spine].argmax())])
+    chest = _find_nearest(rig, [bone for bone in back if bone in column], shoulders)
 
     for sign, arm, leg in zip((1, -1), arms[:, 0].tolist(), legs[:, 0].tolist(), strict=True):
         hang(leg, pelvis)
         inward = (sign * aside > 0) & (sign * aside < 0.8) & (np.abs(heights - 1) < 0.25) & ~central
-        gaps = rot.length((rig.tails if rig.tails_aim else rig.heads) - rig.heads[arm]) / width
-        collars = np.flatnonzero(inward & (gaps < (0.5 if rig.tails_aim else 1.1)))
+        gaps = rot.length((rig.tails if rig.tails_reach else rig.heads) - rig.heads[arm]) / width
+        collars = np.flatnonzero(inward & (gaps < (0.5 if rig.tails_reach else 1.1)))
         if len(collars) and not inward[_list_line(parents, arm)].any():
-            hang(arm, int(collars[gaps[collars].argmin()]))
+            # A collar is the first bone off the spine, which a hood's or a cape's are not.
+            firsts = [up == NO_BONE or up in back for up in map(parents.get, collars.tolist())]
+            hang(arm, int(collars[(gaps[collars] - firsts).argmin()]))
         hang(arm, chest)
     return rearrange(rig, parents)
 
@@ -134,7 +137,7 @@ def hang_strays(rig: Rig, bones: BoneMap) -> Rig:
 
 def _find_nearest(rig: Rig, bones: Sequence[int] | Array, point: Array) -> int:
     """The one of `bones` that passes nearest to a point; of two that meet there, the shorter."""
-    heads, spans = rig.heads[bones], (rig.tails - rig.heads)[bones]
+    heads, spans = rig.heads[bones], (rig.tails - rig.heads)[bones] * rig.tails_reach
     shares = ((point - heads) * spans).sum(-1) / np.maximum((spans * spans).sum(-1), 1e-24)
     gaps = rot.length(heads + spans * np.clip(shares, 0, 1)[:, None] - point)
     return int(bones[int((gaps + 0.1 * rot.length(heads + spans / 2 - point)).argmin())])

@@ -5,6 +5,7 @@ import numpy as np
 from ..motion import rotations as rot
 from ..motion.rotations import Array
 from .rig import NO_BONE, Rig
+from .transforms import rotation_of
 
 _MOST_PIECES = 4
 
@@ -20,11 +21,16 @@ def locate_limb(rig: Rig, bones: Array) -> Array:
 def find_end(rig: Rig, top: int, middle: int) -> tuple[int, Array]:
     """The last bone of the segment that starts at `middle`, and the point where that ends."""
     upper = rig.heads[middle] - rig.heads[top]
-    if not rig.tails_aim:
-        for bone in (middle, *rig.children[middle]):
-            if palms := find_palms(rig, bone):
-                return bone, rig.heads[palms].mean(0)
-        return middle, rig.heads[middle] + 0.95 * upper
+    if not rig.tails_reach:
+        last = next((bone for bone in rig.children[middle] if find_palms(rig, bone)), middle)
+        palms = find_palms(rig, last)
+        lower = rig.heads[palms].mean(0) - rig.heads[middle] if palms else 0.95 * upper
+        # Whichever of its own axes runs along the upper bone runs along the lower one too.
+        own = rot.unit(upper) @ rotation_of(rig.rest[top])
+        if np.abs(own).max() > 0.999:
+            aim = rotation_of(rig.rest[middle]) @ own
+            lower = aim * rot.length(lower) if aim @ upper > 0 else lower
+        return last, rig.heads[middle] + lower
 
     last = middle
     for _ in range(_MOST_PIECES - 1):

@@ -70,9 +70,9 @@ def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
     scores += _near(arm / leg, 0.68, 0.45) + _near(height / leg, 0.65, 0.5)
     scores += 3 * (unit(torso) * rise).sum(-1) + unit(torso) @ rig.up
     scores += 6 * np.abs(shoulders @ hips.T)
-    # What starts much further out than shoulders do is held by the arms.
-    breadth = rot.length(arm_joints[:, 0, 0] - arm_joints[:, 1, 0])[:, None]
-    scores += _near(np.maximum(breadth / np.maximum(height, 1e-12), 1.1), 1.1, 0.22)
+    # What starts much further out than shoulders do is held by the arms; much further in, it's hair.
+    breadth = rot.length(arm_joints[:, 0, 0] - arm_joints[:, 1, 0])[:, None] / (height + 1e-12)
+    scores += _near(breadth.clip(min=0.25) / breadth.clip(0.42, 1.1), 1, 0.22)
 
     # Arms hang from a spine that starts at the legs, never the other way round.
     over_arms, over_legs = (rig.under[pairs.bones[:, :, 0]].all(1) for pairs in (arms, legs))
@@ -123,11 +123,15 @@ def _find_stumps(rig: Rig, segments: list[tuple[int, int]]) -> tuple[Array, Arra
             continue
         # A bone at the end is a hand or a foot, and only palms or a prop may hang beyond it.
         palms, gaps = find_palms(rig, last), rot.length(rig.heads[rig.children[last]] - end)
-        if not (palms or rig.tails_aim or (not len(gaps) and rig.parents[middle] == top)):
+        if not (
+            palms
+            or rig.tails_reach
+            or (rig.under[:, last].sum() < 6 and rig.parents[middle] == top)
+        ):
             continue
         bones.append((top, middle, last, NO_BONE))
         joints.append((rig.heads[top], rig.heads[middle], end))
-        odds.append(0 if palms else -2 - 2 * (not rig.tails_aim) - 4 * any(gaps < 0.1 * lower))
+        odds.append(0 if palms else -2 - 2 * (not rig.tails_reach) - 4 * any(gaps < 0.1 * lower))
     return np.array(bones, dtype=int).reshape(-1, 4), np.reshape(joints, (-1, 3, 3)), np.array(odds)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..motion.rotations import Array, unit
+from ..motion.rotations import Array, length, unit
 from ..motion.skeleton import find_ancestry
 
 NO_BONE = -1
@@ -61,6 +61,14 @@ class Rig:
             unit(ends - self.heads[parents]) for ends in (self.tails[parents], self.heads[children])
         )
         return len(set(parents[(tails * ways).sum(-1) > 0.98])) > 0.6 * len(set(parents))
+
+    @cached_property
+    def tails_reach(self) -> bool:
+        """Whether most bones end at a child, so that their lengths are true too."""
+        parents = np.array(self.parents)
+        children, parents = np.flatnonzero(parents != NO_BONE), parents[parents != NO_BONE]
+        gaps, lengths = (length(self.tails[parents] - self.heads[b]) for b in (children, parents))
+        return len(set(parents[gaps < 0.1 * lengths])) > 0.6 * len(set(parents))
 
     def descendants(self, bone: int) -> list[int]:
         return [int(other) for other in np.flatnonzero(self.under[:, bone]) if other != bone]

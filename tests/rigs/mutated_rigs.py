@@ -147,6 +147,11 @@ def loose_limbs(skeleton):
         skeleton.strays[side] = skeleton.add(parent, head, head - (0, 0.12, 0))
 
 
+def no_parents(skeleton):
+    for name, bone in skeleton.bones.items():
+        bone.parent = None if name != skeleton.truth["pelvis"] else bone.parent
+
+
 def swapped_names(skeleton):
     truth = skeleton.truth
     twins = {truth[slot]: truth[slot.replace("left", "right")] for slot in truth if "left" in slot}
@@ -165,7 +170,7 @@ GROUPS = [
     [extra_shoulder],
     [wrist_above_hand, no_hands, props_for_hands, palms_for_hands],
     [no_feet],
-    [loose_limbs],
+    [loose_limbs, no_parents],
     [swapped_names],
 ]
 MUTATIONS = [mutation for group in GROUPS for mutation in group]
