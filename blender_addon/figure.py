@@ -51,7 +51,7 @@ def add_armature(
 def convert_to_scene(scene: bpy.types.Scene) -> Array:
     """(3, 3) from metres with Y up to the scene's axes and units."""
     units = scene.unit_settings
-    return TO_BLENDER / (1.0 if units.system == "NONE" else float(units.scale_length))
+    return np.asarray(TO_BLENDER / (1.0 if units.system == "NONE" else units.scale_length))
 
 
 def _find_tails(

@@ -10,7 +10,7 @@ from bad_core.body import Body
 from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import JOINT_COUNT
 
-from .figure import TO_BLENDER, add_armature, add_skin
+from .figure import TO_BLENDER, add_armature, add_skin, convert_to_scene
 
 
 def add_smpl_body(
@@ -33,7 +33,7 @@ def add_smpl_body(
         scene, armature, body.vertices - origin, body.faces.tolist(), names, body.weights
     )
     if pose_correctives:
-        _add_correctives(skin, armature, body)
+        _add_correctives(skin, armature, body, convert_to_scene(scene))
     return armature
 
 
@@ -46,7 +46,9 @@ def _quaternion_terms() -> dict[str, Array]:
     return terms
 
 
-def _add_correctives(skin: bpy.types.Object, armature: bpy.types.Object, body: Body) -> None:
+def _add_correctives(
+    skin: bpy.types.Object, armature: bpy.types.Object, body: Body, to_scene: Array
+) -> None:
     basis = skin.shape_key_add(name="Basis", from_mix=False)
     rest = np.empty(body.vertices.size, dtype=np.float32)
     basis.data.foreach_get("co", rest)
@@ -58,7 +60,7 @@ def _add_correctives(skin: bpy.types.Object, armature: bpy.types.Object, body: B
                 body.pose_basis[..., 9 * (joint - 1) : 9 * joint] @ (axes @ term @ axes.T).ravel()
             )
             key = skin.shape_key_add(name=f"{name} {components}", from_mix=False)
-            key.data.foreach_set("co", rest + (shift @ TO_BLENDER.T).ravel().astype(np.float32))
+            key.data.foreach_set("co", rest + (shift @ to_scene.T).ravel().astype(np.float32))
             key.slider_min = -1
             _drive(key, armature, name, components)
 
