@@ -70,7 +70,7 @@ def best_body(rig: Rig, arms: Pairs, legs: Pairs) -> tuple[Array, Array] | None:
     scores += _near(arm / leg, 0.68, 0.45) + _near(height / leg, 0.65, 0.5)
     scores += 3 * (unit(torso) * rise).sum(-1) + unit(torso) @ rig.up
     scores += 6 * np.abs(shoulders @ hips.T)
-    # What starts much further out than shoulders do is held by the arms; much further in, it's hair.
+    # Props start much further out than shoulders do, and braids much further in.
     breadth = rot.length(arm_joints[:, 0, 0] - arm_joints[:, 1, 0])[:, None] / (height + 1e-12)
     scores += _near(breadth.clip(min=0.25) / breadth.clip(0.42, 1.1), 1, 0.22)
 
