@@ -61,7 +61,7 @@ def rival_addon(folder):
 
 
 def test_the_zip_is_small_and_holds_what_it_should(built_zip):
-    assert built_zip.stat().st_size <= 350e6
+    assert built_zip.stat().st_size <= 300e6
     with zipfile.ZipFile(built_zip) as archive:
         names = archive.namelist()
         notices = archive.read("THIRD-PARTY.md").decode()
