@@ -15,7 +15,7 @@ from ..motion.sitting import is_seated, seat_share, set_seat_height, thighs_head
 from ..request import Block, Request
 from .exact_fit import fit_exactly
 from .feasibility import check_applies
-from .finishing import add_looks
+from .looks import add_looks
 from .pins import add_stands
 from .root_warp import warp_root
 from .seats import pelvis_on, seats_of, with_approaches

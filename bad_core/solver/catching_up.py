@@ -15,7 +15,6 @@ from ..model.motion_model import MotionModel
 from ..motion.clip import FPS, Motion
 from ..motion.ground import to_heading_frame
 from ..motion.rotations import Array
-from ..motion.skeleton import JOINT
 from ..motion.smoothing import gaussian
 from ..motion.spans import distance_to
 from ..request import chosen_joints
@@ -24,9 +23,8 @@ from .timeline import Timeline
 from .windows import Draw, sample_draws
 
 _STRETCH, _SLACK = 1.3, 0.4  # what steps can make up: a share, and metres
-_STOOP = 0.2  # metres; nobody walks on with the head lower than this
 _SWING = 0.3  # seconds
-_CADENCE = 1.35  # how much faster the steps round it are played
+_CADENCES = 1.35, 1.75  # how much faster the steps round it are played
 _ACTION_SHARE = 0.35  # of the gap, for an action that needs the legs
 
 
@@ -41,26 +39,39 @@ def catch_up(model: MotionModel, timeline: Timeline, draws: list[Draw]) -> Tenso
         return None
     clips = [model.decode(draw.latents) for draw in draws]
     frames = grid.position(ends).astype(int).clip(0, len(clips[0]) - 1)
-    gone = max(np.linalg.norm(np.diff(clip.root[frames, ::2], axis=0)) for clip in clips)
+
+    def arrives(clip: Motion, slack: float) -> bool:
+        gone = np.linalg.norm(np.diff(clip.root[frames, ::2], axis=0))
+        return bool(needed < _STRETCH * gone + slack)
+
     (block,) = timeline.blocks
-    if needed < _STRETCH * gone + _SLACK or (drawn := sketch(model, block.prompt)).travels:
+    if (
+        any(arrives(clip, _SLACK) for clip in clips)
+        or (drawn := sketch(model, block.prompt)).travels
+    ):
         return None
 
     steps = replace(hinted, blocks=[replace(block, prompt="")], number=len(draws))
-    if drawn.needs_no_legs and np.ptp(drawn.motion.joints[:, JOINT["head"], 1]) < _STOOP:
+    if drawn.needs_no_legs:
         sample_draws(model, [steps], lambda _: None)
         upper = model.channels_of(chosen_joints("upper_body"))
         return torch.where(upper, draws[0].latents, steps.latents)
-    return _hurry(model, steps, draws[0].latents, clips[0])
+    for cadence in _CADENCES:
+        latents = _hurry(model, steps, draws[0].latents, clips[0], cadence)
+        if arrives(model.decode(latents), 0):
+            break
+    return latents
 
 
-def _hurry(model: MotionModel, steps: Draw, action: Tensor, acted: Motion) -> Tensor:
+def _hurry(
+    model: MotionModel, steps: Draw, action: Tensor, acted: Motion, cadence: float
+) -> Tensor:
     """The height of the action between two walks, drawn at leisure and played to fit the gap."""
     assert steps.hints is not None
     free = np.flatnonzero(~steps.grid.is_kept)
     count = max(round(_ACTION_SHARE * len(free)), 1)
     shown = np.convolve(_unusualness(acted)[free], np.hanning(count + 2)[1:-1], "valid")
-    side = round(_CADENCE * (len(free) - count) / 2)
+    side = round(cadence * (len(free) - count) / 2)
     # For each slot of the longer row, the slot of the gap that it is played in.
     edges = free[0] + np.array([0, len(free) - count, len(free) + count, 2 * len(free)]) / 2
     marks = free[0] + np.array([0, side, side + count, 2 * side + count])

@@ -166,7 +166,8 @@ def check_applies(request: Request) -> None:
     for constraint in request.constraints:
         _check_applies(request, constraint)
     looks = sorted(request.constraints_of(LookAt), key=lambda look: look.start)
-    for first, second in (*pairwise(seats_of(request)), *pairwise(looks)):
+    pairs: list[tuple[Seat | LookAt, ...]] = [*pairwise(seats_of(request)), *pairwise(looks)]
+    for first, second in pairs:
         if second.start < first.end:
             raise _contradiction(first, second, "their frames overlap. End one before the next.")
 

@@ -16,6 +16,7 @@ from ..motion.skeleton import FEET, JOINT
 
 _STAND = "stand"
 _PASSES, _TEMPERATURE = 4, 0.3
+_TRIES = 3
 _REMEMBERED = 256
 # For our own figure, in metres and seconds.
 _TRAVEL = 0.9
@@ -72,9 +73,15 @@ def sketch(model: MotionModel, prompt: str) -> Sketch:
             known.clear()
         slots = min(round(model.usual_seconds(prompt) * FPS / FRAMES_PER_TOKEN), model.max_tokens)
         quick = replace(model.sampling, passes=_PASSES, temperature=_TEMPERATURE)
-        motion = model.decode(model.sample([Window(prompt, slots, 0)], quick)[0])
         action, standing = (model.recognise(text)[1][:1] for text in (prompt, _STAND))
-        known[prompt] = Sketch(motion, model.happens_once(prompt), action == standing != [])
+        for seed in range(_TRIES):
+            motion = model.decode(model.sample([Window(prompt, slots, seed)], quick)[0])
+            drawn = Sketch(motion, model.happens_once(prompt), action == standing != [])
+            known[prompt] = drawn
+            # A shift of the feet may be this draw's whim, and no part of the prompt.
+            is_shuffle = drawn.is_level and _extent(motion.joints[:, FEET]) < 2 * _SHUFFLE
+            if drawn.needs_no_legs or not is_shuffle:
+                break
     return known[prompt]
 
 

@@ -10,6 +10,7 @@ from ..model.motion_model import MotionModel
 from ..motion import rotations as rot
 from ..motion.clip import FPS, Motion
 from ..motion.ground import rotate_on_ground
+from ..motion.rotations import Array
 from ..request import Progress, Request, chosen_joints
 from .bending import bend_request
 from .latent_search import Candidate
@@ -28,9 +29,7 @@ def rework_take(model: MotionModel, request: Request, progress: Progress) -> Mot
 
 
 def _restride(model: MotionModel, progress: Progress, motion: Motion, timeline: Timeline) -> Motion:
-    """`motion` with what the search changes in its legs and its travel, and none of what the
-    decoder would lose.
-    """
+    """`motion` plus what the search changes in its legs and travel, so no detail is lost."""
     if not timeline.chosen[0] or len(timeline.marks) < 2:
         return motion
     warped = warp_root(motion, timeline)
@@ -55,5 +54,5 @@ def _restride(model: MotionModel, progress: Progress, motion: Motion, timeline: 
     return replace(motion, root=root, rotations=rotations)
 
 
-def _steps_of(motion: Motion) -> np.ndarray:
+def _steps_of(motion: Motion) -> Array:
     return rotate_on_ground(np.diff(motion.root[:, ::2], axis=0), -motion.heading[1:])

@@ -17,9 +17,10 @@ from ..motion.blending import blend_into_poses, concatenate, overwrite
 from ..motion.cleanup import clean
 from ..motion.clip import FPS, Motion
 from ..motion.contacts import foot_contacts
-from ..motion.ground import bearing, wrap_angle
+from ..motion.ground import bearing, rotate_on_ground, wrap_angle
 from ..motion.pins import Pins, hold_pins
 from ..motion.planting import plant_feet
+from ..motion.rotations import Array
 from ..motion.sitting import (
     USUAL_PELVIS,
     is_low,
@@ -38,6 +39,7 @@ from .stretches import blocks_within, constraints_within, held_until
 from .timeline import floor_height
 
 _SIT, _WALK, _TURN = "sit down on a chair", "walk forward", "turn {}"
+_SIDESTEP = "sidestep to the {}"
 _OFF_SEAT = "stand up from a chair"
 _OFF_FLOOR = (
     "stand up from a crouch",
@@ -54,7 +56,7 @@ _LEAD, _SETTLING = 0.25, 1.3
 _MOVING = 0.03
 _WALKING_SPEED, _STARTING = 1.0, 0.6
 _WORTH_WALKING = 0.5
-_WORTH_TURNING = 0.6
+_WORTH_TURNING = 0.8
 _GETTING_UP, _QUICKEST_RISE = 2.0, 0.6
 _BLEND, _LEANING = 0.7, 0.8
 
@@ -149,7 +151,7 @@ def _draw(model: MotionModel, request: Request, seat: Seat, block: Block) -> Mot
 
 def _meet_constraints(request: Request, seat: Seat, clip: Motion, start: int) -> Motion:
     posed, poses = np.zeros(len(clip), dtype=bool), clip
-    pins: dict[str, np.ndarray] = {}
+    pins: dict[str, Array] = {}
     for constraint in constraints_within(request, start, start + len(clip)):
         if isinstance(constraint, KeyPose):
             posed[constraint.frame - start] = True
@@ -211,6 +213,9 @@ def approach_blocks(
     came = came if came is not None else 0 if before is None else float(before[:1].heading[0])
     angle = float(wrap_angle(down.heading[:1] - came)[0])
     prompt = _TURN.format("around" if abs(angle) > 2.4 else "left" if angle > 0 else "right")
-    prompt = prompt if abs(angle) > _WORTH_TURNING else CARRY_ON
+    aside = rotate_on_ground(down.root[0, ::2] - (arrival.x, arrival.z), -came)[0]
+    if abs(angle) < _WORTH_TURNING:
+        sidestep = _SIDESTEP.format("left" if aside > 0 else "right")
+        prompt = sidestep if abs(aside) > ON_SEAT * down.leg_scale else CARRY_ON
     (own,) = blocks_within(request.blocks, turn, turn + 1)
     return [*blocks, replace(own, prompt=prompt, end=sit)]

@@ -174,8 +174,8 @@ def timeline_of(request: Request, default_offsets: Array) -> Timeline:
         rotations[key.frame - first, request.chosen] = key.pose.rotations[0, request.chosen]
         if request.chosen[0]:
             root[key.frame - first] = key.pose.root[0]
-    for held in find_holds(request):
-        within, pose = slice(held.start - first, held.stop - first), held.start - 1 - first
+    for hold in find_holds(request):
+        within, pose = slice(hold.start - first, hold.stop - first), hold.start - 1 - first
         posed[within], rotations[within, request.chosen] = True, rotations[pose, request.chosen]
         if request.chosen[0]:
             root[within] = root[pose]

@@ -1,4 +1,4 @@
-"""What is laid over a finished body: looks, with the pins held through them. No torch."""
+"""Looks, laid over a finished body with its pins held through them. No torch."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from ..motion.blending import overwrite
 from ..motion.clip import Motion
 from ..motion.looking import look_at
 from ..motion.pins import Pins, hold_pins
+from ..motion.rotations import Array
 from ..request import Request, chosen_joints
 
 
@@ -26,7 +27,7 @@ def add_looks(request: Request, motion: Motion) -> Motion:
     fixed[[0, -1]] |= request.loop
     near = look_at(near, targets, request.chosen, fixed)
 
-    hands: dict[str, np.ndarray] = {}
+    hands: dict[str, Array] = {}
     for pin in (pin for pin in request.constraints_of(Pin) if pin.joint.endswith("wrist")):
         held = hands.setdefault(pin.joint, np.full((len(near), 3), np.nan))
         held[pin.start - first : pin.end - first] = pin.positions
