@@ -200,6 +200,7 @@ def test_the_panel_makes_named_actions_and_exports_them_leaving_the_file_alone(s
     before = describe_file()
     bpy.ops.bad_motion.export_move_set(filepath=str(tmp_path / "set.glb"), engine="GODOT")
     assert describe_file() == before
+    assert "animation/fps=24" in (tmp_path / "set.glb.import").read_text()
     clips = {each["name"]: each["extras"] for each in read_gltf(tmp_path / "set.glb")["animations"]}
     assert list(clips) == ["walk-loop", "wave", "wave.001"]
     assert clips["walk-loop"]["speed"] > 0.1 and 0.375 in clips["walk-loop"]["footfalls"]["left"]

@@ -1,6 +1,6 @@
 """A move set from the panel, played by Godot 4: `python dev.py godot`.
 
-GODOT is the command that starts it, and GODOT_CHARACTER a character to use for the mannequin.
+GODOT is the command that starts it. GODOT_CHARACTER and GODOT_SEED replace the mannequin and 0.
 """
 
 import json
@@ -42,6 +42,7 @@ def game(addon, tmp_path_factory):
     armature = load_character(scene, os.environ.get("GODOT_CHARACTER", "")).armature
     bpy.context.view_layer.objects.active = armature
     (folder / "set.txt").write_text(LIST)
+    scene.bad_motion.seed = int(os.environ.get("GODOT_SEED", "0"))
     bpy.ops.bad_motion.make_move_set(filepath=str(folder / "set.txt"))
     bpy.ops.bad_motion.export_move_set(filepath=str(folder / "set.glb"), engine="GODOT")
     (folder / "project.godot").write_text("config_version=5\n")
