@@ -16,9 +16,10 @@ def _addon_package() -> str:
         file = getattr(sys.modules.get(name), "__file__", None)
         if file and Path(file).resolve().parent == folder:
             return str(name)
-    if not (folder.parent / "bad_core").is_dir():
+    core = Path(os.environ.get("BAD_MOTION_CORE", folder.parent))
+    if not (core / "bad_core").is_dir():
         sys.exit("bad-motion: enable BAD Motion in Preferences, and leave out --factory-startup.")
-    sys.path.append(str(folder.parent))
+    sys.path += [str(folder.parent), str(core)]
     return folder.name
 
 

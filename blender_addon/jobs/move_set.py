@@ -15,6 +15,7 @@ from bad_core.batch.options import LIBRARIES
 from bad_core.batch.shots import Shot, read_shots
 from bad_core.errors import BadMotionError
 from bad_core.motion.facts import ClipFacts, describe_clip
+from bad_core.paths import PACKAGE
 from bad_core.worker.process import Process
 
 from .. import rig, runtime
@@ -139,10 +140,7 @@ def export_move_set(obj: Object, path: Path, preset: str, whole_file: bool) -> S
     if not slots:
         raise BadMotionError(f"'{obj.name}' has no actions. Make a move set, or generate a clip.")
     objects = [obj, *find_meshes(obj, list(scene.objects))]
-    blender = [bpy.app.binary_path, "-b", "--disable-autoexec"] if bpy.app.binary_path else []
-    script = Path(__file__).parent.parent / "batch" / "script.py"
     with TemporaryDirectory(prefix="bad-motion-") as folder:
-        command = [*(blender or [sys.executable]), "-P", str(script), "--", SERVE, folder]
         blend, saved = str(Path(folder, "character.blend")), {slot.id_data for slot in slots}
         bpy.data.libraries.write(blend, {*objects, *saved}, path_remap="ABSOLUTE", fake_user=True)
         call = ExportActions(
@@ -154,9 +152,20 @@ def export_move_set(obj: Object, path: Path, preset: str, whole_file: bool) -> S
             preset,
             str(path.absolute()),
         )
-        with Process("Blender", command, {}) as process:
+        with _prepare_blender(folder) as process:
             job = process.submit(call)
             yield job
             warnings = job.result()
     count = f"{len(slots)} clip{'s' * (len(slots) > 1)}"
     return Outcome(f"Exported {count} to {path.name}", tuple(warnings))
+
+
+def _prepare_blender(folder: str) -> Process:
+    """It gets settings of its own. One that read the user's, saved before the add-on was enabled,
+    would delete the add-on's wheels."""
+    blender = [bpy.app.binary_path, "-b", "--factory-startup", "--disable-autoexec"]
+    program = blender if bpy.app.binary_path else [sys.executable]
+    script = Path(__file__).parent.parent / "batch" / "script.py"
+    own = {f"BLENDER_USER_{name}": folder for name in ("RESOURCES", "CONFIG", "EXTENSIONS")}
+    environment = own | {"BAD_MOTION_CORE": str(PACKAGE.parent)}
+    return Process("Blender", [*program, "-P", str(script), "--", SERVE, folder], environment)
