@@ -15,7 +15,7 @@ from .spans import runs
 _SHORTEST_SWING = 0.1
 _LEAST_STEP = 0.05
 _TOUCHING = 0.015
-_SINKING = 0.15
+_SINKING = 0.3
 _STILL = 0.02
 
 

@@ -25,7 +25,7 @@ def find_travel(pelvis: Array, fps: float, loop: bool) -> Array:
     line = np.linspace(path[0], path[-1], len(path))
     stays = length(path[-1] - path[0]) < _SWAY
     if (loop or stays) and length(path - line).max() < (_LUNGE if stays else _SWAY):
-        return line
+        return np.asarray(line)
     return smooth_path(path, _IN_PLACE_SECONDS * fps, loop=loop)
 
 
