@@ -124,8 +124,9 @@ def _straightened(motion: Motion) -> Motion:
     )
     sag = gaussian(np.maximum(straightest - _STRAIGHT, 0) * plain, 0.15 * fps)[:, None]
     wanted = np.maximum(legs.bend - sag, np.minimum(legs.bend, _STRAIGHT) * 0.7)
-    rise = _least_nearby(legs.headroom(ankles, legs.extension_at(wanted)).min(axis=1), 0.05 * fps)
-    rise = np.maximum(rise, 0)
+    # Ankles above the hips, as in a roll or a fall, must not lift the body over them.
+    room = legs.headroom(ankles, legs.extension_at(wanted)) * (ankles[..., 1] < legs.hips[..., 1])
+    rise = np.maximum(_least_nearby(room.min(axis=1), 0.05 * fps), 0)
     local = solve_legs(motion, rise, ankles, motion.world_rotations[:, FEET[::2]])
     return replace(motion, root=motion.root + np.outer(rise, (0, 1, 0)), rotations=local)
 
