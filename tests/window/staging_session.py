@@ -78,14 +78,13 @@ def stage_the_shot():
 
 
 def generate_both_as_one_step():
-    for take_back in (True, False):
-        yield from hand.click("generate_blocks")
-        yield from finished()
-        assert all_keys(character("Ada"))
-        assert all_keys(character("Bo"))
-        if take_back:
-            yield from undo()
-            assert not bpy.data.actions
+    yield from hand.click("generate_blocks")
+    yield from finished()
+    yield from undo()
+    assert not bpy.data.actions
+    yield from hand.press("Z", ctrl=True, shift=True)
+    assert all_keys(character("Ada"))
+    assert all_keys(character("Bo"))
     hips = places(character("Ada"), "pelvis", range(195, 246, 10))
     assert np.linalg.norm(hips - hips[0], axis=1).max() < 0.03
     assert np.linalg.norm(hips[0, :2] - (-1.8, 0.2)) < 0.15
