@@ -59,7 +59,7 @@ def find_game_skeleton(character: Character, preset: Preset) -> GameSkeleton:
         space, root = np.linalg.inv(root) @ space, np.eye(4)
 
     tree = _Hierarchy(character, binding, space, size).connect()
-    sources = [binding.root or ""]
+    sources = [_find_root(armature, binding)]
     for source in sources:
         sources += [bone for bone, parent in tree.items() if parent == source]
     parents = [-1, *(sources.index(tree[source]) for source in sources[1:])]
@@ -69,11 +69,22 @@ def find_game_skeleton(character: Character, preset: Preset) -> GameSkeleton:
     rest = transforms.compose(transforms.rotation_of(frames), frames[:, :3, 3])
     if preset.centres:
         rest[0] = root
-    names: list[str] = []
-    for name in [*sources[1:], "root" if preset.centres else sources[0] or "root"]:
+    names = ["root" if preset.centres else sources[0] or find_free_name("root", sources)]
+    for name in sources[1:]:
         names.append(find_free_name(preset.clean(name), names))
-    names.insert(0, names.pop())  # The root was named last, since it gives way.
     return GameSkeleton(names, parents, sources, rest, lengths, space, preset.centres)
+
+
+def _find_root(armature: Object, binding: Binding) -> str:
+    """The root control, or the deform bone that copies it to carry a skeleton of its own."""
+    copies = [
+        bone.name
+        for bone in armature.pose.bones
+        if bone.bone.use_deform and not bone.parent and bone.children
+        for each in bone.constraints
+        if each.type == "COPY_TRANSFORMS" and each.subtarget == binding.root
+    ]
+    return str(next(iter(copies), binding.root or ""))
 
 
 def find_free_name(name: str, taken: list[str]) -> str:
@@ -89,7 +100,7 @@ class _Hierarchy:
     def __init__(self, character: Character, binding: Binding, space: Array, size: float) -> None:
         self._armature = armature = character.armature
         bones, rig = armature.data.bones, binding.figure.rig
-        self._root, self._reach = binding.root or "", _TOUCHING * size
+        self._root, self._reach = _find_root(armature, binding), _TOUCHING * size
         self._index = {name: place for place, name in enumerate(bones.keys())}
         self._heads = transforms.apply(space, read_matrices(bones, "matrix_local")[:, :3, 3])
         self._tails = transforms.apply(space, read_vectors(bones, "tail_local", 3))
