@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import FCurve, Object
 
 from .actions import list_current_curves, list_curves, to_action_time
-from .keyframes import CODES, index_after, index_at, is_user_key, read_keys
+from .keyframes import CODES, are_ours, index_after, index_at, is_user_key, read_keys
 from .strips import list_playing_strips
 
 _FIELDS = ("co", "type", "period", "interpolation")
@@ -50,18 +50,11 @@ def _group_by_owner(fcurves: list[FCurve]) -> dict[str, list[FCurve]]:
     return groups
 
 
-def _is_all_ours(fcurve: FCurve) -> bool:
-    """The usual case, and for a short curve far quicker to tell than to search it."""
-    points = fcurve.keyframe_points
-    return len(points) < _FEW_KEYS and all(
-        key.type == "GENERATED" and key.period == key.co.y for key in points
-    )
-
-
 def _is_posed(fcurve: FCurve, first: float, last: float) -> bool:
     if fcurve.sampled_points:
         return True
-    if _is_all_ours(fcurve):
+    count = len(fcurve.keyframe_points)
+    if count < _FEW_KEYS and are_ours(fcurve, 0, count):
         return False
     keys = read_keys(fcurve, index_at(fcurve, first), index_after(fcurve, last), _FIELDS)
     keys = keys[is_user_key(keys)]

@@ -88,16 +88,16 @@ def write_curves(
     body = [curve for curve in curves if curve.free is None]
     sides = _kept_sides(obj, _existing(channels, body), times, joins, keeps)
     sides |= _find_flush_ends(channels, body, times, sides)
+    made = _make_tables(times, body, slice(None), poses) if body else {}
     for components in _by_property(body).values():
-        tables = _make_tables(times, components, slice(None), poses)
+        tables = [made[curve] for curve in components]
         _write_property(obj, channels, components, tables, sides, poses, is_new)
 
     keeps = (BEFORE in sides, AFTER in sides)
     for (*_, start, stop), group in _by_run(curves, whole=is_new).items():
         meets = (joins[0] or start > 0, joins[1] or stop < len(times))
         sides = _kept_sides(obj, _existing(channels, group), times[start:stop], meets, keeps)
-        tables = _make_tables(times, group, slice(start, stop), poses)
-        made = dict(zip(group, tables, strict=True))
+        made = _make_tables(times, group, slice(start, stop), poses)
         for components in _by_property(group).values():
             tables = [made[curve] for curve in components]
             _write_property(obj, channels, components, tables, sides, poses[:0], False)
@@ -243,7 +243,9 @@ def _key_still_value(obj: Object, fcurve: FCurve, frame: float) -> None:
     replace_keys(fcurve, 0, 0, keys)
 
 
-def _make_tables(times: Array, curves: list[Curve], run: slice, poses: Array) -> list[KeyTable]:
+def _make_tables(
+    times: Array, curves: list[Curve], run: slice, poses: Array
+) -> dict[Curve, KeyTable]:
     """One table for each curve, all on the same frames."""
     times, values = times[run], np.array([curve.values[run] for curve in curves], float)
     if (knots := curves[0].knots) is not None:
@@ -253,7 +255,7 @@ def _make_tables(times: Array, curves: list[Curve], run: slice, poses: Array) ->
         aim_handles(tables, arriving, leaving)
         for side in ("handle_left_type", "handle_right_type"):
             tables[side][arriving != leaving] = CODES[side]["FREE"]
-        return list(tables)
+        return dict(zip(curves, tables, strict=True))
     slopes = np.gradient(values, times, axis=1) if len(times) > 1 else np.zeros_like(values)
     chosen, interpolation, handles = np.ones(len(times), bool), "LINEAR", "AUTO_CLAMPED"
     if slack := curves[0].slack:
@@ -262,7 +264,7 @@ def _make_tables(times: Array, curves: list[Curve], run: slice, poses: Array) ->
         interpolation, handles = "BEZIER", "ALIGNED"
     tables = make_keys(times[chosen], values[:, chosen], interpolation, handles)
     aim_handles(tables, slopes[:, chosen])
-    return list(tables)
+    return dict(zip(curves, tables, strict=True))
 
 
 def _turns_over(fcurves: list[FCurve], tables: list[KeyTable], frame: float) -> bool:

@@ -18,6 +18,7 @@ from .cuts import split
 from .keyframes import (
     CODES,
     KeyTable,
+    are_ours,
     index_after,
     index_at,
     is_user_key,
@@ -30,6 +31,7 @@ from .strips import PLAIN_STACK, list_playing_curves, list_playing_strips, read_
 _BAKED_RUN = 12
 # Importers write linear keys at the file's own rate, and exporters drop those of still moments.
 _CAPTURE_SECONDS, _DROPPED_SECONDS = 0.051, 0.25
+_LONG_CURVE = 12
 POSE_TYPE = "EXTREME"
 """A key of this type is a key pose even among baked keys."""
 
@@ -98,10 +100,18 @@ def _runs(curves: Sequence[FCurve], first: float, last: float) -> list[KeyTable]
     return [run for run in runs if len(run)]
 
 
+def _may_be_posed(fcurve: FCurve, first: float, last: float) -> bool:
+    """A quick look at a short part of a long curve, which is too long to read in bulk."""
+    if len(fcurve.keyframe_points) < _LONG_CURVE * (last - first):
+        return True
+    return not are_ours(fcurve, index_at(fcurve, first), index_after(fcurve, last))
+
+
 def _posed_times(curves: Sequence[FCurve], first: float, last: float, fps: float) -> list[float]:
     """When in doubt a key is a pose: only what no hand would key is taken for baked."""
     reach = _BAKED_RUN * max(_CAPTURE_SECONDS * fps, 1.01)
-    runs = [run[is_user_key(run)] for run in _runs(curves, first - reach, last + reach)]
+    keyed = [c for c in curves if _may_be_posed(c, first - reach, last + reach)]
+    runs = [run[is_user_key(run)] for run in _runs(keyed, first - reach, last + reach)]
     if not any(len(run) for run in runs):
         return []
     keys = np.concatenate(runs)

@@ -82,6 +82,12 @@ def is_user_key(keys: KeyTable) -> NDArray[np.bool_]:
     return np.asarray(retyped | (np.abs(keys["period"] - keys["co"][:, 1]) > 1e-6))
 
 
+def are_ours(fcurve: FCurve, start: int, stop: int) -> bool:
+    """The usual case, and for a few keys far quicker to tell than to read them."""
+    points = fcurve.keyframe_points[start:stop]
+    return all(key.type == "GENERATED" and key.period == key.co[1] for key in points)
+
+
 def index_at(fcurve: FCurve, frame: float) -> int:
     """The index of the first key on or after `frame`."""
     return bisect_left(fcurve.keyframe_points, frame - SAME_FRAME, key=lambda key: key.co.x)
@@ -121,7 +127,7 @@ def replace_keys(fcurve: FCurve, start: int, stop: int, keys: KeyTable) -> None:
     if count > _BULK_ADVANTAGE * len(keys) + moves:
         _replace_singly(fcurve, start, stop, keys, _ESSENTIAL)
     else:
-        _replace_in_bulk(fcurve, start, stop, keys)
+        _replace_in_bulk(fcurve, start, stop, keys, _ESSENTIAL)
 
 
 def restore_keys(fcurve: FCurve, start: int, stop: int, keys: KeyTable) -> None:
@@ -129,11 +135,21 @@ def restore_keys(fcurve: FCurve, start: int, stop: int, keys: KeyTable) -> None:
     if len(keys) == stop - start and len(fcurve.keyframe_points) > _BULK_ADVANTAGE * len(keys):
         _replace_singly(fcurve, start, stop, keys, _FIELDS)
     else:
-        _replace_in_bulk(fcurve, start, stop, keys)
+        _replace_in_bulk(fcurve, start, stop, keys, _FIELDS)
 
 
-def _replace_in_bulk(fcurve: FCurve, start: int, stop: int, keys: KeyTable) -> None:
+def _replace_in_bulk(
+    fcurve: FCurve, start: int, stop: int, keys: KeyTable, fields: tuple[str, ...]
+) -> None:
     points = fcurve.keyframe_points
+    if len(keys) == stop - start:  # No key moves up, so only what differs is written.
+        for field in fields:
+            column = np.empty(len(points), KEY[field])
+            points.foreach_get(field, column.ravel())
+            if column[start:stop].tobytes() != keys[field].tobytes():
+                column[start:stop] = keys[field]
+                points.foreach_set(field, column.ravel())
+        return
     if stop - start < len(points):
         old = read_keys(fcurve, 0, len(points))
         keys = np.concatenate([old[:start], keys, old[stop:]])
@@ -157,8 +173,10 @@ def _replace_singly(
         points.insert(frame, value, options={"FAST"})
     targets = points[start : start + len(keys)]
     for field in fields:
-        values = keys[field].tolist()
+        values, is_setting = keys[field].tolist(), KEY[field].kind in "ib"
         if field in _NAMES:
             values = [_NAMES[field][code] for code in values]
-        for key, value in zip(targets, values, strict=True):
-            setattr(key, field, value)
+        for key, value in zip(targets, values, strict=True) if field != "co" else ():
+            # Reading is far quicker than writing, and most settings are as they should be.
+            if not is_setting or getattr(key, field) != value:
+                setattr(key, field, value)

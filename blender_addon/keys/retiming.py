@@ -22,7 +22,7 @@ from .keyframes import (
     index_at,
     is_user_key,
     read_keys,
-    replace_keys,
+    restore_keys,
 )
 from .merge import sort_keys
 from .strips import list_playing_strips
@@ -172,7 +172,7 @@ def _retime_curve(fcurve: FCurve, time: TimeMap) -> None:
     samples = _find_samples(keys)
     fresh = _resample(fcurve, keys, samples, time, uneven)
     keys = sort_keys(_move_keys(keys[~(inside & samples)], time), fresh)
-    replace_keys(fcurve, 0, count, keys)
+    restore_keys(fcurve, 0, count, keys)
     for modifier in fcurve.modifiers:
         if modifier.use_restricted_range:
             first, last = time([modifier.frame_start, modifier.frame_end])
