@@ -13,6 +13,7 @@ from bad_core.motion import rotations as rot
 from bad_core.motion.clip import Motion
 from bad_core.motion.contacts import foot_contacts
 from bad_core.motion.ik import reach
+from bad_core.motion.planting import plant_feet
 from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import JOINT
 from bad_core.motion.smoothing import smooth_path
@@ -30,7 +31,7 @@ from .context_frames import check_editable, check_range, find_context_frames
 from .output import Segment, write_segments
 from .runner import Outcome
 
-_BLEND_SECONDS = 0.5
+_BLEND_SECONDS, _JOIN_BLUR = 0.5, 0.08
 _MOST_SIDEWAYS = 0.25  # metres a second on our own figure
 
 
@@ -73,7 +74,13 @@ def _rework(
     old = rig.read_motion(obj, frames, placement)
     fixed = (frames < window.first) | (frames > window.last) | np.isin(frames, kept)
     ramp = min(_BLEND_SECONDS * fps, (end - start) / 2)
-    motion = _blend(old, change(old, fixed), smoothstep(distance_to(fixed) / ramp), part)
+    away = distance_to(fixed)
+    motion = _blend(old, change(old, fixed), smoothstep(away / ramp), part)
+    if not keeps_poses and options.plant_feet and chosen_joints(part)[0]:
+        # A mirrored gait is out of step with the old one. The steps that join them need rounding.
+        motion = plant_feet(motion, weight=1.0 - fixed)
+        joining = smoothstep(away / 2) * (1 - smoothstep(away / ramp - 1))
+        motion = _blend(motion, _blur(motion, _JOIN_BLUR * fps), joining, part)
     keys = rig.compute_keys(
         obj,
         motion,
@@ -121,10 +128,14 @@ def _mirror(motion: Motion, fixed: Array, moves_hips: bool) -> Motion:
     return replace(motion, root=root, rotations=rotations, hands=flipped.hands)
 
 
+def _blur(motion: Motion, sigma: float) -> Motion:
+    rotations = rot.from_6d(smooth_path(rot.to_6d(motion.rotations), sigma))
+    return replace(motion, root=smooth_path(motion.root, sigma), rotations=rotations)
+
+
 def _smooth(motion: Motion, _fixed: Array, sigma: float) -> Motion:
     """Feet keep their own places while they are down."""
-    rotations = rot.from_6d(smooth_path(rot.to_6d(motion.rotations), sigma))
-    smooth = replace(motion, root=smooth_path(motion.root, sigma), rotations=rotations, hands=None)
+    smooth = replace(_blur(motion, sigma), hands=None)
     down = foot_contacts(motion).reshape(-1, 2, 2).any(axis=2)
     for name, held in zip(("left_ankle", "right_ankle"), down.T, strict=True):
         joint, share = JOINT[name], 1 - smoothstep(distance_to(held) / (3 * sigma))

@@ -113,7 +113,7 @@ def _choose_falloff(obj: Object, old: Take, at: int, wanted: Array, fps: float) 
     usual = np.percentile(rot.length(np.diff(paths, 2, axis=0)), 95, axis=0)
     # Half a cosine over n frames accelerates by pi squared over 2 n squared.
     frames = np.pi * np.sqrt(moves / (2 * _CALM * usual + 1e-9)).max()
-    return ceil(np.clip(frames, *np.multiply(_FALLOFF_SECONDS, fps)))
+    return ceil(float(np.clip(frames, *np.multiply(_FALLOFF_SECONDS, fps))))
 
 
 def _find_knots(obj: Object, bones: list[str], frames: Array) -> Array:
