@@ -123,6 +123,7 @@ class TransformerStage:
                 if learnt is not None and name in model.actions:
                     own[:, number] = learnt.unflatten(0, (2, -1))[:, numbers.index(name)]
         self.transformer.load_state_dict(weights, strict=False)
+        self.learning_rate *= 0.6  # the full rate would first undo what its last steps polished
         if isinstance(model.length_estimator, nn.Linear):
             self.length.load_state_dict(model.length_estimator.state_dict())
         for standardise in (self.sentences, self.words):  # those weights take raw features

@@ -79,3 +79,9 @@ def test_the_upper_body_of_any_clip_is_left_alone(seed, frames, in_place):
     clip = flailing(seed, frames)
     clip = replace(clip, root=clip.root - (0, 0.2, 0))
     assert_allclose(prepare_clip(clip, in_place).rotations[:, 12:], clip.rotations[:, 12:])
+
+
+def test_a_body_on_its_back_with_its_legs_up_stays_on_the_floor():
+    motion = posed(t_pose(20), pelvis=(-1.57, 0, 0), left_hip=(-1, 0, 0), right_hip=(-1, 0, 0))
+    motion.root[:, 1] = 0.1
+    assert prepare_clip(motion, in_place=False).root[:, 1].max() < 0.15

@@ -14,7 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from ...motion.clip import FPS
+from ...motion.clip import FPS, Motion
+from ...motion.rotations import unit
+from ...motion.skeleton import JOINT
+from ...motion.smoothing import gaussian
 from ..auto_labels import find_events
 from ..dataset import Clip
 from ..descriptions import describe_poses
@@ -27,6 +30,7 @@ Entry = dict[str, Any]
 _PERFORMANCES = 14  # of each authored gesture
 _ENOUGH_SPANS = 10
 _HOVERING = 0.1  # metres
+_SWIMMING = 0.8  # metres a second
 # In a caption, these words mean that the clip is no plain walk, turn or jump.
 _UNUSUAL = re.compile(
     r"salsa|danc|act(s|ing)? (like|out)|\blike an?\b|uneven|slope|obstacle|stair|ladder|climb|wild"
@@ -91,19 +95,28 @@ def listed_packs() -> set[str]:
 def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[Clip]]:
     """The actions that the clips show, and clips of authored gestures, which follow those given."""
     entries, numbers = read_catalogue(), {clip.catalogue_name: n for n, clip in enumerate(clips)}
-    spans = {
-        key: _grounded([*_listed(entry, clips, numbers)], clips) for key, entry in entries.items()
-    }
+    rng, authored, spans = np.random.default_rng(seed), list[Clip](), dict[str, list[Span]]()
+
+    def add(key: str, motion: Motion, start: int, end: int, mirrored: bool = False) -> Span:
+        authored.append(Clip(key, "train", motion, ()))
+        return Span(len(clips) + len(authored) - 1, mirrored, start, end, 0, len(motion))
+
+    for key, entry in entries.items():
+        listed_spans = [*_listed(entry, clips, numbers)]
+        spans[key] = _grounded([span for span, changes in listed_spans if not changes], clips)
+        for span, changes in listed_spans:
+            if changes:
+                motion = _changed(clips[span.clip].motion[span.start : span.end], changes)
+                spans[key].append(add(key, motion, 0, len(motion), span.mirrored))
     events, poses = _measured(clips)
     # Chosen clips are cleaner than measured ones, which stand in for them in other data.
     listed = {entries[key]["name"] for key in entries if spans[key]}
     for key, entry in entries.items():
         spans[key] += [] if entry["name"] in listed else _matching(entry, events)
 
-    rng, authored = np.random.default_rng(seed), list[Clip]()
     captured: dict[str, list[Span]] = defaultdict(list)
     for key, entry in entries.items():
-        captured[entry["name"]] += spans[key]
+        captured[entry["name"]] += [span for span in spans[key] if span.clip < len(clips)]
     for key, entry in entries.items():
         over = entries[entry.get("gesture", {}).get("over", "idles.idle")]
         cyclic = over["kind"] == "cyclic"
@@ -112,9 +125,7 @@ def find_actions(clips: Sequence[Clip], seed: int) -> tuple[list[Action], list[C
             span = bases[rng.integers(len(bases))]
             base = draw_out(clips[span.clip].motion[span.start : span.end], cyclic, rng)
             base = base.mirrored() if rng.random() < 0.5 else base
-            motion, start, end = perform(entry["gesture"], base, rng)
-            spans[key].append(Span(len(clips) + len(authored), False, start, end, 0, len(motion)))
-            authored.append(Clip(key, "train", motion, ()))
+            spans[key].append(add(key, *perform(entry["gesture"], base, rng)))
 
     # Entries of one name are one action, captured or authored.
     actions: dict[str, Action] = {}
@@ -142,15 +153,30 @@ def _action(entry: Entry, spans: list[Span]) -> Action:
     )
 
 
-def _listed(entry: Entry, clips: Sequence[Clip], numbers: dict[str, int]) -> Iterator[Span]:
+def _listed(
+    entry: Entry, clips: Sequence[Clip], numbers: dict[str, int]
+) -> Iterator[tuple[Span, set[str]]]:
+    """The entry's spans, each with the changes that it asks for."""
     for name, *words in map(str.split, entry.get("clips", ())):
         if name in numbers:
             start, end = 0, len(clips[numbers[name]].motion)
-            if words and words[0] != "mirror":
-                first, last = (round(float(second) * FPS) for second in words[0].split("-"))
+            if words and words[0][0].isdigit():
+                first, last = (round(float(second) * FPS) for second in words.pop(0).split("-"))
                 start, end = first, min(last + 1, end)
             if end - start >= 4:
-                yield Span(numbers[name], "mirror" in words, start, end, start, end)
+                span = Span(numbers[name], "mirror" in words, start, end, start, end)
+                yield span, {*words} - {"mirror"}
+
+
+def _changed(motion: Motion, changes: set[str]) -> Motion:
+    motion = motion[::-1] if "reversed" in changes else motion
+    root = motion.root.copy()
+    if "lowered" in changes:
+        root[:, 1] -= gaussian((motion.joints[..., 1].min(axis=1) - _HOVERING / 2).clip(min=0), 2)
+    if "headfirst" in changes:
+        way = unit((motion.joints[:, JOINT["neck"]] - root).mean(axis=0) * (1, 0, 1))
+        root += np.outer(np.arange(len(root)) / FPS, _SWIMMING * way)
+    return replace(motion, root=root)
 
 
 def _grounded(spans: list[Span], clips: Sequence[Clip]) -> list[Span]:
