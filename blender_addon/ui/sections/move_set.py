@@ -5,7 +5,7 @@ from bpy.types import Context, Panel
 from bad_core.batch.options import ready_lists
 
 from ...operators.move_sets import ENGINES
-from ...properties.character import find_armature
+from ...properties.cast import find_armature
 
 
 class BAD_MOTION_PT_move_set(Panel):
