@@ -234,10 +234,11 @@ class _Writer:
         source = obj.animation_data.action_slot if copied else None
         edit = destinations.begin(obj, destination, title, paths, frames, source)
         try:
-            playback.check(self.key(segment, destination, edit.channels), 0.0)
+            off = playback.check(self.key(segment, destination, edit.channels))
         except BaseException:
             _revert(obj, edit)
             raise
+        self.warnings += [warning for warning in off if warning not in self.warnings]
         if edit.state.get("muted"):
             self.warnings.append("The NLA was turned on for the strip, with its old tracks muted.")
         return edit

@@ -1,21 +1,8 @@
 """Choosing the few Bezier keys that hold a curve within a tolerance."""
 
 import numpy as np
-from bpy.types import Object
 
 from bad_core.motion.rotations import Array
-
-
-def convert_tolerance(obj: Object, data_path: str, angle: float) -> float:
-    """How far a property's values may stray for the error of a turn by `angle`."""
-    if data_path.endswith("rotation_quaternion"):
-        return angle / 2
-    if not data_path.endswith("location"):
-        return angle
-    # As far as that turn moves the end of a bone a quarter of the rig's size.
-    heads = np.array([bone.head_local for bone in obj.data.bones])
-    scale = 1.0 if data_path.startswith("pose.") else max(obj.scale)
-    return float(angle * scale * np.ptp(heads, axis=0).max() / 4)
 
 
 def choose_frames(

@@ -85,7 +85,7 @@ class BAD_MOTION_OT_load_bone_map(_PresetFile, _MapOperator, Operator):
         from bad_core.formats.bone_map_file import load_map
         from bad_core.retarget.bone_map import check_map
 
-        from ..rig.binding import describe
+        from ..rig.skin import describe
 
         bones = load_map(bpy.path.abspath(self.filepath))
         check_map(describe(obj), bones)

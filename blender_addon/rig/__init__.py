@@ -7,7 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .binding import find_bone_map, find_keyed_bones, find_moved_joints
+    from .binding import (
+        find_bone_map,
+        find_keyed_bones,
+        find_known_controls,
+        find_moved_joints,
+        learn_controls,
+    )
     from .evaluated_pose import scene_fps
     from .overrides import check
     from .placement import Placement, find_placement, read_motion
@@ -15,14 +21,25 @@ if TYPE_CHECKING:
 
 _HOMES = {
     **dict.fromkeys(("find_bone_map", "find_keyed_bones", "find_moved_joints"), ".binding"),
+    **dict.fromkeys(("find_known_controls", "learn_controls"), ".binding"),
     "scene_fps": ".evaluated_pose",
     "check": ".overrides",
     **dict.fromkeys(("Placement", "find_placement", "read_motion"), ".placement"),
     **dict.fromkeys(("Keys", "compute_keys"), ".retarget"),
 }
 __all__ = [
-    "Keys", "Placement", "check", "compute_keys", "find_bone_map", "find_keyed_bones",
-    "find_moved_joints", "find_placement", "read_motion", "scene_fps",
+    "Keys",
+    "Placement",
+    "check",
+    "compute_keys",
+    "find_bone_map",
+    "find_keyed_bones",
+    "find_known_controls",
+    "find_moved_joints",
+    "find_placement",
+    "learn_controls",
+    "read_motion",
+    "scene_fps",
 ]  # fmt: skip
 
 

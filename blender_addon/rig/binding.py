@@ -1,51 +1,51 @@
 """`Binding`: an armature with its bones found, its rest pose matched and its controls known."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 from bpy.types import Object
 
 from bad_core.errors import BadMotionError
-from bad_core.motion import rotations as rot
 from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import ANCESTRY, JOINT_NAMES
 from bad_core.request import chosen_joints
-from bad_core.retarget.bone_map import check_map
-from bad_core.retarget.capture import stand_in_scene
 from bad_core.retarget.figure import Figure
-from bad_core.retarget.mapping import find_bones
-from bad_core.retarget.neutral_pose import find_figure, rests_in_motion, stands_straight
-from bad_core.retarget.rig import NO_BONE, Rig
+from bad_core.retarget.rig import NO_BONE
 from bad_core.retarget.slots import BoneMap
 
-from . import rigify
-from .controls import Control, find_controls
-from .evaluated_pose import (
-    ensure_evaluated,
-    find_scene,
-    read_matrices,
-    read_vectors,
-    sample_action,
-    scene_fps,
-)
-from .fcurves import find_driven_paths
-from .stored_map import read_stored_map
+from .body import Body, add_root, find_rig_body
+from .controls import Control, Controls, FingerControls
+from .evaluated_pose import ensure_evaluated, visit
+from .fcurves import find_driven_paths, group_curves
+from .ik_markers import find_ik_markers
+from .probe import probe
+from .stored_controls import describe_state, read_controls, read_switches, store_controls
+from .stored_map import read_chosen_controls
+from .trials import list_watched_bones, rank_bone
+from .wiring import HARMLESS, Wiring, split_path
 
 _MOST_CACHED = 16
-_found: dict[tuple[object, ...], tuple[tuple[Rig, BoneMap] | str, bool]] = {}
+_learned: dict[str, Controls] = {}
 
 
 @dataclass(frozen=True, eq=False)
 class Binding:
     figure: Figure
-    controls: list[Control]
-    read_bones: list[str]
-    """For each link, the pose bone that shows where it is."""
+    controls: Controls
+    wiring: Wiring | None
+    """Only a control rig has one."""
     overridden: dict[int, str]
     """By joint, what would swallow its keys."""
+
+    @property
+    def has_controls(self) -> bool:
+        return self.wiring is not None
+
+    @property
+    def read_bones(self) -> list[str]:
+        return self.controls.read_bones
 
     @property
     def root(self) -> str | None:
@@ -58,54 +58,89 @@ class Binding:
             return np.asarray(rig.rest[rig.index[name]])
         return np.array(obj.data.bones[name].matrix_local)
 
-    def choose_controls(self, part: Sequence[str] | None) -> list[Control]:
-        """The controls that an edit of that `Block.part` keys."""
+    def choose_joints(self, part: Sequence[str] | None) -> set[int]:
+        """The joints whose controls an edit of that `Block.part` keys."""
         picked = set(np.flatnonzero(chosen_joints(part)).tolist())
         rig = self.figure.rig
         for link in self.figure.links[1:]:
             loose = not rig.under[link.bone, self.figure.bones[0]]
             if loose and ANCESTRY[link.joint, list(picked)].any():
                 picked.add(link.joint)
-        return [control for control in self.controls if control.joint in picked]
+        return picked
+
+    def choose_controls(self, part: Sequence[str] | None) -> list[Control]:
+        picked = self.choose_joints(part)
+        return [control for control in self.controls.keyed if control.joint in picked]
 
 
 def bind(obj: Object) -> Binding:
-    if obj is None or obj.type != "ARMATURE":
-        raise BadMotionError("Select an armature, or add the mannequin.")
+    _check_armature(obj)
     with ensure_evaluated(obj):
-        return _binding(obj, _find_figure(obj, may_sample=True))
+        body = find_rig_body(obj, may_sample=True)
+        if body.wiring is None:
+            return _bind_skeleton(obj, _make_figure(body))
+        state = describe_state(obj, body.wiring, _make_figure(body))
+        for _ in _learn(obj, body, body.wiring, state):
+            pass
+        return _bind_controls(body, _learned[state])
 
 
-def _binding(obj: Object, figure: Figure) -> Binding:
-    names = figure.rig.names
-    overridden: dict[int, str] = {}
-    if rigify.is_rigify(obj):
-        figure = rigify.stiffen_neck(figure)
-        trunk = rigify.find_trunk_controls(figure)
-        read_bones = [trunk.get(bone, names[bone]) for bone in figure.linked]
-        controls = rigify.find_controls(obj, figure)
-    else:
-        read_bones = [names[bone] for bone in figure.linked]
-        controls, overridden = find_controls(obj, figure)
+def bind_on_frame(obj: Object, frame: int) -> Binding:
+    """The rig with its switches as they stand on that frame."""
+    binding = bind(obj)
+    if binding.wiring and any(not path.endswith(_CHANNELS) for path in group_curves(obj)):
+        (binding,) = [bind(obj) for _ in visit(obj, [frame])]
+    return binding
 
-    driven = {path for path, _ in find_driven_paths(obj)}
-    for joint, bone in figure.bones.items():
-        path = obj.pose.bones[names[bone]].path_from_id() if driven else ""
-        if any(each.startswith(f"{path}.rotation_") for each in driven):
-            overridden[joint] = f"the driver on '{names[bone]}'"
-    return Binding(figure, controls, read_bones, overridden)
+
+_CHANNELS = ("location", "scale", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
+
+
+def learn_controls(obj: Object) -> Iterator[None]:
+    """Try a control rig that is new or has changed, in steps short enough for the interface."""
+    _check_armature(obj)
+    with ensure_evaluated(obj):
+        body = find_rig_body(obj, may_sample=True)
+    if body.wiring:
+        yield
+        yield from _learn(
+            obj, body, body.wiring, describe_state(obj, body.wiring, _make_figure(body))
+        )
 
 
 def find_bone_map(obj: Object) -> BoneMap:
     """The map in use. It changes nothing, so a panel may ask."""
-    return dict(_map_bones(obj, may_sample=False)[1])
+    body = find_rig_body(obj, may_sample=False)
+    known = find_known_controls(obj) if body.wiring else None
+    return {**({"root": known.root} if known and known.root else {}), **body.bones}
+
+
+def find_known_controls(obj: Object) -> Controls | None:
+    """What was last learned of a control rig, without trying it. A panel may ask this too."""
+    stored = getattr(obj, "bad_motion_bones", None)
+    known = _parse_stored(obj, stored.learned) if stored else None
+    names = [*(each.name for each in known.keyed), *known.resting] if known else []
+    return known if set(obj.pose.bones.keys()).issuperset(names) else None
 
 
 def find_keyed_bones(obj: Object, part: Sequence[str] | None = None) -> list[str]:
     """The bones that get keys for that part. A panel may ask this too."""
-    binding = _binding(obj, _find_figure(obj, may_sample=False))
+    body = find_rig_body(obj, may_sample=False)
+    figure = _make_figure(body)
+    if body.wiring is None:
+        binding = _bind_skeleton(obj, figure)
+    elif known := find_known_controls(obj):
+        binding = Binding(figure, known, body.wiring, {})
+    else:  # Until the rig has been tried, any bone that looks like a control may be one.
+        picked = chosen_joints(part)
+        bones = [figure.rig.names[link.bone] for link in figure.links if picked[link.joint]]
+        return sorted(
+            n for n in body.wiring.find_upstream(bones) if rank_bone(obj.pose.bones[n]) > 0
+        )
+    picked_joints, root = binding.choose_joints(part), binding.controls.root
     names = [control.name for control in binding.choose_controls(part)]
-    return [binding.root, *names] if binding.root and chosen_joints(part)[0] else names
+    names += [name for name, joint in binding.controls.resting.items() if joint in picked_joints]
+    return list(dict.fromkeys([root, *names] if root and 0 in picked_joints else names))
 
 
 def find_moved_joints(obj: Object, bone_names: Iterable[str]) -> list[str]:
@@ -114,74 +149,80 @@ def find_moved_joints(obj: Object, bone_names: Iterable[str]) -> list[str]:
     figure = binding.figure
     joints = {link.joint for link in figure.links if figure.rig.names[link.bone] in names}
     joints |= {0} if binding.root in names else set()
-    for control in binding.controls:
+    joints |= {joint for name, joint in binding.controls.resting.items() if name in names}
+    for control in binding.controls.keyed:
         if control.name in names:
             joints |= set(control.moves or (control.joint,))
     return [JOINT_NAMES[joint] for joint in sorted(joints)]
 
 
-def _find_figure(obj: Object, may_sample: bool) -> Figure:
-    rig, bones = _map_bones(obj, may_sample)
-    return _figure(rig, tuple(bones.items()))
+def _check_armature(obj: Object) -> None:
+    if obj is None or obj.type != "ARMATURE":
+        raise BadMotionError("Select an armature, or add the mannequin.")
 
 
 @lru_cache(maxsize=_MOST_CACHED)
-def _figure(rig: Rig, bones: tuple[tuple[str, str], ...]) -> Figure:
-    return Figure.of(rig, dict(bones))
+def _parse_stored(obj: Object, _text: str) -> Controls | None:
+    return read_controls(obj, None)
 
 
-def _map_bones(obj: Object, may_sample: bool) -> tuple[Rig, BoneMap]:
-    rig, stored = describe(obj), read_stored_map(obj)
-    key = (rig.names, rig.parents, rig.rest.tobytes(), rig.driven, tuple(rig.up.round()))
-    if key not in _found or (may_sample and not _found[key][1] and _is_bare_capture(obj)):
-        if len(_found) >= _MOST_CACHED:
-            _found.clear()
-        _found[key] = _search(obj, rig, may_sample)
-    found = _found[key][0]
-    if stored is not None:
-        rig = rig if isinstance(found, str) else found[0]
-        check_map(rig, stored)
-        return rig, stored
-    if isinstance(found, str):
-        raise BadMotionError(f"'{obj.name}' can't be animated. {found}")
-    return found
+def _learn(obj: Object, body: Body, wiring: Wiring, state: str) -> Iterator[None]:
+    if state not in _learned:
+        figure, controls = _make_figure(body), read_controls(obj, state)
+        if controls is None:
+            switches = read_switches(obj, wiring, figure)
+            controls = yield from probe(obj, wiring, figure, switches, read_chosen_controls(obj))
+        if len(_learned) >= _MOST_CACHED:
+            _learned.clear()
+        _learned[state] = controls
+    store_controls(obj, state, _learned[state])
 
 
-def _search(obj: Object, rig: Rig, may_sample: bool) -> tuple[tuple[Rig, BoneMap] | str, bool]:
-    """The rig and its map, or why there is none; and whether its animation can't change that."""
-    found = find_figure(rig)
-    settled = found is not None and (stands_straight(found[0]) or bool(rig.driven))
-    if not settled and may_sample and _is_bare_capture(obj):
-        world = sample_action(obj, rig.names)
-        seconds = np.ptp(obj.animation_data.action.frame_range) / scene_fps(find_scene(obj))
-        with suppress(BadMotionError):
-            if found is None or rests_in_motion(found[0], world):
-                return stand_in_scene(rig, world, seconds), True
-        settled = found is not None
-    try:
-        return (rig, found[1] if found else find_bones(rig)), settled
-    except BadMotionError as error:
-        return str(error), False
+@lru_cache(maxsize=_MOST_CACHED)
+def _make_figure(body: Body, root: str | None = None, stiff: tuple[int, ...] = ()) -> Figure:
+    figure = Figure.of(*add_root(body, root))
+    links = list(figure.links)
+    for place in stiff:
+        link, anchor = links[place], links[figure.link_of[links[place].anchor]]
+        links[place] = replace(anchor, bone=link.bone, anchor=link.anchor)
+    return replace(figure, links=links)
 
 
-def _is_bare_capture(obj: Object) -> bool:
-    """A skin is bound in a pose that someone chose. Without one, a file may rest in any frame."""
-    animated = obj.animation_data and obj.animation_data.action
-    return bool(animated) and not any(child.type == "MESH" for child in obj.children)
+def _bind_controls(body: Body, controls: Controls) -> Binding:
+    figure = _make_figure(body, controls.root, tuple(controls.stiff))
+    return Binding(figure, controls, body.wiring, {})
 
 
-def describe(obj: Object) -> Rig:
-    """The bones that make the body: all of them, or a control rig's original skeleton."""
-    bones = obj.data.bones
-    index = {name: place for place, name in enumerate(bones.keys())}
-    to_rig = np.linalg.pinv(np.array(obj.matrix_world)[:3, :3])
-    rig = Rig(
-        names=tuple(index),
-        parents=tuple(index[bone.parent.name] if bone.parent else NO_BONE for bone in bones),
-        rest=read_matrices(bones, "matrix_local"),
-        tails=read_vectors(bones, "tail_local", 3),
-        up=rot.unit(to_rig[:, 2]),
-        forward=rot.unit(-to_rig[:, 1]),
-        driven=frozenset(index[bone.name] for bone in obj.pose.bones if bone.constraints),
-    )
-    return rigify.skeleton(rig) if rigify.is_rigify(obj) else rig
+def _bind_skeleton(obj: Object, figure: Figure) -> Binding:
+    """Each bone is its own control, unless a constraint or a driver takes it over."""
+    names, watched = figure.rig.names, list_watched_bones(figure)
+    causes = {
+        name: f"the driver on '{name}'"
+        for name, channel in (split_path(path) for path, _ in find_driven_paths(obj))
+        if channel.startswith(".rotation_")
+    }
+    for name in watched if figure.rig.driven else ():
+        for each in obj.pose.bones[name].constraints:
+            if (
+                each.type not in HARMLESS
+                and each.is_valid
+                and each.enabled
+                and each.influence > 0.5
+            ):
+                causes[name] = f"the constraint '{each.name}' on '{name}'"
+    overridden = {
+        j: causes[names[bone]] for j, bone in figure.bones.items() if names[bone] in causes
+    }
+
+    keyed = [Control(watched[place], link.joint, place) for place, link in enumerate(figure.links)]
+    chains = [[names[b] for b in each.bones] for h in figure.hands.values() for each in h.fingers]
+    fingers = {
+        chain[0]: FingerControls(
+            {} if causes.keys() & chain else {name: place for place, name in enumerate(chain)}
+        )
+        for chain in chains
+    }
+    root = None if figure.root == NO_BONE else names[figure.root]
+    markers = find_ik_markers(obj, figure, keyed)
+    controls = Controls(keyed + markers, watched[: len(keyed)], fingers, root=root)
+    return Binding(figure, controls, None, overridden)

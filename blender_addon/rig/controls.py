@@ -1,111 +1,103 @@
-"""The bones that get keys, which in a hand-made control rig are those that constraints follow."""
+"""`Controls`: the bones that get keys, and all that is known of how they move the body.
 
-from dataclasses import dataclass
-from enum import Enum, auto
+It holds only numbers and names, so that it can be stored as JSON.
+"""
 
-from bpy.types import Constraint, Object, PoseBone
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import TypeAlias
 
-from bad_core.motion.ik import HINGES, limb
-from bad_core.motion.skeleton import JOINT_NAMES, PARENTS
-from bad_core.retarget.figure import Figure
-from bad_core.retarget.posing import SEGMENTS
+Matrix: TypeAlias = list[list[float]]
+Carrier: TypeAlias = str | int
+"""A bone's name, a place among the figure's links, or "" for the armature itself."""
 
-_FOLLOWING = {
-    "COPY_LOCATION",
-    "COPY_ROTATION",
-    "COPY_TRANSFORMS",
-    "DAMPED_TRACK",
-    "IK",
-    "LOCKED_TRACK",
-    "STRETCH_TO",
-    "TRACK_TO",
-}
-HARMLESS = {"COPY_SCALE", "FLOOR", "MAINTAIN_VOLUME", "LIMIT_DISTANCE"} | {
-    f"LIMIT_{channel}" for channel in ("LOCATION", "ROTATION", "SCALE")
-}
+BEND_DEGREES = (3, 10, 22, 42, 70, 100, 135)
 
 
-class Follow(Enum):
+class Role(StrEnum):
     BONE = auto()
-    """It moves as one with a bone of the body."""
-    BEND = auto()
-    """The same with an upper arm or thigh, rolled into the plane in which the limb bends."""
-    ROLL = auto()
-    """It only rolls, to choose that plane; its parent aims the limb."""
-    REST = auto()
-    """It goes to rest, because others do its work."""
+    """It moves as one with its link: an FK control, an IK target or the bone itself."""
+    SWIVEL = auto()
+    """It chooses the plane in which its limb bends, as a pole does."""
+    SPINE = auto()
+    """It bends the whole of a `SoftSpine`."""
+    SIZE = auto()
+    """Its scale keeps its limb from being shortened by a stretchy IK solver."""
+    JOINT = auto()
+    """Its location keeps an elbow or a knee in place, on a limb that is rounded as it bends."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Control:
     name: str
     joint: int
     """The joint whose edits key it."""
-    leader: int
-    """A bone of the figure's rig."""
-    follow: Follow = Follow.BONE
-    moves: tuple[int, ...] = ()
+    link: int
+    """The place among the figure's links of the one that it goes with."""
+    role: Role = Role.BONE
+    turns: bool = True
+    shifts: bool = True
+    moves: list[int] = field(default_factory=list)
     """The joints that it moves, if more than its own: an IK target moves its whole limb."""
+    slot: str = ""
+    """Where the panel shows it. Only those that act as the switches stand have one."""
+    offset: Matrix | None = None
+    """Its frame when its link is at rest, if that is not its own rest frame."""
+    by_bend: list[float] = field(default_factory=list)
+    """A swivel's extra turn, or a size, at each of `BEND_DEGREES`."""
+    locations: Matrix = field(default_factory=list)
+    """For `Role.JOINT`, at each of them too."""
 
 
-def find_controls(obj: Object, figure: Figure) -> tuple[list[Control], dict[int, str]]:
-    """The body's own bones and their targets; and by joint, what overrides keys all the same."""
-    names = figure.rig.names
-    found = {
-        names[link.bone]: Control(names[link.bone], link.joint, link.bone) for link in figure.links
-    }
-    overridden: dict[int, str] = {}
-    waiting = [found[names[bone]] for bone in figure.bones.values()]
-    for control in waiting:
-        bone = obj.pose.bones[control.name]
-        for constraint in bone.constraints:
-            if constraint.type in HARMLESS or not constraint.is_valid:
-                continue
-            targets = _targets(obj, figure, control, constraint)
-            if targets is None and constraint.enabled and constraint.influence > 0.5:
-                overridden[control.joint] = f"the constraint '{constraint.name}' on '{bone.name}'"
-            for target in targets or ():
-                if target.name not in found and not _carries_hips(figure, target.name):
-                    found[target.name] = target
-                    waiting.append(target)
-    return list(found.values()), overridden
+@dataclass
+class Space:
+    """What a control's channels are measured from: its parent, in effect."""
+
+    frame: Matrix
+    """That frame when its carriers are at rest."""
+    place: Carrier
+    turn: Carrier
+    other_turn: Carrier = ""
+    share: float = 0
+    """How far it goes from `turn` to `other_turn`, as a neck that half follows the chest does."""
+    aim: int | None = None
+    """The limb along which the rig then aims it."""
 
 
-def _targets(
-    obj: Object, figure: Figure, control: Control, constraint: Constraint
-) -> list[Control] | None:
-    """The controls that make a constraint agree with the pose; None if there are none."""
-    if constraint.type not in _FOLLOWING or not is_bone(obj, constraint, ""):
-        return None
-    target = obj.pose.bones[constraint.subtarget]
-    if constraint.type != "IK":
-        if _carries_hips(figure, target.name) or figure.rig.index[target.name] in figure.linked:
-            return None if control.joint in SEGMENTS else []
-        return [Control(each.name, control.joint, control.leader) for each in _find_movers(target)]
-
-    at_tail = constraint.use_tail and control.joint in SEGMENTS
-    end = PARENTS.index(control.joint) if at_tail else control.joint
-    moves = limb(JOINT_NAMES[end]) if JOINT_NAMES[end] in HINGES else ()
-    found = [
-        Control(each.name, end, figure.bones[end], moves=moves) for each in _find_movers(target)
-    ]
-    if constraint.pole_target and PARENTS[end] in SEGMENTS:
-        top = PARENTS[PARENTS[end]]
-        if not is_bone(obj, constraint, "pole_") or top not in SEGMENTS:
-            return None
-        found.append(Control(constraint.pole_subtarget, top, figure.bones[top], Follow.BEND))
-    return found
+@dataclass
+class SoftSpine:
+    base: int
+    """The link from which it bends."""
+    above: list[int]
+    """The chest's link, and all that it carries."""
+    weights: Matrix
 
 
-def is_bone(obj: Object, constraint: Constraint, prefix: str) -> bool:
-    target, name = (getattr(constraint, prefix + part) for part in ("target", "subtarget"))
-    return bool(target == obj and name in obj.pose.bones)
+@dataclass
+class FingerControls:
+    leaders: dict[str, int] = field(default_factory=dict)
+    """By name, the place along the finger of the bone that each control moves as one with."""
+    reaching: list[str] = field(default_factory=list)
+    """Those of them that are IK targets or poles, and need a location too."""
+    others: list[str] = field(default_factory=list)
+    """Controls that get no keys, but with which the user may have animated the finger."""
 
 
-def _find_movers(bone: PoseBone) -> list[PoseBone]:
-    """A connected bone can't move by itself, so its parent comes too."""
-    return [bone, *_find_movers(bone.parent)] if bone.bone.use_connect else [bone]
-
-
-def _carries_hips(figure: Figure, name: str) -> bool:
-    return bool(figure.rig.under[figure.bones[0], figure.rig.index[name]])
+@dataclass
+class Controls:
+    keyed: list[Control]
+    read_bones: list[str]
+    """For each link, the pose bone that shows where it is."""
+    fingers: dict[str, FingerControls]
+    """By the finger's first bone."""
+    spaces: dict[str, Space] = field(default_factory=dict)
+    root: str | None = None
+    held: list[str] = field(default_factory=list)
+    """What carries the root."""
+    resting: dict[str, int] = field(default_factory=dict)
+    """The other controls that move the body, with their joints. They go to rest."""
+    hinges: list[list[float] | None] = field(default_factory=list)
+    """For each limb that can only bend about one axis, that axis at rest."""
+    spine: SoftSpine | None = None
+    stiff: list[int] = field(default_factory=list)
+    """The links that no control can turn apart from the one before."""

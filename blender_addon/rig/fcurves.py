@@ -52,13 +52,25 @@ class CurveSet:
         self._driven: set[str] = set()
 
     def add(
-        self, owner: Object | PoseBone, location: Array, rotation: Array, travels: bool = False
+        self,
+        owner: Object | PoseBone,
+        location: Array | None,
+        rotation: Array | None,
+        travels: bool = False,
     ) -> None:
-        """Key the rotation, and the location if it `travels` or is not simply at rest."""
+        """Key the rotation, and the location if it `travels` or is not simply at rest.
+
+        With None, a channel stays at rest, and gets keys only if it is not there now.
+        """
         timing, name = self.timing, rotation_property(owner)
         is_object = owner == self.obj
         place = -1 if is_object else self.obj.pose.bones.find(owner.name)
-        location, rotation = self._join(place, location, rotation)
+        count, turns = len(timing.frames), rotation is not None
+        location, rotation = self._join(
+            place,
+            np.zeros((count, 3)) if location is None else location,
+            np.tile(np.eye(3), (count, 1, 1)) if rotation is None else rotation,
+        )
         frame = self.seams[0] if self.seams else timing.start
         present = self.shots[frame].channels
         at = frame - int(timing.frames[0])
@@ -70,7 +82,12 @@ class CurveSet:
         if needed and (is_object or not owner.bone.use_connect):
             self._add_channels(owner, "location", location, present["location"][place])
         values = rotation_values(rotation, owner.rotation_mode, present[name][place], at)
-        self._add_channels(owner, name, values, present[name][place])
+        if (
+            turns
+            or owner.path_from_id(name) in self.existing
+            or not np.allclose(values, present[name][place])
+        ):
+            self._add_channels(owner, name, values, present[name][place])
 
     def add_still(self, bone: PoseBone, basis: Array, travels: bool = False) -> None:
         bases = np.broadcast_to(basis, (len(self.timing.frames), 4, 4))
@@ -100,10 +117,12 @@ class CurveSet:
     def add_object(self, bases: Array) -> None:
         self.add(self.obj, *self._parts(-1, bases), travels=True)
 
-    def warnings(self) -> list[str]:
+    def warnings(self, locks_matter: bool) -> list[str]:
         notes = {
             "Drivers were left in charge of channels on": self._driven,
-            "The motion needs locked channels, which were keyed, on": self._locked,
+            "The motion needs locked channels, which were keyed, on": self._locked
+            if locks_matter
+            else set(),
         }
         return [f"{note} {', '.join(sorted(names))}." for note, names in notes.items() if names]
 

@@ -42,9 +42,11 @@ def pose_figure(
     """
     source = _resample(motion, timing)
     own = fitting.fit_to_figure(figure, source, keep_path=not place)
-    own = _align_start(
-        figure, own, placement.square, place, timing.positions[0] == 0 and not timing.edges
-    )
+    if not timing.loop:
+        opens = timing.positions[0] == 0 and not timing.edges
+        own = _align_start(figure, own, placement.square, place, opens)
+    elif place:  # A cycle travels on its own bearing, however its first pose is turned.
+        own = own.moved(0, -own.root[0] * (1, 0, 1))
     if plant and ground is not None:
         own = replant(own, source, ground, figure.foot_heights, timing.kept)
     elif plant:
@@ -71,7 +73,7 @@ def pose_figure(
         poses = blend_into_kept(figure, poses, kept, timing.kept, timing.fade)
     joints = joints_of(figure, poses)
     heading = heading_of(joints)
-    heading -= heading[0] * (abs(heading[0]) < SQUARE_ON)
+    heading -= heading[0] * (timing.loop or abs(heading[0]) < SQUARE_ON)
     path, heading = find_root_motion(joints[:, 0], heading, timing.fps, timing.loop)
     return poses, transforms.compose(rot.yaw(heading), path), warnings
 

@@ -20,11 +20,10 @@ from bad_core.retarget.rig import NO_BONE
 from ..keys import Curve
 from ..keys.authorship import UserKeys
 from .binding import Binding
-from .channel_solver import ChannelSolver
+from .control_solver import ControlSolver
+from .controls import FingerControls
 from .evaluated_pose import Snapshot, take_snapshots
 from .fcurves import CurveSet, find_driven_paths, rotation_property
-from .finger_controls import FingerControls, find_finger_controls
-from .rigify import is_rigify
 from .timing import Timing
 
 _SLACK = 0.02  # over all of the fingers' channels together: a degree or two
@@ -46,14 +45,14 @@ class _Target:
 def compute_finger_curves(
     body: CurveSet,
     binding: Binding,
-    solver: ChannelSolver,
+    solver: ControlSolver | None,
     curls: Array,
     blocks: Sequence[Block],
     sides: Sequence[int],
     new_action: bool,
 ) -> list[Curve]:
     """Curves for the hands on those `sides`, except where the `blocks` leave a finger alone."""
-    obj, timing, figure, rigify = body.obj, body.timing, binding.figure, is_rigify(body.obj)
+    obj, timing, figure = body.obj, body.timing, binding.figure
     curls = sample_cubic(curls, timing.positions)
     user_keys = UserKeys(obj) if body.existing and not new_action else None
     driven = {path.rpartition(".rotation_")[0] for path, _ in find_driven_paths(obj)}
@@ -65,10 +64,10 @@ def compute_finger_curves(
         for block in (block for block in blocks if block.hands[side] != AUTO):
             posed &= (timing.frames < block.start) | (timing.frames >= block.end)
         for finger in hand.fingers:
-            controls = find_finger_controls(obj, figure.rig, finger, rigify)
+            controls = binding.controls.fingers[figure.rig.names[finger.bones[0]]]
             if driven and any(obj.pose.bones[n].path_from_id() in driven for n in controls.leaders):
                 continue
-            watched = [*controls.leaders, *controls.masters]
+            watched = [*controls.leaders, *controls.others]
             free = _find_free_frames(timing, blocks, side, watched, user_keys)
             if free.any():
                 own = {bone: moves[:, hand.bones.index(bone)] for bone in finger.bones}
@@ -96,13 +95,14 @@ def _find_free_frames(
 def _compute_bases(
     obj: Object,
     binding: Binding,
-    solver: ChannelSolver,
+    solver: ControlSolver | None,
     wrist: str,
     controls: FingerControls,
     moves: dict[int, Array],
 ) -> Iterator[tuple[str, Array]]:
     """`moves` has the (frames, 4, 4) move of each joint of the finger, with the others at rest."""
-    bones, leaders = obj.data.bones, controls.leaders
+    bones, chain, figure = obj.data.bones, list(moves), binding.figure
+    leaders = {name: chain[place] for name, place in controls.leaders.items()}
 
     def moved(name: str, after: int = NO_BONE) -> Array:
         """The control's pose, if only the joints beyond the bone `after` move."""
@@ -112,11 +112,10 @@ def _compute_bases(
         return np.broadcast_to(pose, next(iter(moves.values())).shape)
 
     for name in leaders:
-        if name in controls.reaching:  # It may hang anywhere in the rig.
-            yield (
-                name,
-                solver.carry(name, wrist, np.linalg.inv(binding.rest(obj, wrist)) @ moved(name)),
-            )
+        if solver and name in controls.reaching:  # It may hang anywhere in the rig.
+            hand = solver.moves[:, figure.link_of[figure.rig.index[wrist]]]
+            location, rotation = solver.find_basis(name, hand @ moved(name))
+            yield name, transforms.compose(rotation, location)
             continue
         above = bones[name].parent
         while above and above.name not in leaders and above.name != wrist:

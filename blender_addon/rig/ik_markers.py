@@ -21,7 +21,7 @@ def find_ik_markers(obj: Object, figure: Figure, controls: list[Control]) -> lis
     """Those that no constraint moves, and that are not among the `controls` already."""
     bones, taken = obj.pose.bones, {control.name for control in controls}
     return [
-        Control(name, JOINT[joint], figure.bones[JOINT[joint]])
+        Control(name, JOINT[joint], figure.link_of[figure.bones[JOINT[joint]]])
         for name, joint in _JOINTS.items()
         if name in bones and name not in taken and not bones[name].constraints
         if JOINT[joint] in figure.bones

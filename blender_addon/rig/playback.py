@@ -15,16 +15,12 @@ from bad_core.retarget import transforms
 from ..keys import Curve
 from ..keys.actions import find_current_channels, list_current_curves, to_action_time
 from ..keys.curves import PlaybackError
-from ..keys.decimation import convert_tolerance
 from ..keys.strips import ENDLESS_MARGIN, PLAIN_STACK, list_playing_strips, read_stack
 from .evaluated_pose import find_parented_root, parent_space, read_world_poses, visit
-from .fcurves import find_driven_paths
 from .retarget import Keys
-from .rigify import is_rigify
 
 # Metres on our own figure, and radians.
 _SAME_PLACE, _SAME_TURN = 5e-4, 1e-3
-_HIPS_PLACE, _HIPS_TURN = 0.1, 0.4
 _MOST_LANDMARKS = 4
 
 
@@ -55,29 +51,26 @@ class PlaybackCheck:
         spaces = [parent_space(obj, root) for _ in visit(obj, inside)] if constrained else []
         return cls(obj, keys, outside, inside, poses, spaces)
 
-    def check(self, curves: list[Curve], tolerance: float) -> None:
-        """Raise PlaybackError unless `curves`, thinned to that angle, play and all else stays."""
-        obj, fault = self.obj, None
+    def check(self, curves: list[Curve]) -> list[str]:
+        """Raise PlaybackError unless `curves` play and all else stays. Names limbs that are off."""
+        obj, keys, fault, seen = self.obj, self.keys, None, []
         allowed = {curve.data_path: 0.002 + curve.slack for curve in curves}
-        for path in allowed if tolerance else ():
-            allowed[path] += convert_tolerance(obj, path, tolerance)
-        # A locked channel is known to hold the body back, and has had its warning.
-        overrides = find_hips_overrides(obj, self.keys) if curves == self.keys.curves else []
         for number, _ in enumerate(visit(obj, [*self.inside, *self.outside])):
             if number < len(self.inside):
-                fault = fault or self._inside_fault(number, curves, allowed, overrides, tolerance)
+                fault = fault or self._inside_fault(number, curves, allowed)
+                seen.append(self._read_poses(number))
             else:
                 fault = fault or self._outside_fault(number - len(self.inside))
         if fault:
             raise PlaybackError(fault)
+        # A locked channel is known to hold the body back, and has had its warning.
+        if keys.body is None or not {curve.data_path for curve in keys.curves} <= allowed.keys():
+            return []
+        at = (np.array(self.inside) - keys.frames[0]).astype(int)
+        return keys.body.compare(obj, np.array(seen), at)
 
     def _inside_fault(
-        self,
-        number: int,
-        curves: list[Curve],
-        allowed: dict[str, float],
-        overrides: list[str],
-        tolerance: float,
+        self, number: int, curves: list[Curve], allowed: dict[str, float]
     ) -> str | None:
         obj, keys, frame = self.obj, self.keys, self.inside[number]
         at = int(frame - keys.frames[0])
@@ -89,18 +82,15 @@ class PlaybackCheck:
             miss = abs(played[curve.data_path][curve.index] - value)
             if miss > allowed[curve.data_path] + 1e-5 * abs(value):
                 return f"The new keys would not play on frame {frame:g}. {explain_stack(obj)}"
-        if not overrides or keys.hips is None:
-            return None
-        name, poses = keys.hips
-        world = np.array(obj.matrix_world)
-        meant = self.spaces[number] @ np.array(obj.matrix_basis) if self.spaces else world
-        place, turn = self._misses(world @ np.array(obj.pose.bones[name].matrix), meant @ poses[at])
-        if place > _HIPS_PLACE + tolerance or turn > _HIPS_TURN + 2 * tolerance:
-            return (
-                f"The body would not follow the motion on frame {frame:g}: it is held by "
-                f"{' and '.join(overrides[:3])}. Turn that off, or choose another Root Motion."
-            )
         return None
+
+    def _read_poses(self, number: int) -> Array:
+        """The bones as seen from where the object's own channels should have put it."""
+        obj = self.obj
+        world = (
+            self.spaces[number] @ np.array(obj.matrix_basis) if self.spaces else obj.matrix_world
+        )
+        return np.asarray(np.linalg.pinv(np.array(world)) @ read_world_poses(obj))
 
     def _outside_fault(self, number: int) -> str | None:
         place, turn = self._misses(read_world_poses(self.obj), self.poses[number])
@@ -195,22 +185,3 @@ def explain_stack(obj: Object) -> str:
     if fcurves and list_playing_strips(obj) and read_stack(obj) != PLAIN_STACK:
         return "The action is blended with NLA strips. Set it to Replace, with full influence."
     return "The rig's strips, drivers or constraints are in the way. Bake the animation first."
-
-
-def find_hips_overrides(obj: Object, keys: Keys) -> list[str]:
-    """The constraints and drivers that could take the hips somewhere else than their keys say."""
-    if keys.hips is None:
-        return []
-    hips = obj.pose.bones[keys.hips[0]]
-    # Rigify's own constraints, on the bones that it drives, are what makes it work.
-    chain = [obj.pose.bones.get(name) for name in ("root", "torso")] if is_rigify(obj) else None
-    owners = [obj, *filter(None, chain or [*reversed(hips.parent_recursive), hips])]
-    driven = {path for path, _ in find_driven_paths(obj)}
-    found = []
-    for owner in owners:
-        active = [c for c in owner.constraints if c.enabled and c.is_valid]
-        found += [f"the constraint '{c.name}' on '{owner.name}'" for c in active]
-        paths = [owner.path_from_id(name) for name in ("location", "rotation_mode")]
-        if any(path.startswith((paths[0], paths[1].removesuffix("mode"))) for path in driven):
-            found.append(f"the driver on '{owner.name}'")
-    return found

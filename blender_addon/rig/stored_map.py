@@ -1,4 +1,4 @@
-"""The user's own bone map, stored on the armature object so that overrides can have one too."""
+"""The user's bone map and controls, stored on the object so that overrides can have them too."""
 
 import bpy
 from bpy.props import IntProperty, PointerProperty, StringProperty
@@ -10,12 +10,26 @@ from bad_core.retarget.slots import LABELS, MAP_VERSION, BoneMap
 _OVERRIDABLE = {"LIBRARY_OVERRIDABLE"}
 
 
+def name_control_field(slot: str) -> str:
+    return f"{slot}_control"
+
+
 class BoneMapProperties(PropertyGroup):
     __annotations__ = {
         # Zero while no map is stored.
         "version": IntProperty(override=_OVERRIDABLE),
         **{
             slot: StringProperty(name=label.title(), override=_OVERRIDABLE)
+            for slot, label in LABELS.items()
+        },
+        # What trying the rig showed, as JSON with a version of its own; and the user's choices.
+        "learned": StringProperty(override=_OVERRIDABLE),
+        **{
+            name_control_field(slot): StringProperty(
+                name=label.title(),
+                description="The control to key for this. Leave it empty to have it found",
+                override=_OVERRIDABLE,
+            )
             for slot, label in LABELS.items()
         },
     }
@@ -30,6 +44,13 @@ def read_stored_map(obj: Object) -> BoneMap | None:
             f"The bone map of '{obj.name}' is from a newer BAD Motion. Update the add-on."
         )
     return {slot: name for slot in LABELS if (name := getattr(stored, slot))}
+
+
+def read_chosen_controls(obj: Object) -> dict[str, str]:
+    stored = getattr(obj, "bad_motion_bones", None)
+    return {
+        slot: name for slot in LABELS if (name := getattr(stored, name_control_field(slot), ""))
+    }
 
 
 def store_map(obj: Object, bones: BoneMap | None) -> None:

@@ -143,7 +143,7 @@ def test_a_linked_rig_needs_an_override_which_keeps_keys_and_map(rigify_file, sc
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     obj = bpy.data.objects["rig", None]
-    assert obj.bad_motion_bones.left_knee == "ORG-shin.L"
+    assert obj.bad_motion_bones.left_knee == "DEF-shin.L"
     assert direction_errors(joints(obj, RIGIFY, FRAMES), MOTION)[ARMS].max() < 0.5
 
 

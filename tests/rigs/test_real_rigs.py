@@ -13,7 +13,8 @@ from rig_keys import animate, read
 from bad_core import BadMotionError, Motion
 from bad_core.retarget.mapping import find_bones
 from blender_addon import rig
-from blender_addon.rig.binding import describe, find_bone_map
+from blender_addon.rig.binding import find_bone_map
+from blender_addon.rig.skin import describe
 
 SLOTS = {"hips": "pelvis", "head": "head"} | {
     f"{side}_{bone}": f"{side}_{joint}"
