@@ -28,7 +28,7 @@ _IDLE_PROMPT = "a person stands still"
 _DRAWS = 4
 _BOLDNESS = 0.7
 # For our own figure, in metres, seconds and radians.
-_ON_THE_FLOOR = 0.36  # the height of the pelvis
+_SITTING, _LYING = 0.2, 0.5  # heights below those of the deepest squat
 _ROLLING_HEIGHT, _FLIP_HEIGHT = 0.08, 1.3  # of the lowest joint, and of the mean one
 _COMES_BACK = 0.4
 _TURNS = 1.1
@@ -64,7 +64,8 @@ def make_one_off(model: MotionModel, request: Request, progress: Progress) -> Mo
     draws = _draw_actions(model, request, progress)
     action = _choose(draws)
     action = cleanup.clean(_ground_rolls(action)) if request.clean else action
-    lies = action.root[[0, -1], 1] < _ON_THE_FLOOR * action.leg_scale
+    pelvis, head = action.joints[[0, -1], :, 1].T[[0, JOINT["head"]]] / action.leg_scale
+    lies = (pelvis < _SITTING) | (np.maximum(pelvis, head) < _LYING)
     if request.loop and lies.any():
         raise BadMotionError(
             f'"{request.blocks[-1].prompt}" is on the floor at one end, so it can\'t loop through '
@@ -145,7 +146,7 @@ def _turn_of(clip: Motion) -> float:
 def _meant_turn(action: Motion, draws: list[Motion]) -> float:
     """In whole quarters. The model's heading drifts in a violent move, differently in each draw."""
     least, usual, most = np.percentile([abs(_turn_of(each)) for each in draws], (0, 50, 100))
-    meant = least > _TURNS and (most - least < _TURNS / 2 or usual > 2 * _TURNS)
+    meant = usual > 2 * _TURNS or (least > _TURNS and most - least < _TURNS / 2)
     # Only a body that turns where it stands is taken to mean a quarter or a half.
     stays = rot.length(action.root[-1] - action.root[0]) < 3 * _COMES_BACK
     quarters = round(usual / (np.pi / 2)) if meant and (stays or most - least < _TURNS / 2) else 0
