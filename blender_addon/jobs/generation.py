@@ -58,6 +58,7 @@ def generate_range(
 ) -> Steps[Outcome]:
     """With no `end`, the length suits the prompt and is put in the panel."""
     check_version(obj)
+    yield from rig.learn_controls(obj)
     rig.check(obj)
     # Exporters put frame 0 at time 0, and a clip that starts later hitches each time it is played.
     is_clip = (options.loop or options.once) and options.destination == "NEW"
@@ -85,6 +86,7 @@ def generate_blocks(cast: list[Object], options: Options) -> Steps[Outcome]:
     """Body parts and characters are written in turn, as each reads the last: all, or none."""
     for obj in cast:
         check_version(obj)
+        yield from rig.learn_controls(obj)
         rig.check(obj)
     plans = {obj: plan for obj in cast if (plan := find_sequences(obj, options.part))}
     if not plans:

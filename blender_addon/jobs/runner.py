@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 import bpy
@@ -15,6 +16,8 @@ from .. import runtime
 
 if TYPE_CHECKING:
     from bad_core.worker import Job
+
+_TURN_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,11 @@ class TaskRunner:
         return outcome
 
     def advance(self) -> Outcome | None:
-        """Take one step, unless the worker is still busy."""
-        return self._step() if self._job is None or self._job.poll() else None
+        """Take steps for a moment, or until the worker is busy."""
+        outcome, deadline = None, perf_counter() + _TURN_SECONDS
+        while not outcome and perf_counter() < deadline and (not self._job or self._job.poll()):
+            outcome = self._step()
+        return outcome
 
     def cancel(self) -> None:
         self.cancelled = True
