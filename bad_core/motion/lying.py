@@ -15,7 +15,7 @@ from .spans import envelope, runs, smoothstep
 # For our own figure, in metres and seconds.
 _TRUNK = [JOINT["pelvis"], JOINT["spine3"]]
 _HALF_TRUNK = (0.105, 0.16)  # front to back, and side to side
-_MOST_HOVER = (0.12, 0.16)  # a higher trunk is propped up on purpose
+_MOST_HOVER = (0.14, 0.18)  # a higher trunk is propped up on purpose
 _RISEN = 0.32
 _RESTING = 0.8  # the low point of a push-up is over sooner
 _LIMBS = {"head": 0.08} | {
@@ -52,7 +52,9 @@ def lay_on_floor(motion: Motion) -> Motion:
         lying[start:end] = lying[start:end].max() * _under(
             heights[start:end], _MOST_HOVER[1], _RISEN
         )
-    drops = np.maximum(drops, trunk * gaussian(lying, 0.1 * fps)[:, None])
+    # Only the hover is taken away, and not what the trunk does above it.
+    hover = np.column_stack([-envelope(-gap, 0.3 * fps) for gap in (trunk - drops).T])
+    drops += hover.clip(0) * gaussian(lying, 0.1 * fps)[:, None]
     drops = gaussian(drops, 0.06 * fps) * scale
 
     spine = motion.joints[:, _TRUNK[1]] - motion.root
