@@ -18,7 +18,8 @@ from .levels import measure_along
 from .mesh import Ground
 
 # For our own figure, in metres and seconds.
-_TOUCHING = 0.012
+_TOUCHING, _FLOATING = 0.012, 0.04
+_WALKING = (0.3, 1.8)  # a second
 _BRUSHING = 1.0  # a second
 _HEEL_PAD = 0.04  # behind the ankle
 _MOST_SLIP = 0.15
@@ -92,8 +93,13 @@ def find_down(motion: Motion, floor: Array) -> Array:
     resting = foot_contacts(motion, floor=floor) & (above < _TOUCHING)
     # Where the weight would be on neither foot, it is on the stillest joint that touches.
     speeds = rot.length(np.diff(motion.joints[:, FEET], axis=0)) * motion.fps
-    speeds[np.maximum(above[1:], above[:-1]) > _TOUCHING] = np.inf
-    bears = (speeds == speeds.min(axis=1, keepdims=True)) & (speeds < _BRUSHING)
+    # A walk has no flight, and a stair would magnify what little the model leaves in it.
+    travel = rot.length(np.diff(motion.root[:, ::2], axis=0)) * motion.fps
+    held = (resting[1:] & resting[:-1]).any(axis=1)
+    floats = (~held & (np.digitize(travel, _WALKING) == 1))[:, None]
+    speeds[np.maximum(above[1:], above[:-1]) > np.where(floats, _FLOATING, _TOUCHING)] = np.inf
+    bears = speeds == speeds.min(axis=1, keepdims=True)
+    bears &= speeds < np.where(floats, _WALKING[1], _BRUSHING)
     resting[1:] |= bears
     resting[:-1] |= bears
     down = resting[:, ::2] | resting[:, 1::2]

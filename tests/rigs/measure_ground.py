@@ -1,6 +1,6 @@
 """Walks on slopes and stairs, measured by ray casts: `python measure_ground.py RIG SEEDS`.
 
-RIG is "mannequin", "rigify" or an FBX file with Mixamo's bone names.
+RIG is "mannequin", "rigify" or an FBX file with Mixamo's bone names. Names of `SETS` may follow.
 """
 
 import sys
@@ -80,7 +80,7 @@ def load_rig(kind):
     return bpy.context.object, BONES.get(kind, BONES["mixamo"])
 
 
-def main(kind, seeds):
+def main(kind, seeds, *labels):
     import blender_addon
 
     blender_addon.register()
@@ -88,6 +88,8 @@ def main(kind, seeds):
     obj, names = load_rig(kind)
     print("Worst seed: planted sole above (cm), foot inside (cm), skate (cm/s)")
     for label, (build, size) in SETS.items():
+        if labels and label not in labels:
+            continue
         obj.bad_motion.ground, surface = add_set(build(size)[0])
         rows = []
         for seed in range(seeds):
@@ -99,4 +101,4 @@ def main(kind, seeds):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]), *sys.argv[3:])
