@@ -14,7 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", type=Path, nargs="+", help="motion files with a captions.csv, or HumanML3D's layout"
     )
     add("--packs", type=Path, help="a table of the folders' names, weights and credits")
-    add("--start-from", type=Path, metavar="MODEL", help="train that model's transformer further")
+    add(
+        "--start-from",
+        type=Path,
+        metavar="MODEL",
+        help="train that model further, keeping its tokens",
+    )
     add("-o", "--output", type=Path, required=True, help="the model folder; a rerun resumes")
     add("--minutes", type=float, help=f"for both stages, over all reruns ({_DEFAULT_MINUTES})")
     add("--tokenizer-minutes", type=float, help="the tokenizer's part of that (15%%)")
@@ -43,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         minutes = math.inf if args.steps else _DEFAULT_MINUTES
     if first is None:
         first = _TOKENIZER_SHARE * minutes
-    second = minutes - first * (not args.start_from) if minutes < math.inf else math.inf
+    second = minutes - first if minutes < math.inf else math.inf
     steps = args.steps or (math.inf, math.inf)
     job = Training(
         read_packs(args.data, args.packs),

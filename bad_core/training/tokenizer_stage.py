@@ -106,6 +106,7 @@ class TokenizerStage:
     weight_decay = 0.03
     fewest_steps = _UNQUANTISED_STEPS + 5
     muon = True
+    keeps_tokens = False
 
     def __init__(
         self,
@@ -122,6 +123,11 @@ class TokenizerStage:
         self.usage = nn.ParameterDict({"counts": nn.Parameter(counts, requires_grad=False)})
         self.network: nn.Module = nn.ModuleList([tokenizer, self.usage]).to(self.device)
 
+    def keep_tokens(self) -> None:
+        """Train only the decoder, so that a transformer that has learnt the tokens still fits."""
+        self.tokenizer.encoder.requires_grad_(False)
+        self.learning_rate, self.fewest_steps, self.keeps_tokens = 7e-4, 1, True
+
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
         rows = self._windows(rng).to(self.device)
         positions = pelvis_relative(rows)
@@ -134,7 +140,8 @@ class TokenizerStage:
         if step >= _UNQUANTISED_STEPS or not self.is_new:
             tokens = self.tokenizer.quantise(latents.detach())
             miss = look_up(self.tokenizer.codebook, tokens) - latents
-            self._move_codes(by_part.detach(), tokens.flatten(0, 1))
+            if not self.keeps_tokens:
+                self._move_codes(by_part.detach(), tokens.flatten(0, 1))
             penalty = penalty + 1.5 * miss.square().mean() / by_part.var(dim=0).mean()
             quantised = torch.from_numpy(rng.random((len(rows), 1, 1)) > _UNQUANTISED_SHARE)
             latents = latents + miss.detach() * quantised.to(self.device)

@@ -48,7 +48,7 @@ class Training:
     labels: bool = True  # add the catalogue's model-labelled captions to the data's own
     hybrid: bool = True  # False trains with plain random masking, for comparison
     held_out: frozenset[str] = frozenset()  # normalised wordings that labelling must not add
-    start_from: Path | None = None  # a model whose tokenizer is kept and whose transformer goes on
+    start_from: Path | None = None  # a model whose tokens are kept and whose networks go on
 
 
 def train(job: Training) -> Figures:
@@ -75,11 +75,12 @@ def train(job: Training) -> Figures:
     tokenizer = start.tokenizer.requires_grad_() if start else Tokenizer(preset.tokenizer)
     if not start:
         set_statistics(tokenizer, curriculum.frames)
-    run = resume(
-        TokenizerStage(tokenizer.to(device), curriculum, val.frames, preset.tokenizer_batch)
-    )
-    # Once the transformer has learnt its tokens, the tokenizer must stay as it is.
-    if not (start or (checkpoints / "transformer.pt").exists()):
+    tokens = TokenizerStage(tokenizer.to(device), curriculum, val.frames, preset.tokenizer_batch)
+    if start:
+        tokens.keep_tokens()
+    run = resume(tokens)
+    # Once the transformer has learnt its tokens, they must stay as they are.
+    if start or not (checkpoints / "transformer.pt").exists():
         run.train(job.tokenizer_budget, lambda figures: _report(run, figures))
     figures = run.validate()
 

@@ -112,7 +112,10 @@ def test_packs_are_weighted_and_credited(data, tmp_path, capsys):
 def test_training_goes_on_from_a_finished_model(data, model, tmp_path):
     assert train(data, tmp_path, "--start-from", str(model), steps=(1, 1)) == 0
     before, after = (load_file(folder / "model.safetensors") for folder in (model, tmp_path))
-    assert all(torch.equal(after[k], v) for k, v in before.items() if k.startswith("tokenizer."))
+    changed = {
+        k.split(".")[1] for k, v in before.items() if "tokenizer." in k and not after[k].equal(v)
+    }
+    assert changed == {"decoder"}
     changes = [(after[k] - v).abs().max() for k, v in before.items() if "blocks." in k]
     assert 0 < max(changes) < 1e-3
 
