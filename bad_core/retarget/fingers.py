@@ -4,7 +4,7 @@ import numpy as np
 
 from ..motion import rotations as rot
 from ..motion.rotations import Array
-from .rig import Rig
+from .rig import NO_BONE, Rig
 
 Chain = list[int]
 """A finger's bones from the knuckle outward. A fourth only marks the tip."""
@@ -36,7 +36,21 @@ def find_fingers(rig: Rig, wrist: int, forearm: float) -> tuple[Chain | None, li
         steps = _measure(rig, [wrist, *fingers[0]])
         if len(steps) < 2 or (len(steps) == 2 and steps[1] > steps[0]):
             return None, []
-    return thumb, fingers
+    return thumb or _find_thumb_on_forearm(rig, wrist, forearm), fingers
+
+
+def _find_thumb_on_forearm(rig: Rig, wrist: int, forearm: float) -> Chain | None:
+    """A short chain that starts beside the wrist and leads away from the forearm's line."""
+    parent = rig.parents[wrist]
+    along = rig.heads[wrist] - rig.heads[parent]
+    for bone in rig.children[parent] if parent != NO_BONE else ():
+        chain = [bone, *rig.descendants(bone)]
+        near = rot.length(rig.heads[chain] - rig.heads[wrist]).max() < 0.45 * forearm
+        if bone != wrist and 1 < len(chain) < 5 and near and rig.under[chain[-1], chain].all():
+            way = rig.heads[chain[-1]] - rig.heads[bone]
+            if rot.length(way) > 0.05 * forearm and 0.3 < rot.angle(way, along) < np.pi / 2:
+                return chain
+    return None
 
 
 def _find_chains(rig: Rig, wrist: int, forearm: float) -> list[Chain]:

@@ -11,7 +11,7 @@ from bad_core.errors import BadMotionError
 from bad_core.retarget.slots import BoneMap
 
 from .. import rig
-from ..properties.character import find_armature
+from ..properties.cast import find_armature
 from ..rig.stored_map import store_map
 from .base import ArmatureOperator
 

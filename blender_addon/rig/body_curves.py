@@ -100,6 +100,8 @@ def _add_controls(
         if bone.name not in sized:
             curves.add_unstretched(bone, bears_weight=control.joint in LEGS)
         location, rotation = solver.solve(control)
+        if control.primes:
+            rotation = curves.fade_into_seams(bone, rotation)
         travels = control.shifts and (control.slot == "pelvis" or bool(control.moves))
         curves.add(
             bone, location if control.shifts else None, rotation if control.turns else None, travels

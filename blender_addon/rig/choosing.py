@@ -297,7 +297,8 @@ class Chooser:
         rolls = [name for name, effect in self.turned.items() if swivels(effect)]
         chain = self._find_open_chain(limb)
         for name, link in zip(chain, limb.links, strict=False):
-            self._add(name, link, slot="").shifts = False
+            control = self._add(name, link, slot="")
+            control.shifts, control.primes = False, link == limb.links[1]
         if poles or (rolls and not chain):
             name = max(poles or rolls, key=lambda n: (ranks[n], len(self.trials.upstream(n))))
             swivel = self._add(name, limb.links[0], slot=slot)

@@ -39,6 +39,8 @@ class Control:
     shifts: bool = True
     moves: list[int] = field(default_factory=list)
     """The joints that it moves, if more than its own: an IK target moves its whole limb."""
+    primes: bool = False
+    """Whether it only gives an IK solver its first bend, which must never be backwards."""
     slot: str = ""
     """Where the panel shows it. Only those that act as the switches stand have one."""
     offset: Matrix | None = None

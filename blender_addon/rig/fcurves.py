@@ -8,7 +8,7 @@ from bpy.types import FCurve, Object, PoseBone
 
 from bad_core.motion import rotations as rot
 from bad_core.motion.rotations import Array
-from bad_core.motion.spans import fill_gaps
+from bad_core.motion.spans import fill_gaps, smoothstep
 from bad_core.retarget import transforms
 from bad_core.retarget.channels import rotation_values
 
@@ -88,6 +88,17 @@ class CurveSet:
             or not np.allclose(values, present[name][place])
         ):
             self._add_channels(owner, name, values, present[name][place])
+
+    def fade_into_seams(self, bone: PoseBone, rotation: Array) -> Array:
+        """Rotations that never overshoot the present ones, as those that `add` eases may."""
+        if not self.seams:
+            return rotation
+        frames, place = self.timing.frames, self.obj.pose.bones.find(bone.name)
+        bases = np.array([self.shots[frame].bases[place] for frame in self.seams])
+        vectors = rot.to_rotation_vector(transforms.rotation_of(bases))
+        present = np.column_stack([np.interp(frames, self.seams, axis) for axis in vectors.T])
+        apart = np.abs(frames[:, None] - self.seams).min(axis=1) / self.timing.fade
+        return rot.slerp(rot.from_rotation_vector(present), rotation, smoothstep(apart.clip(0, 1)))
 
     def add_still(self, bone: PoseBone, basis: Array, travels: bool = False) -> None:
         bases = np.broadcast_to(basis, (len(self.timing.frames), 4, 4))

@@ -167,7 +167,13 @@ class _Probe:
                 axis = self._trials.rest(control.name)[:3, :3] @ free
                 if abs(axis @ limb.hinge) > 0.7:
                     return list((axis * np.sign(axis @ limb.hinge)).tolist())
-        return limb.hinge.tolist() if place in chooser.goals else None
+        if place not in chooser.goals:
+            return None
+        # An unposed chain bends on as it rests, so a posed one must too, or seams would show.
+        bend = np.cross(*rot.unit(np.diff(limb.rest, axis=0)))
+        primed = any(each.primes and each.link == limb.links[1] for each in chooser.found)
+        natural = primed and rot.length(bend) > 5e-3 and rot.unit(bend) @ limb.hinge > 0.7
+        return list((rot.unit(bend) if natural else limb.hinge).tolist())
 
     def _make_random_pose(self, chooser: Chooser, random: np.random.Generator) -> dict[str, Array]:
         trials, controls = self._trials, self._controls
@@ -258,7 +264,7 @@ class _Probe:
                 limb = trials.limbs[place]
                 was, now = (limb.locate(each) / limb.length for each in (before, after))
                 _, middle, end = rot.length(now - was)
-                at_rest = np.abs(now - limb.rest / limb.length).max() < 0.03
+                at_rest = np.abs(now - limb.rest / limb.length)[::2].max() < 0.03
                 if (middle > 3e-3 and end < 0.1 * middle) if poles else (at_rest and end > 0.03):
                     flips[place] = (path, 1 - switches[path])
                     waiting[place] = []

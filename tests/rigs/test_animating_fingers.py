@@ -117,6 +117,15 @@ def test_real_mittens_close_towards_the_floor_from_a_t_pose(shared, name, bones)
     assert np.degrees(rot.angle(flat[1:], flat[:-1])).max() < 6
 
 
+def test_a_thumb_that_hangs_from_the_forearm_curls(shared):
+    obj = imported(shared, "quaternius_knight")[0]
+    obj.animation_data_clear()
+    animate(obj, MOTION, 1)
+    palm, thumb = matrices(obj, ["LowerArm.L", "Thumb2.R"], [FIST, FLAT]).swapaxes(0, 1)
+    fist, flat = rot.unit((np.linalg.inv(palm) @ thumb)[:, :3, 1])
+    assert np.degrees(rot.angle(fist, flat)) > 20
+
+
 def test_a_socket_for_props_is_no_finger(shared):
     obj = imported(shared, "kaykit_mage")[0]
     obj.animation_data_clear()

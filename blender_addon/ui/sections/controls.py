@@ -5,7 +5,7 @@ from bpy.types import Context, Object, Panel
 from bad_core.retarget.slots import LABELS
 
 from ... import rig, runtime
-from ...properties.character import find_armature
+from ...properties.cast import find_armature
 from ...rig.stored_map import name_control_field
 from ..panels import _Subpanel as Subpanel
 
