@@ -1,5 +1,6 @@
 """A mouse and keyboard for Blender's window. Each action is a generator that yields to redraw."""
 
+import faulthandler
 import os
 import subprocess
 import time
@@ -127,6 +128,7 @@ def play(steps):
             bpy.ops.wm.quit_blender()
         return None
 
+    faulthandler.enable()  # A crash of Blender itself would say nothing of where it was.
     bpy.context.preferences.view.show_splash = False
     bpy.context.preferences.view.use_save_prompt = False
     bpy.context.preferences.view.show_tooltips = False
