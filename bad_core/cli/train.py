@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..evaluation.wordings import all_wordings
-    from ..training.dataset import read_packs
+    from ..material.dataset import read_packs
     from ..training.loop import Budget
     from ..training.trainer import Training, train
 

@@ -6,10 +6,10 @@ import numpy as np
 from torch.nn import functional as F
 
 from ..errors import BadMotionError
+from ..material.dataset import Clip
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT, OPPOSITE
-from ..training.dataset import Clip
 from .captions import SENTENCE, readable, samples_of, text_features, within_window
 from .signals import Signals
 

@@ -12,12 +12,12 @@ from torch import Tensor
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
+from ..material.augment import MAX_FRAMES
+from ..material.dataset import Clip
 from ..model.text import TextEncoder
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..paths import cache_dir
-from ..training.augment import MAX_FRAMES
-from ..training.dataset import Clip
 from ..training.wording import normalised
 
 SHORTEST = FPS

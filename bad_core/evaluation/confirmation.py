@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
+from ..material.dataset import Clip
+from ..material.sides import swap_sides
 from ..motion.blending import concatenate
 from ..motion.clip import Motion
-from ..training.dataset import Clip
-from ..training.wording import normalised, swap_sides
+from ..training.wording import normalised
 from .captions import Sample, samples_of
 from .checks import CHECKS, SEQUENCES
 from .signals import Signals

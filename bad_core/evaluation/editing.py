@@ -9,13 +9,13 @@ import numpy as np
 from ..constraints import PINNABLE, Constraint, KeyPose, Path, Pin, Waypoint
 from ..errors import BadMotionError
 from ..generator import Generator
+from ..material.dataset import Clip
 from ..motion.blending import measure_seam
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
 from ..motion.smoothing import gaussian
 from ..request import chosen_joints
-from ..training.dataset import Clip
 from .checks import CHECKS
 from .measures import (
     floor_penetration,

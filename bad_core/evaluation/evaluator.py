@@ -20,11 +20,11 @@ from tqdm import trange
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
+from ..material.dataset import Clip
+from ..material.sides import swap_sides
 from ..model.devices import CPU, has_fast_bf16
 from ..motion.clip import Motion
 from ..motion.rotations import Array
-from ..training.dataset import Clip
-from ..training.wording import swap_sides
 from .captions import (
     LONGEST,
     TEXT_WIDTH,

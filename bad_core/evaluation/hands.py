@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..generator import Generator
+from ..material.dataset import Clip
 from ..motion.clip import Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
 from ..request import Block, Request
 from ..solver.hands import add_hands
-from ..training.dataset import Clip
 from .statistics import share_of
 from .takes import generate_takes
 from .wordings import read_asset

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..material.dataset import Clip
 from ..model.motion_model import MotionModel
 from ..motion.clip import FPS, Motion
 from ..motion.features import feature_heading
 from ..motion.rotations import Array, length
 from ..motion.skeleton import JOINT
-from ..training.dataset import Clip
 from .captions import LONGEST, SHORTEST, samples_of, within_window
 from .signals import Signals, strokes
 from .statistics import share_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import BadMotionError
 from ..generator import Generator
-from ..training.dataset import Clip, load_dataset
+from ..material.dataset import Clip, load_dataset
 from .baseline import Lookup, TrainingPoses
 from .captions import SHORTEST
 from .confirmation import confirm_checks

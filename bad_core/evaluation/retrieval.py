@@ -6,9 +6,9 @@ import numpy as np
 
 from ..errors import BadMotionError
 from ..generator import Generator
+from ..material.dataset import Clip
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array, length
-from ..training.dataset import Clip
 from .baseline import Lookup, TrainingPoses
 from .captions import Sample, readable, related_pairs, samples_of, within_window
 from .evaluator import Evaluator

@@ -7,12 +7,13 @@ from random import Random
 
 import numpy as np
 
-from .augment import Cue
-from .catalogue import Action, Span
-from .dataset import Caption, Clip
+from ..material.actions import Action, Span
+from ..material.augment import Cue
+from ..material.dataset import Caption, Clip
+from ..material.sides import plain, swap_sides
 from .labels import Label
 from .measures import Measures
-from .wording import plain, reworded, swap_sides
+from .wording import reworded
 
 _SHORTEST = 12  # frames
 _TURN = re.compile(r"\b(?:turn|veer|curv|spin|pivot)\w* (?:\w+ ){0,3}?(left|right)\b")

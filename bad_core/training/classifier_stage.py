@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..material.actions import Action
 from ..model.actions import ActionClassifier, Reading
 from ..model.config import CARRY_ON
 from ..model.devices import CPU
 from ..motion.rotations import Array
-from .catalogue import Action
 from .labels import Label
 from .loop import Figures, mixed_precision
 from .text_bank import TextBank

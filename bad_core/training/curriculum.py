@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..material.actions import Action, Span
+from ..material.augment import Augmenter, Cue, Example
+from ..material.dataset import Clip
+from ..material.frames import Frames
 from ..model.config import CARRY_ON
 from ..motion.features import to_features
-from .augment import Augmenter, Cue, Example
 from .captions import caption_labels
-from .catalogue import Action, Span, find_actions, listed_packs
-from .dataset import Clip
-from .frames import Frames
+from .catalogue import find_actions, listed_packs
 from .labels import Label, catalogue_labels
 from .wording import normalised
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..material.augment import Cue
+from ..material.frames import Frames
 from ..model.hands import HandNetwork
 from ..motion.arms import describe_arms
 from ..motion.features import from_features
 from ..motion.rotations import Array
-from .augment import Cue
-from .frames import Frames
 from .hand_labels import find_entries, label_shapes
 from .labels import Label
 from .loop import Figures

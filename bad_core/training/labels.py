@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from random import Random
 
+from ..material.actions import Action
+from ..material.augment import Augmenter, Cue
+from ..material.sides import has_side, swap_sides
 from ..model.config import CARRY_ON
-from .augment import Augmenter, Cue
-from .catalogue import Action
-from .wording import PHRASING, has_side, phrase, phrase_as, sentence, swap_sides
+from .wording import PHRASING, phrase, phrase_as, sentence
 
 _PAIRS = 30  # labels for each action, of each of the four kinds of pair
 _PLAINEST = 4  # an entry's first patterns

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..material.frames import Frames
 from ..model.body_parts import rotation_columns, to_chest_frame
 from ..model.layouts import pelvis_relative, with_positions
 from ..model.tokenizer import Tokenizer, look_up
@@ -11,7 +12,6 @@ from ..motion import features
 from ..motion.ik import HINGES, limb
 from ..motion.skeleton import FEET, JOINT
 from .curriculum import Curriculum
-from .frames import Frames
 from .loop import Figures, mixed_precision
 
 _UNQUANTISED_STEPS = 60  # codes placed among an untrained encoder's latents are soon left behind

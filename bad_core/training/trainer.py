@@ -11,6 +11,8 @@ from tqdm import tqdm
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
+from ..material.dataset import Clip, Pack, load_dataset
+from ..material.preparation import prepare_clip
 from ..model.devices import choose_device
 from ..model.folder import Networks, load_folder, save_folder
 from ..model.layouts import RotationLayout
@@ -21,10 +23,8 @@ from ..request import checked_seed
 from .batches import Batches
 from .classifier_stage import ClassifierStage, action_kinds, unfamiliar_texts
 from .curriculum import Curriculum
-from .dataset import Clip, Pack, load_dataset
 from .hand_stage import HandStage
 from .loop import VERSION, Budget, Figures, Run, Stage
-from .preparation import prepare_clip
 from .presets import PRESETS, VERSION_1_PRESETS, Preset
 from .text_bank import TextBank
 from .tokenizer_stage import TokenizerStage, set_statistics

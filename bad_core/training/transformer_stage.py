@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..material.batch import Batch, batch_of, given_hints
 from ..model import hints
 from ..model.actions import ActionClassifier, odds_of, signed_odds
 from ..model.body_parts import BODY_PARTS
@@ -17,9 +18,10 @@ from ..model.layouts import pelvis_relative, with_positions
 from ..model.masks import attention_mask, corrupt, motion_slots
 from ..model.tokenizer import Tokenizer, look_up
 from ..model.transformer import PartHead, Transformer
-from .batches import Batch, Batches, batch_of
+from .batches import Batches
 from .classifier_stage import targets_of
 from .curriculum import Curriculum
+from .labels import Label
 from .loop import Figures, mixed_precision
 from .text_bank import TextBank
 
@@ -58,7 +60,7 @@ def _start_heads(transformer: Transformer) -> None:
         head.out.weight.data = 0.06 * (codes @ waves + 7 * torch.rand(waves.shape[1])).cos()
 
 
-def _emphasis(latents: Tensor, batch: Batch, parts: int) -> Tensor:
+def _emphasis(latents: Tensor, batch: Batch[Label], parts: int) -> Tensor:
     """[B, S, parts] loss weights, about 1 on average and highest where a part is least as usual.
 
     The blow of a punch is two tokens among twenty that wait, and it is what viewers look for.
@@ -165,7 +167,7 @@ class TransformerStage:
             self.sentences.fold_into(transformer.sentence_to_slots, transformer.code_in.bias)
         return transformer, length
 
-    def _surprise(self, batch: Batch, training: bool) -> tuple[Tensor, Tensor]:
+    def _surprise(self, batch: Batch[Label], training: bool) -> tuple[Tensor, Tensor]:
         """The cross-entropy of each hidden token, and the sentence features."""
         config, features = self.config, batch.rows.to(self.device)
         sentence, words, counts = self.bank[[label.text for label in batch.labels]]
@@ -177,7 +179,8 @@ class TransformerStage:
                 _NEAR_CODES, largest=False
             )
             tokens = near[..., 0].T.unflatten(0, latents.shape[:2])
-            packed = self._hints(batch, features, positions) if config.hint_dim else None
+            full = hints.hints_of_rows(features, positions)
+            packed = given_hints(batch, *full) if config.hint_dim else None
             odds = self._odds(batch, words, counts)
         hidden = batch.hidden[..., None].repeat(1, 1, config.parts)
         if config.parts > 1:
@@ -211,7 +214,7 @@ class TransformerStage:
             surprise = surprise * _emphasis(latents, batch, config.parts).flatten(0, 1)[chosen]
         return surprise[hidden.to(self.device).flatten(0, 1)[chosen]], sentence
 
-    def _odds(self, batch: Batch, words: Tensor, counts: Tensor) -> Tensor | None:
+    def _odds(self, batch: Batch[Label], words: Tensor, counts: Tensor) -> Tensor | None:
         """Mostly the true actions, where a label names them: a misreading would teach nothing."""
         if self.classifier is None:
             return None
@@ -222,21 +225,3 @@ class TransformerStage:
         if read.any():
             odds[read] = odds_of(self.classifier(words[read], counts[read]), counts[read])
         return odds
-
-    def _hints(self, batch: Batch, features: Tensor, positions: Tensor) -> Tensor:
-        travel, pose = hints.hints_of_rows(features, positions)
-        # Across a gap, all that an edit knows is the even pace that would get there.
-        gap = (batch.unknown & batch.is_gap[:, None])[..., None].to(self.device)
-        even = (travel * gap).sum(dim=1, keepdim=True) / gap.sum(dim=1, keepdim=True).clamp(min=1)
-        smoothed = torch.rand(len(gap), 1, 1, device=self.device) < 0.7
-        # Users' paths and poses are never quite what a body would do.
-        travel = torch.where(gap & smoothed, even, travel) + 0.04 * torch.randn_like(travel)
-        pose = pose + 0.012 * torch.randn_like(pose)
-        travel_given, pose_given = (
-            (given & batch.unknown[..., None]).to(self.device)
-            for given in (batch.travel_given, batch.pose_given)
-        )
-        return hints.pack(
-            travel.masked_fill(~travel_given, torch.nan),
-            pose.masked_fill(~pose_given[..., None], torch.nan),
-        )

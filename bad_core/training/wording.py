@@ -1,4 +1,4 @@
-"""English for training: phrases into sentences, captions reworded, left and right swapped."""
+"""English for training: phrases into sentences, and captions reworded."""
 
 import re
 import tomllib
@@ -6,20 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
+from ..material.sides import plain
+
 PHRASING = tomllib.loads(Path(__file__).with_name("phrasing.toml").read_text(encoding="utf-8"))
 _ASIDE_SHARE = 0.22
 _LONGEST_NAME = 4  # words
-_OPPOSITES = {
-    "left": "right",
-    "leftward": "rightward",
-    "leftwards": "rightwards",
-    "counterclockwise": "clockwise",
-}
-_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
-_ANTICLOCKWISE = re.compile(r"\b(counter|anti)[- ]?clock[- ]?wise")
-_SIDE = re.compile(
-    r"\bright (?=angle|away|after|before|back\b)|\b(" + "|".join(_OPPOSITES) + r")\b"
-)
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _VERB = re.compile(r"(\w+)\*")
 _DOUBLING = re.compile(r"(\b[^aeiou]*|\bsidest|\bsqu)[aeiou][bgmnprt]$")
@@ -59,20 +50,6 @@ _SYNONYMS = [
         "in place|on the spot",
     )
 ]
-
-
-def plain(text: str) -> str:
-    """Lower case, as the encoders read it, with one spelling of counterclockwise."""
-    return _ANTICLOCKWISE.sub("counterclockwise", text.lower()).replace("clock wise", "clockwise")
-
-
-def swap_sides(text: str) -> str:
-    """The caption of the mirror image."""
-    return _SIDE.sub(lambda found: _OPPOSITES.get(found[1], found[0]), plain(text))
-
-
-def has_side(text: str) -> bool:
-    return swap_sides(text) != plain(text)
 
 
 def phrase(patterns: Sequence[str], rng: Random) -> str:

@@ -13,7 +13,7 @@ from bad_core.evaluation.evaluator import Evaluator
 from bad_core.evaluation.retrieval import chosen_samples
 from bad_core.evaluation.statistics import r_precision
 from bad_core.evaluation.wordings import SPLITS, wordings
-from bad_core.training.dataset import load_dataset
+from bad_core.material.dataset import load_dataset
 from bad_core.training.wording import normalised
 
 

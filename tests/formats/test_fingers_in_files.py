@@ -14,9 +14,9 @@ from bad_core.formats import finger_bones
 from bad_core.formats.array_motion import to_amass
 from bad_core.formats.bvh import read_bvh
 from bad_core.formats.motion_files import is_capture, save_motion
+from bad_core.material.dataset import load_dataset
 from bad_core.motion import skeleton
 from bad_core.motion.hands import SHAPES, hold_shape
-from bad_core.training.dataset import load_dataset
 
 
 def standing(hands):

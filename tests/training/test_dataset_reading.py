@@ -3,7 +3,7 @@ import pytest
 from built_clips import walk
 
 from bad_core import BadMotionError
-from bad_core.training.dataset import Caption, load_dataset
+from bad_core.material.dataset import Caption, load_dataset
 
 
 @pytest.fixture

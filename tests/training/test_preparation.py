@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from bad_core.material.preparation import prepare_clip
 from bad_core.motion.skeleton import FEET, FOOT_HEIGHTS
-from bad_core.training.preparation import prepare_clip
 
 
 def velocity(clip):

@@ -8,19 +8,20 @@ from built_clips import flailing, posed, t_pose, walk
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bad_core.material.actions import Action, Span
+from bad_core.material.augment import Augmenter, Cue
+from bad_core.material.dataset import Caption
+from bad_core.material.frames import Frames, mirror_rows
+from bad_core.material.masking import draw_hidden, draw_unknown
 from bad_core.model.body_parts import BODY_PARTS, from_chest_frame, to_chest_frame
 from bad_core.model.layouts import RotationLayout, with_positions
 from bad_core.model.tokenizer import Tokenizer
 from bad_core.motion import rotations as rot
 from bad_core.motion.features import from_features, to_features
 from bad_core.training import wording
-from bad_core.training.augment import Augmenter, Cue
 from bad_core.training.auto_labels import find_events
 from bad_core.training.captions import check_caption
-from bad_core.training.catalogue import Action, Span, read_catalogue
-from bad_core.training.dataset import Caption
-from bad_core.training.frames import Frames, mirror_rows
-from bad_core.training.masking import draw_hidden, draw_unknown
+from bad_core.training.catalogue import read_catalogue
 from bad_core.training.measures import Measures
 from bad_core.training.presets import PRESETS
 

@@ -7,23 +7,25 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...material.actions import Action, Span
+from ...material.dataset import Clip
+from ...material.sides import plain, swap_sides
 from ...motion.clip import FPS, Motion
 from ...motion.rotations import unit
 from ...motion.skeleton import JOINT
 from ...motion.smoothing import gaussian
 from ..auto_labels import find_events
-from ..dataset import Clip
 from ..descriptions import describe_poses
 from ..gestures import draw_out, perform
 from ..measures import Measures
-from ..wording import PHRASING, plain, swap_sides
+from ..wording import PHRASING
 
 Entry = dict[str, Any]
 
@@ -42,39 +44,6 @@ _UNUSUAL = re.compile(
     r"|scared|\bshy|zombie|mummy|frankenstein|march|confident|macho|swagger|attitude|cool walk"
     r"|strong man|muscular|sexy|graceful|stiff|robot|penguin|waddl|chicken|monkey|gorilla|dinosaur"
 )
-
-
-@dataclass(frozen=True)
-class Span:
-    """Frames of a clip. The action lies in `start:end`; `before:after` may be shown with it."""
-
-    clip: int
-    mirrored: bool
-    start: int
-    end: int
-    before: int
-    after: int
-    once: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Action:
-    """Stretches that show one thing, on one side, and how they may be cut and drawn out.
-
-    One that happens `once` is shown whole, then held. A `held` or `cyclic` one, and a `pose`, is
-    cut anywhere or looped. A `caption` is shown as it was captured.
-    """
-
-    kind: str
-    spans: tuple[Span, ...]
-    name: str = ""
-    patterns: tuple[str, ...] = ()
-    weight: float = 1.0
-    speed: tuple[float, float] = (0.85, 1.18)
-    handed: bool = False  # wordings that name no side mean the side that the spans show
-    curved: bool = False  # otherwise a lasting action's drift in heading is taken out
-    layer: str = ""  # the part of the body that does it alone
-    carries: bool = False  # a gait or a posture that leaves the arms free for a layer
 
 
 @cache

@@ -14,9 +14,9 @@ from ..motion.rotations import Array
 from ..motion.skeleton import JOINT
 from ..motion.smoothing import gaussian
 from ..motion.spans import smoothstep
-from .catalogue import Action, Span
+from .actions import Action, Span
 from .frames import Frames
-from .wording import swap_sides
+from .sides import swap_sides
 
 MAX_FRAMES = 196
 _SHORTEST_CYCLE = 12
