@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .errors import BadMotionError
-from .paths import model_place
+from .paths import MODEL_WEIGHTS, base_place, model_place, taught_files
 
 _MODEL_SUFFIXES = (".json", ".safetensors", ".pth", ".npy", ".tar")
 
@@ -30,6 +30,12 @@ def fingerprint_model(
     place = model_place(path)
     if not place.exists():
         raise BadMotionError(f"There is no model at {place}. Correct the path.")
-    files = sorted(place.iterdir()) if place.is_dir() else [place]
+    base = base_place(place)
+    files = sorted(base.iterdir()) if base.is_dir() else [base]
     files = [f for f in files if f.suffix in _MODEL_SUFFIXES and f.name[0] != "."]
-    return hash_values(*map(hash_file, files))
+    return hash_values(*map(hash_file, files + taught_files(place)))
+
+
+def fingerprint_weights(folder: Path) -> str:
+    """Of the networks alone, which is all that taught moves depend on."""
+    return (digest(folder / MODEL_WEIGHTS) or "")[:16]

@@ -7,6 +7,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 MODEL_CONFIG, MODEL_WEIGHTS = "config.json", "model.safetensors"
 MODEL_HANDS = "hands.safetensors"
+TAUGHT_SUFFIX = ".taught"
 TEXT_ENCODER_FILES = {"clip": "clip-vit-b32-text.safetensors", "minilm": "minilm-text.safetensors"}
 
 
@@ -20,6 +21,22 @@ def model_place(path: str | os.PathLike[str] | None) -> Path:
     """The folder or checkpoint that a user means. A model folder's file stands for it."""
     place = Path(os.path.expanduser(path)) if path else bundled_model()
     return place.parent if place.name in (MODEL_CONFIG, MODEL_WEIGHTS, MODEL_HANDS) else place
+
+
+def taught_files(place: Path) -> list[Path]:
+    """The files of taught moves that a model's place stands for."""
+    if place.suffix == TAUGHT_SUFFIX and not place.is_dir():
+        return [place]
+    return sorted(place.glob(f"[!.]*{TAUGHT_SUFFIX}"))
+
+
+def base_place(place: Path) -> Path:
+    """Where its weights are. Taught moves with no model beside them go on the bundled one."""
+    if not (files := taught_files(place)):
+        return place
+    folder = files[0].parent
+    has_model = all((folder / name).exists() for name in (MODEL_CONFIG, MODEL_WEIGHTS))
+    return folder if has_model else bundled_model()
 
 
 def cache_dir() -> Path:

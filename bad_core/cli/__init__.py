@@ -17,6 +17,7 @@ _COMMANDS = {
     "generate": "turn a prompt into a motion file",
     "edit": "redo a part of a motion file",
     "render": "turn a shot list into videos and clips",
+    "teach": "teach the model moves from your own clips",
     "train": "train a model on captioned motion",
     "evaluate": "measure a model's quality",
     "bench": "measure speed and memory",

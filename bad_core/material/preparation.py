@@ -28,7 +28,7 @@ def prepare_clip(motion: Motion, in_place: bool) -> Motion:
     """The clip as training should see it. `in_place` marks one that was made without its travel."""
     if len(motion) < 3:
         return motion
-    motion = _with_travel(motion) if in_place else _with_speed_of_steps(motion)
+    motion = with_travel(motion) if in_place else _with_speed_of_steps(motion)
     return _straightened(plant_feet(motion, _bearing_contacts(motion)))
 
 
@@ -67,7 +67,7 @@ def _faster(motion: Motion, velocity: Array) -> Motion:
     return replace(motion, root=root)
 
 
-def _with_travel(motion: Motion) -> Motion:
+def with_travel(motion: Motion) -> Motion:
     """Move the body so that whatever it rests on stays put. With no support, it stays."""
     heights = motion.joints[..., 1] - _FLESH
     heights[:, FEET] = _foot_heights(motion)

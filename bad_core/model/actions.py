@@ -27,6 +27,8 @@ class Reading(NamedTuple):
     """[B, ROLES - 1]: the log odds that the prompt has a second, and a simultaneous, action."""
     familiar: Tensor
     """[B]: the log odds that the model has a motion for it."""
+    said: Tensor
+    """[B, ROLES, text_dim]: the unit features that were compared with each action's."""
 
 
 class ActionClassifier(nn.Module):
@@ -65,6 +67,7 @@ class ActionClassifier(nn.Module):
             on_side @ self.side(own) * self.side_gain + self.handedness,
             self.present(hidden.amax(1)),
             (torch.cat([known, captioned], 2).logsumexp(2) - strange.logsumexp(2))[:, 0],
+            said,
         )
 
 

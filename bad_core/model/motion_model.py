@@ -4,29 +4,36 @@ import copy
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache, wraps
 from itertools import islice
+from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..errors import BadMotionError
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
-from ..paths import MODEL_CONFIG, MODEL_WEIGHTS, model_place
+from ..motion.skeleton import JOINT_COUNT
+from ..paths import MODEL_CONFIG, MODEL_WEIGHTS, base_place, model_place, taught_files
 from .actions import Reading, odds_of
 from .body_parts import BODY_PARTS
+from .clauses import Clauses, first_window, second_window
 from .config import OFFERED_KINDS, Sampling
 from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
 from .folder import Networks, load_folder
-from .hints import FRAMES_PER_TOKEN, Hints, pack, whole_tokens
+from .hints import FRAMES_PER_TOKEN, pack, whole_tokens
 from .precision import choose_precision, speed_up
+from .recognition import Recogniser, meaning_of
 from .released import CHECKPOINT, load_released
 from .sampling import ClipInput, Prompt, sample
+from .taught import Move, load_moves
 from .text import TextEncoder
 from .tokenizer import look_up
+from .window import Window as Window
 
 _USUAL_SECONDS = 4.0  # for a model with no length estimator
 _FEWEST_ESTIMATED_TOKENS = 10
@@ -39,22 +46,9 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class Window:
-    """A run of slots to sample, no longer than the model's `max_tokens`."""
-
-    prompt: str
-    """Empty for no prompt."""
-    length: int
-    seed: int
-    known: Tensor | None = None
-    """(length, code_dim) latents, NaN for the slots and the body parts to be sampled."""
-    hints: Hints | None = None
-
-
 def load_networks(path: str | os.PathLike[str] | None) -> Networks:
     """The bundled model, a model folder (or a file in one), or the authors' checkpoint."""
-    place = model_place(path)
+    place = base_place(model_place(path))
     if any((place / name).exists() for name in (MODEL_CONFIG, MODEL_WEIGHTS)):
         networks = load_folder(place)
         return networks if path else replace(networks, name="the bundled model")
@@ -90,7 +84,16 @@ def _on_device(
 class MotionModel:
     """Tensors go in and come out on the CPU, wherever the networks run."""
 
-    def __init__(self, networks: Networks, device: torch.device, precision: str = "") -> None:
+    def __init__(
+        self,
+        networks: Networks,
+        device: torch.device,
+        precision: str = "",
+        moves: Sequence[Move] = (),
+    ) -> None:
+        self.moves = moves
+        self.kinds = {**networks.actions, **{move.name: move.kind for move in moves}}
+        """Of every action that `recognise` may name."""
         self.networks, self.device, self._named_precision = networks, device, precision
         self.name, self.sampling = networks.name, networks.sampling
         config = networks.transformer.config
@@ -111,7 +114,8 @@ class MotionModel:
         self.tokenizer = networks.tokenizer.to(self.device)
         self.transformer = speed_up(networks.transformer.to(self.device), self.precision)
         self.text = TextEncoder.load(self.device, self.transformer.config.text_encoder)
-        self._prompt = lru_cache(_CACHED_PROMPTS)(self._read_prompt)
+        self._prompt = lru_cache(_CACHED_PROMPTS)(self.read_prompt)
+        self._taught = Recogniser(self.moves, self.read_meaning, self._reading_of)
         self._reading = lru_cache(_CACHED_PROMPTS)(self._classify)
 
     def threads(self) -> AbstractContextManager[None]:
@@ -125,12 +129,22 @@ class MotionModel:
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str] | None = None, device: str = "auto"
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        device: str = "auto",
+        taught: Sequence[Path] = (),
     ) -> "MotionModel":
+        """With the taught moves that lie at `path`, and those of the `taught` files."""
         from .generating_trial import GeneratingTrial  # which is made of this class
 
-        networks = load_networks(path)
-        return cls(networks, choose_device(device, GeneratingTrial(networks)))
+        networks, place, moves = load_networks(path), model_place(path), list[Move]()
+        for file in (*taught_files(place), *taught):
+            from ..teaching.teacher import made_for  # which is made of this class too
+
+            moves += load_moves(made_for(file, base_place(place)), networks.transformer.config)
+        if path and taught_files(place):
+            networks = replace(networks, name=place.resolve().name)
+        return cls(networks, choose_device(device, GeneratingTrial(networks)), moves=moves)
 
     @_on_device
     @torch.no_grad()
@@ -159,15 +173,41 @@ class MotionModel:
         progress: Callable[[float], None] | None = None,
     ) -> list[Tensor]:
         """Each window's latents. The known ones come back as they were given."""
+        split = {n: own for n, w in enumerate(windows) if (own := self._taught.clauses(w.prompt))}
+        if split:
+            return self._sample_clauses(windows, split, sampling, progress)
         inputs = [self._input_for(window) for window in windows]
         # A small model leaves the other cores free, so a second clip can use one.
         workers = 2 if self._is_small and self.device == CPU else 1
         tokens = sample(self.transformer, inputs, sampling or self.sampling, progress, workers)
         sampled = [look_up(self.tokenizer.codebook, own.to(self.device)).cpu() for own in tokens]
+        for latents, own, window in zip(sampled, tokens, windows, strict=True):
+            if match := self._taught.match(window.prompt):
+                latents += look_up(match.move.code_shifts, own)
         return [
             latents if window.known is None else latents.where(window.known.isnan(), window.known)
             for window, latents in zip(windows, sampled, strict=True)
         ]
+
+    def _sample_clauses(
+        self,
+        windows: Sequence[Window],
+        split: dict[int, Clauses],
+        sampling: Sampling | None,
+        progress: Callable[[float], None] | None,
+    ) -> list[Tensor]:
+        firsts = [*windows]
+        for n, clauses in split.items():
+            before, after = self.usual_seconds(clauses.first), self.usual_seconds(clauses.second)
+            firsts[n] = first_window(windows[n], clauses, before / (before + after))
+        sampled = self.sample(firsts, sampling, progress)
+        legs = self.channels_of(
+            np.isin(range(JOINT_COUNT), BODY_PARTS["hips"] + BODY_PARTS["legs"])
+        )
+        seconds = [second_window(windows[n], own, sampled[n], legs) for n, own in split.items()]
+        for n, end in zip(split, self.sample(seconds, sampling), strict=True):
+            sampled[n] = torch.cat([sampled[n][: windows[n].length - len(end)], end])
+        return sampled
 
     @_on_device
     @torch.no_grad()
@@ -185,6 +225,15 @@ class MotionModel:
     @torch.no_grad()
     def usual_seconds(self, prompt: str) -> float:
         """The median length of clips with such a caption."""
+        if clauses := self._taught.clauses(prompt):
+            first, second = self.usual_seconds(clauses.first), self.usual_seconds(clauses.second)
+            return (
+                second
+                if clauses.at_once
+                else min(first + second, self.max_tokens * FRAMES_PER_TOKEN / FPS)
+            )
+        if match := self._taught.match(prompt):
+            return match.move.seconds
         if self.networks.length_estimator is None:
             return _USUAL_SECONDS
         logits = self.networks.length_estimator(self._prompt(prompt).sentence[None].cpu())[0]
@@ -195,6 +244,10 @@ class MotionModel:
     @_on_device
     def happens_once(self, prompt: str) -> bool:
         """Whether the prompt ends in an action that is over when it has been done."""
+        if clauses := self._taught.clauses(prompt):
+            return not clauses.at_once and self.happens_once(clauses.second)
+        if match := self._taught.match(prompt):
+            return match.move.kind == "once"
         odds, kinds = self._prompt(prompt).odds, [*self.networks.actions.values()]
         if odds is None:
             return False
@@ -209,14 +262,22 @@ class MotionModel:
         reading, actions = self._reading(prompt), [*self.networks.actions.items()]
         if reading is None:
             return True, []
+        if clauses := self._taught.clauses(prompt):
+            first, second = self.recognise(clauses.first), self.recognise(clauses.second)
+            return first[0] and second[0], second[1] if first[0] and not second[0] else first[1]
         ranked = (actions[number] for number in reading.logits[0, 0].argsort(descending=True))
         names = (name for name, kind in ranked if kind in OFFERED_KINDS)
+        if match := self._taught.match(prompt):
+            return True, [*dict.fromkeys([match.move.name, *islice(names, _NEAREST)])][:_NEAREST]
         return bool(reading.familiar[0] > _FAMILIAR_FROM), [*islice(names, _NEAREST)]
 
     @_on_device
     @torch.no_grad()
     def shape_hands(self, prompt: str, arms: Array) -> tuple[Array, Array]:
         """The hand network's logits and curls, for a model that has one."""
+        match = self._taught.match(prompt)
+        if match and (shown := match.move.curl_fingers(arms)) is not None:
+            return np.zeros((*shown.shape[:2], 1)), shown[:, :, None]
         network = self.networks.hands
         assert network is not None
         _, words, counts = self.text.encode([prompt])
@@ -224,11 +285,25 @@ class MotionModel:
         return logits.double().numpy(), curls.double().numpy()
 
     @torch.no_grad()
-    def _read_prompt(self, text: str) -> Prompt:
+    def read_prompt(self, text: str) -> Prompt:
+        """What the transformer is told of a text, whatever has been taught."""
         sentence, words, counts = self.text.encode([text], not self.transformer.config.mask_words)
         reading = self._reading(text)
         odds = odds_of(reading, counts.cpu())[0] if reading else None
         return Prompt(sentence[0], words[0], odds)
+
+    def asks_for_taught(self, prompt: str) -> bool:
+        """If not, the prompt gives exactly what it would with nothing taught."""
+        return bool(self._taught.match(prompt) or self._taught.clauses(prompt))
+
+    def read_meaning(self, text: str) -> Tensor:
+        """The features by which prompts are matched with taught moves."""
+        return meaning_of(self._prompt(text).sentence, self._reading_of(text).said[0, 0])
+
+    def _reading_of(self, text: str) -> Reading:
+        reading = self._reading(text)
+        assert reading is not None
+        return reading
 
     @torch.no_grad()
     def _classify(self, text: str) -> Reading | None:
@@ -248,4 +323,7 @@ class MotionModel:
             packed = pack(*(torch.tensor(part, dtype=torch.float32) for part in given))
         unprompted = self._prompt("") if self._is_ours and window.prompt.strip() else None
         prompt = self._prompt(window.prompt)
+        if match := self._taught.match(window.prompt):
+            # Guidance would push away from what a model that never saw the move expects.
+            prompt, unprompted = replace(self._prompt(match.cue), adapter=match.move.adapter), None
         return ClipInput(prompt, window.length, window.seed, tokens, packed, unprompted)

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils._pytree import tree_map_only
 
+from .adapter import Adapter
 from .choosing import draw_codes, temperature_of, without_repeats
 from .config import Sampling
 from .masks import PREFIX_ROWS, attention_mask
@@ -28,6 +29,7 @@ class Batch(NamedTuple):
     first_mask: Tensor
     hints: Tensor | None  # [B, S, hint_dim]
     context: Context  # of the B prompts, and then of the empty ones if there is guidance
+    adapter: Adapter | None  # the taught move that all B ask for
 
 
 def run_passes(
@@ -39,7 +41,7 @@ def run_passes(
     progress: Callable[[float], None] = lambda _: None,
 ) -> Tensor:
     """`batch.ids` with every slot settled. Each pass draws the first `widths` of the queue."""
-    config, (ids, queue, counts, *_, context) = transformer.config, batch
+    config, (ids, queue, counts, *_, context, adapter) = transformer.config, batch
     size, last = config.parts * config.codes, ids.shape[1] - 1
     prompted = tree_map_only(Tensor, lambda own: own[: len(batch.ids)], context)
     places = torch.arange(last + 1, device=ids.device)
@@ -49,7 +51,9 @@ def run_passes(
         slots, settling = queue[:, :width], counts[:, step, None] - counts[:, step + 1, None]
         own = noise.unfold(0, size + 1, 1)[batch.offsets[:, step].gather(1, slots)]
         rows = _predict(transformer, sampling, batch, ids).take_along_dim(slots[None, ..., None], 2)
-        codes, confidence = _draw_slots(transformer, sampling, rows, ids, slots, own[..., :size])
+        codes, confidence = _draw_slots(
+            transformer, sampling, rows, ids, slots, own[..., :size], adapter
+        )
         if sampling.sampler == "cbs":
             fade = (1 - (step + 1) / (counts > 0).sum(1, keepdim=True)).clamp(min=0)
             confidence = confidence + sampling.confidence_noise * fade * own[..., size]
@@ -77,7 +81,7 @@ def _predict(transformer: Transformer, sampling: Sampling, batch: Batch, ids: Te
     if branches > 1:
         ids, allowed = ids.repeat(2, 1, 1), allowed.repeat(2, 1, 1)
         hints = None if hints is None else hints.repeat(2, 1, 1)
-    rows: Tensor = transformer(ids, allowed, batch.context, hints)
+    rows: Tensor = transformer(ids, allowed, batch.context, hints, batch.adapter)
     return rows.view(branches, -1, *rows.shape[1:])
 
 
@@ -88,13 +92,14 @@ def _draw_slots(
     ids: Tensor,
     slots: Tensor,
     noise: Tensor,
+    adapter: Adapter | None,
 ) -> tuple[Tensor, Tensor]:
     """The slots' tokens, each part seeing those before it, and for CBS their mean log odds."""
     config, codes = transformer.config, ids.take_along_dim(slots[..., None], 1)
     confidence, earlier = noise.new_zeros(slots.shape), noise.new_zeros(*slots.shape, 0)
     own_noise, is_random = noise.chunk(config.parts, dim=2), temperature_of(sampling) > 0
     for part, codebook in enumerate(transformer.codebook.chunk(config.parts, dim=1)):
-        logits = transformer.logits(rows, part, earlier, sampling.guidance)
+        logits = transformer.logits(rows, part, earlier, sampling.guidance, adapter)
         if sampling.repeat_penalty:
             logits = without_repeats(logits, ids[..., part], slots, sampling.repeat_penalty)
         drawn = draw_codes(logits, sampling, own_noise[part]) if is_random else logits.argmax(2)

@@ -15,6 +15,7 @@ from torch.nn import functional
 from torch.utils._pytree import tree_map, tree_map_only
 
 from ..errors import BadMotionError
+from .adapter import Adapter
 from .choosing import Chance
 from .config import Sampling, TransformerConfig
 from .masks import PREFIX_ROWS, attention_mask, input_ids
@@ -33,6 +34,7 @@ class Prompt:
     sentence: Tensor
     words: Tensor
     odds: Tensor | None = None  # the action classifier's
+    adapter: Adapter | None = None  # a taught move's
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,10 @@ def _groups(
     most = most if transformer.codebook.is_cpu else _GPU_BATCH
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for number, request in requests.items():
-        alike[_shape(transformer, request), request.unprompted is None].append(number)
+        taught: Hashable = None
+        if request.prompt.adapter is not None:  # its products are not packed
+            taught = number if transformer.codebook.is_cpu else id(request.prompt.adapter)
+        alike[_shape(transformer, request), request.unprompted is None, taught].append(number)
     for numbers in alike.values():
         count = math.ceil(len(numbers) / most / workers) * workers
         yield from filter(None, (numbers[first::count] for first in range(count)))
@@ -147,7 +152,7 @@ def sample_batch(
     if sampling.guidance != 1:
         prompts += [request.unprompted for request in padded if request.unprompted is not None]
     context = _read(transformer, prompts, words)
-    batch = Batch(ids, queue, counts, offsets, first_mask, hints, context)
+    batch = Batch(ids, queue, counts, offsets, first_mask, hints, context, prompts[0].adapter)
     batch = tree_map_only(Tensor, lambda tensor: tensor.to(device), batch)
 
     drawn = counts[:, :-1] if sampling.sampler == "cbs" else -counts.diff()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .adapter import Adapter
 from .blocks import CrossBlock, SelfBlock
 from .config import TransformerConfig
 from .graphs import Graphs
@@ -144,7 +145,12 @@ class Transformer(nn.Module):
         )
 
     def forward(
-        self, ids: Tensor, allowed: Tensor, context: Context, hints: Tensor | None = None
+        self,
+        ids: Tensor,
+        allowed: Tensor,
+        context: Context,
+        hints: Tensor | None = None,
+        adapter: Adapter | None = None,
     ) -> Tensor:
         """The final rows [B, S, width] for `ids` [B, S, parts], which `logits` reads.
 
@@ -167,15 +173,27 @@ class Transformer(nn.Module):
         for index, block in enumerate(self.blocks):
             if roles is not None and context.actions is not None:
                 x = x + roles @ context.actions.chunk(config.blocks, dim=2)[index]
+            if adapter is not None:
+                x = adapter.before_block(x, index)
             x = block(self._cross(index, x, context) if index else x, bias, rotation)
         rows: Tensor = self.final_norm(x[:, PREFIX_ROWS:])
         return rows
 
-    def logits(self, rows: Tensor, part: int, earlier: Tensor, guidance: float = 1) -> Tensor:
+    def logits(
+        self,
+        rows: Tensor,
+        part: int,
+        earlier: Tensor,
+        guidance: float = 1,
+        adapter: Adapter | None = None,
+    ) -> Tensor:
         """[..., codes] for a part of slots whose earlier parts have the latents `earlier`.
 
         `rows` is [1, ..., width], or [2, ..., width] with the unprompted rows second.
         """
+        if adapter is not None:
+            own = self.logits(rows, part, earlier, guidance)
+            return adapter.logits(own, rows[0], part, earlier, self.codebook)
         if self.config.parts == 1:
             out: nn.Module = self.head
         else:

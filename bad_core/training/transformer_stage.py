@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..material.batch import Batch, batch_of, given_hints
+from ..material.targets import SOFTNESS, hidden_parts, soft_targets, surprise_of
 from ..model import hints
 from ..model.actions import ActionClassifier, odds_of, signed_odds
-from ..model.body_parts import BODY_PARTS
 from ..model.config import TransformerConfig
 from ..model.folder import Networks, length_estimator
 from ..model.layouts import pelvis_relative, with_positions
 from ..model.masks import attention_mask, corrupt, motion_slots
-from ..model.tokenizer import Tokenizer, look_up
+from ..model.tokenizer import Tokenizer
 from ..model.transformer import PartHead, Transformer
 from .batches import Batches
 from .classifier_stage import targets_of
@@ -26,8 +26,6 @@ from .loop import Figures, mixed_precision
 from .text_bank import TextBank
 
 _MAX_REPLACED = 0.06  # of a clip's tokens; the paper's 0.4 suits far more training
-_SOFTNESS = 0.2  # of the squared distance to the nearest code
-_NEAR_CODES = 4
 _READ_SHARE = 0.1  # of the catalogue's labels, given as the classifier reads them
 _VALIDATION_EXAMPLES = 384
 
@@ -175,16 +173,12 @@ class TransformerStage:
             positions = pelvis_relative(features)
             with mixed_precision(self.device):
                 latents = self.tokenizer.encode(with_positions(features, positions))
-            distances, near = self.tokenizer.distances(latents.float().flatten(0, 1)).topk(
-                _NEAR_CODES, largest=False
-            )
+            near, shares = soft_targets(self.tokenizer, latents, SOFTNESS if training else 1e-3)
             tokens = near[..., 0].T.unflatten(0, latents.shape[:2])
             full = hints.hints_of_rows(features, positions)
             packed = given_hints(batch, *full) if config.hint_dim else None
             odds = self._odds(batch, words, counts)
-        hidden = batch.hidden[..., None].repeat(1, 1, config.parts)
-        if config.parts > 1:
-            hidden[batch.legs_known, :, : [*BODY_PARTS].index("trunk")] = False
+        hidden = hidden_parts(batch, config.parts)
         ids = corrupt(
             config, tokens.cpu(), batch.lengths, hidden, batch.ranks, _MAX_REPLACED * training
         ).to(self.device)
@@ -193,23 +187,10 @@ class TransformerStage:
             self.words(words.to(self.device)),
         )
         chosen = batch.hidden.flatten().nonzero()[:, 0].to(self.device)
-        codes = look_up(self.transformer.codebook, tokens.flatten(0, 1)[chosen])
-        # Neighbouring codes are nearly the same motion. Sharing the target among them teaches
-        # that, which a small data set could not do code by code.
-        distances, near = distances[:, chosen].clamp(min=1e-6), near[:, chosen]
-        softness = _SOFTNESS if training else 1e-3
-        shares = (-distances / (softness * distances[..., :1])).softmax(dim=2)
-        surprises, size = [], config.code_dim // config.parts
         with mixed_precision(self.device):
             context = self.transformer.read(sentence, words, counts, odds)
             rows = self.transformer(ids, attention_mask(config, ids), context, packed)
-            rows = rows.flatten(0, 1).index_select(0, chosen)[None]
-            for part in range(config.parts):
-                logits = self.transformer.logits(rows, part, codes[:, : part * size])
-                surprises.append(
-                    -(logits.log_softmax(1).gather(1, near[part]) * shares[part]).sum(1)
-                )
-        surprise = torch.stack(surprises, 1)
+            surprise = surprise_of(self.transformer, rows, chosen, near, shares)
         if training:
             surprise = surprise * _emphasis(latents, batch, config.parts).flatten(0, 1)[chosen]
         return surprise[hidden.to(self.device).flatten(0, 1)[chosen]], sentence

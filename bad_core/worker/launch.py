@@ -1,4 +1,4 @@
-"""The worker's script: `python launch.py MODEL DEVICE [FOLDER OF LIBRARIES]`.
+"""The worker's script: `python launch.py MODEL DEVICE TAUGHT [FOLDER OF LIBRARIES]`.
 
 It imports the `bad_core` that it lies in without putting that package's parent on the path. In
 Blender the parent is shared by all extensions, and may hold another add-on's torch or NumPy.
@@ -14,7 +14,7 @@ def main() -> None:
     if sys.hexversion < 0x030B0000:
         sys.exit("BAD Motion needs Python 3.11 or later")
     here = Path(__file__).resolve().parent
-    sys.path[:] = sys.argv[3:] + [entry for entry in sys.path if Path(entry).resolve() != here]
+    sys.path[:] = sys.argv[4:] + [entry for entry in sys.path if Path(entry).resolve() != here]
     sys.pycache_prefix = os.environ.get("BAD_MOTION_BYTECODE") or sys.pycache_prefix
     spec = importlib.util.spec_from_file_location("bad_core", here.parent / "__init__.py")
     assert spec and spec.loader
@@ -22,7 +22,7 @@ def main() -> None:
     spec.loader.exec_module(package)
     from bad_core.worker import client, server
 
-    server.serve(lambda: client.load_generator(*sys.argv[1:3]))
+    server.serve(lambda: client.load_generator(*sys.argv[1:4]))
 
 
 if __name__ == "__main__":

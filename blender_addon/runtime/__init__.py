@@ -2,19 +2,21 @@
 
 import bpy
 
-from . import operators, session
+from . import operators, session, teacher
 from .boxes import draw, draw_preferences, paragraph
-from .session import client, new_client, preferred_model, ready, warm_up
+from .session import client, list_taught, new_client, preferred_model, ready, warm_up
 
 __all__ = [
     "client",
     "draw",
     "draw_preferences",
+    "list_taught",
     "new_client",
     "paragraph",
     "preferred_model",
     "ready",
     "register",
+    "teacher",
     "unregister",
     "warm_up",
 ]
@@ -26,6 +28,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    teacher.stop()
     session.shut_down()
     for operator in reversed(operators.CLASSES):
         bpy.utils.unregister_class(operator)

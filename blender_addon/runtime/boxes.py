@@ -9,7 +9,7 @@ from bpy.types import UILayout
 from bad_core.libraries.builds import BUILDS, CPU, CUDA, Build
 from bad_core.libraries.machine import why_unsupported
 
-from . import locations, session
+from . import library, locations, session, teacher
 from .session import state
 
 _CHARACTER_PIXELS = 6.5
@@ -27,6 +27,23 @@ def draw(layout: UILayout) -> None:
         layout.label(text="Loading the model...", icon="TIME")
     elif state.worker and state.worker.state == "failed":
         _worker(layout.box())
+    _teaching(layout)
+
+
+def _teaching(layout: UILayout) -> None:
+    if job := teacher.state.job:
+        row = layout.row(align=True)
+        row.progress(text="Teaching", factor=job.progress)
+        row.operator("bad_motion.cancel_teaching", text="", icon="X")
+        return
+    if teacher.state.error:
+        paragraph(layout.box(), teacher.state.error, "ERROR")
+    for entry in library.list_entries(session.preferred_model()):
+        if entry.is_on and entry.is_stale:
+            box = layout.box()
+            paragraph(box, f"'{entry.file.stem}' was taught to another model.", "INFO")
+            box.operator("bad_motion.teach_again", icon="FILE_REFRESH").name = entry.file.stem
+            return
 
 
 def draw_preferences(layout: UILayout) -> None:

@@ -1,6 +1,7 @@
 """Installing and removing torch, and restarting the worker."""
 
 import bpy
+from bpy.props import BoolProperty, StringProperty
 
 from bad_core.errors import BadMotionError
 from bad_core.libraries.builds import BUILDS
@@ -18,7 +19,7 @@ class InstallRuntime(bpy.types.Operator):
     bl_label = "Install Runtime"
 
     build: bpy.props.EnumProperty(name="Build", items=_BUILD_ITEMS)
-    use_card: bpy.props.BoolProperty(
+    use_card: BoolProperty(
         name="Use the Card",
         description="Download the CUDA build only if it runs on this machine's NVIDIA card",
         default=True,
@@ -115,4 +116,14 @@ class CopyLog(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (InstallRuntime, CancelInstall, RemoveRuntime, RestartWorker, CopyLog)
+class ActionToTeach(bpy.types.PropertyGroup):
+    """A row of the Teach dialog. Its `name` is the action's."""
+
+    use: BoolProperty(name="Teach", description="Teach this action", default=True)
+    words: StringProperty(
+        name="Words",
+        description="What it shows. Actions with the same words are takes of one move",
+    )
+
+
+CLASSES = (ActionToTeach, InstallRuntime, CancelInstall, RemoveRuntime, RestartWorker, CopyLog)

@@ -6,6 +6,7 @@ The modules that need NumPy are imported on first use, so that enabling the add-
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +18,7 @@ from bad_core.libraries.builds import CUDA, Build, is_offline
 from bad_core.libraries.machine import find_card, why_unsupported
 
 from ..redraw import redraw
-from . import locations
+from . import library, locations
 
 if TYPE_CHECKING:
     from bad_core.libraries.installer import Installer
@@ -36,6 +37,7 @@ class _Settings(NamedTuple):
 class _State:
     worker: Client | None = None
     settings: _Settings | None = None
+    taught: tuple[library.Entry, ...] = ()
     installer: Installer | None = None
     failed_install: Installer | None = None
 
@@ -59,15 +61,26 @@ def ready() -> bool:
 
 
 def client() -> Client:
-    """The shared worker's client, replaced whenever the preferences change."""
-    settings = _settings()
-    if state.worker is None or settings != state.settings:
+    """The shared worker's client, replaced whenever the preferences or taught moves change."""
+    settings, taught = _settings(), list_taught()
+    if (
+        state.worker is None
+        or settings != state.settings
+        or (taught != state.taught and not state.worker.pending)
+    ):
         stop_worker()
-        state.worker, state.settings = new_client(), settings
+        state.worker = new_client(taught=[entry.file for entry in taught])
+        state.settings, state.taught = settings, taught
     return state.worker
 
 
-def new_client(model: str | Path | None = None, device: str | None = None) -> Client:
+def list_taught() -> tuple[library.Entry, ...]:
+    return tuple(entry for entry in library.list_entries(preferred_model()) if entry.is_active)
+
+
+def new_client(
+    model: str | Path | None = None, device: str | None = None, taught: Sequence[Path] = ()
+) -> Client:
     """A client for the caller to close. What is not given comes from the preferences."""
     from bad_core.worker import Client
 
@@ -80,7 +93,7 @@ def new_client(model: str | Path | None = None, device: str | None = None) -> Cl
     chosen = _settings(device)
     environment = locations.worker_environment(chosen.libraries)
     return Client(
-        model or chosen.model, chosen.device, chosen.python, chosen.libraries, environment
+        model or chosen.model, chosen.device, chosen.python, chosen.libraries, environment, taught
     )
 
 

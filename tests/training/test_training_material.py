@@ -13,6 +13,7 @@ from bad_core.material.augment import Augmenter, Cue
 from bad_core.material.dataset import Caption
 from bad_core.material.frames import Frames, mirror_rows
 from bad_core.material.masking import draw_hidden, draw_unknown
+from bad_core.material.sides import swap_sides
 from bad_core.model.body_parts import BODY_PARTS, from_chest_frame, to_chest_frame
 from bad_core.model.layouts import RotationLayout, with_positions
 from bad_core.model.tokenizer import Tokenizer
@@ -61,7 +62,7 @@ def test_the_losses_see_the_joints_that_users_get(seed):
     ],
 )
 def test_swapping_sides(text, swapped):
-    assert wording.swap_sides(text) == swapped
+    assert swap_sides(text) == swapped
 
 
 def test_every_entry_of_the_catalogue_gives_plain_english():

@@ -1,0 +1,24 @@
+"""`bad-motion teach`"""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, help="a motion file or a folder of them; captions.csv is optional")
+    add("-o", "--output", type=Path, required=True, help="a model folder, or a .taught file")
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from ..formats.taught_file import read_lessons
+    from ..teaching.teacher import teach
+
+    with tqdm(desc="teaching", total=100, unit="%", delay=1, disable=None) as bar:
+        file = teach(args.data, args.output, lambda done: bar.update(int(100 * done) - bar.n))
+    for lesson in read_lessons(file):
+        print(f"{'; '.join(lesson.wordings)} ({'repeats' if lesson.repeats else 'once'})")
+    print(f"Wrote {file}. Use it with --model {args.output}")
+    return 0
