@@ -15,7 +15,9 @@ from .config import CARRY_ON
 from .taught import Move
 
 _SIDE = re.compile(r"\b(left|right)")
-_LEAST_LIKENESS = 0.55
+# From the val wordings: how like a wording a prompt must be, and how much more for being like a
+# known action too.
+_LEAST_LIKENESS, _RIVALRY = 0.33, 0.45
 _CACHED_PROMPTS = 128
 
 
@@ -33,18 +35,19 @@ def meaning_of(sentence: Tensor, said: Tensor) -> Tensor:
 
 
 def find_match(moves: Sequence[Move], text: str, meaning: Tensor) -> Match | None:
-    """The move with the wording most like the text, unless a known action is more like it."""
+    """The move with the wording most like the text, if it is like enough."""
     sides, best = set(_SIDE.findall(text.lower())), None
     for move in moves:
         likeness = move.meanings @ meaning
         # The encoder can hardly tell left from right. With no side named, the first taught wins.
         own = [set(_SIDE.findall(wording.lower())) for wording in move.wordings]
         likeness[[bool(sides and named and named != sides) for named in own]] = -1
+        # "Run" has most of the words of "run like Grunk", and asks for no style.
+        likeness[likeness <= move.unstyled @ meaning] = -1
         index = int(likeness.argmax())
         found = Match(move, move.cues[index], float(likeness[index]))
-        if found.likeness > max(_LEAST_LIKENESS, float((move.rivals @ meaning).max())) and (
-            best is None or found.likeness > best.likeness
-        ):
+        least = _LEAST_LIKENESS + _RIVALRY * float((move.rivals @ meaning).max())
+        if found.likeness > max(least, best.likeness if best else 0):
             best = found
     return best
 

@@ -31,6 +31,8 @@ class Move:
     """For each wording, what the transformer is told. They differ among the gaits of a style."""
     meanings: Tensor
     """[wordings, features]"""
+    unstyled: Tensor
+    """For each wording of a style, the meaning of its gait alone. Zero for any other."""
     rivals: Tensor
     """The meanings of the nearest actions that the model knew before."""
     adapter: Adapter
@@ -40,7 +42,8 @@ class Move:
 
     def as_learnt(self) -> Learnt:
         facts = ("name", "kind", "seconds", "carries", "wordings", "cues")
-        arrays = {name: getattr(self, name) for name in ("meanings", "rivals", "code_shifts")}
+        tables = ("meanings", "unstyled", "rivals", "code_shifts")
+        arrays = {name: getattr(self, name) for name in tables}
         return Learnt(
             {name: getattr(self, name) for name in facts},
             {name: own.numpy() for name, own in (arrays | self.adapter._asdict()).items()},
@@ -78,6 +81,7 @@ def load_moves(file: Path, config: TransformerConfig) -> list[Move]:
                 [own.shape for own in move.adapter] == [own.shape for own in blank]
                 and move.code_shifts.shape == (config.codes, config.code_dim)
                 and move.meanings.shape == (len(move.cues), 2 * config.text_dim)
+                and move.unstyled.shape == move.meanings.shape
                 and move.rivals.shape[1:] == move.meanings.shape[1:]
                 and len(move.wordings) == len(move.cues)
                 and move.kind in OFFERED_KINDS

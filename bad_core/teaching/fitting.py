@@ -21,7 +21,7 @@ from ..model.tokenizer import Tokenizer, look_up
 from ..model.transformer import Context, Transformer
 from .examples import Examples, Told
 
-STEPS = 200
+STEPS = 130
 _SLOTS = 300  # in a step
 _USES = 4  # of an example, each time with other tokens hidden
 _REPLACED = 0.04

@@ -104,9 +104,18 @@ def teach_lessons(lessons: Sequence[Lesson], file: Path, base: Path, progress: P
             fitted = fitting.fit(transformer, model.tokenizer, examples, prompts, steps, on_step)
             said = _list_wordings(lesson, [*examples.gaits])
             meanings = torch.stack([model.read_meaning(text) for text in said])
+            unstyled = torch.zeros_like(meanings)
+            for row, (text, (_, gait)) in enumerate(said.items()):
+                if gait and in_style(gait, text):
+                    unstyled[row] = model.read_meaning(gait)
             rivals = _find_rivals(lesson, meanings, known)
-            facts = lesson.wordings[0], *_describe(lesson), [*said], [*said.values()]
-            return Move(*facts, meanings, rivals, *fitted, lesson.clips)
+            facts = (
+                lesson.wordings[0],
+                *_describe(lesson),
+                [*said],
+                [cue for cue, _ in said.values()],
+            )
+            return Move(*facts, meanings, unstyled, rivals, *fitted, lesson.clips)
 
         moves = _run_together(learn, lessons, progress)
     write_taught(file, weights, lessons, [move.as_learnt() for move in moves])
@@ -164,12 +173,16 @@ def _describe(lesson: Lesson) -> tuple[str, float, bool]:
     return kind, _USUAL_SECONDS, is_gait(lesson) or is_seated
 
 
-def _list_wordings(lesson: Lesson, gaits: Sequence[str]) -> dict[str, str]:
-    """Each way to ask for the move, and what the transformer is then told."""
-    said = dict.fromkeys(lesson.wordings, lesson.wordings[0])
-    for gait in GAITS if gaits else ():
-        if text := in_style(gait, lesson.wordings[0]):
-            said.setdefault(text, gait if gait in gaits else lesson.wordings[0])
+def _list_wordings(lesson: Lesson, others: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """Each way to ask for the move: what the transformer is then told, and the gait, if any.
+
+    `others` are the gaits that were given its style.
+    """
+    name, own = lesson.wordings[0], next(gait for gait in GAITS if gait not in others)
+    said = dict.fromkeys(lesson.wordings, (name, own if others else ""))
+    for gait in GAITS if others else ():
+        if text := in_style(gait, name):
+            said.setdefault(text, (gait if gait in others else name, gait))
     return said
 
 
