@@ -48,10 +48,10 @@ def two_bone(
     distance = np.minimum(wanted, easy) + slack * np.tanh(np.maximum(wanted - easy, 0) / slack)
 
     # A bent limb keeps its own plane; a nearly straight one has none, and uses the hinge.
-    axis = rot.unit(np.cross(rot.unit(upper), rot.unit(lower)) + 0.25 * hinge)
+    axis = rot.unit(rot.cross(rot.unit(upper), rot.unit(lower)) + 0.25 * hinge)
     along = _dot(upper, axis) * _dot(lower, axis)
     cosine: Array = _dot(upper, lower) - along
-    sine: Array = _dot(np.cross(upper, lower), axis)
+    sine: Array = _dot(rot.cross(upper, lower), axis)
     needed = (distance**2 - _dot(upper, upper) - _dot(lower, lower)) / 2 - along
     bend = np.arctan2(sine, cosine)
     new_bend = np.arccos(np.clip(needed / np.maximum(np.hypot(cosine, sine), 1e-12), -1, 1))

@@ -93,8 +93,8 @@ def fit_legs(
     # A heel that is already lifting goes on at once; a flat foot waits until the knee would pop.
     kept = reach + (legs.extension - reach) * smoothstep(-feet[..., 1, 2] / 0.1)
     short = np.maximum(rise[:, None] - legs.headroom(ankles, kept), 0) * bearing
-    axes = rot.unit(np.cross((0, 1, 0), to_ball))
-    lever = np.maximum((np.cross(to_ball, axes) * rot.unit(way)).sum(axis=-1), 0.05 * scale)
+    axes = rot.unit(rot.cross((0, 1, 0), to_ball))
+    lever = np.maximum((rot.cross(to_ball, axes) * rot.unit(way)).sum(axis=-1), 0.05 * scale)
     pitch = np.minimum(short * trailing * _straightness(legs) / lever, _MOST_HEEL_RISE)
     pitch = gaussian(pitch, _FOLLOW * fps) * ease[:, None]
     heel_rise = rot.from_rotation_vector(axes * pitch[..., None])

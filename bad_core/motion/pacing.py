@@ -112,12 +112,12 @@ def _look_ahead(clip: Motion) -> Motion:
 def _keep_apart(clip: Motion, shifts: Array, way: Array) -> Array:
     """(2, 3) the least that each foot must keep to its side, so as to pass the other."""
     middles = clip.joints[:, FEET].reshape(-1, 2, 2, 3).mean(axis=2) + shifts
-    gaps, across = middles[:, 0] - middles[:, 1], np.cross((0, 1, 0), way)
+    gaps, across = middles[:, 0] - middles[:, 1], rot.cross((0, 1, 0), way)
     across *= np.sign(gaps[rot.length(gaps[:, ::2]).argmin()] @ across) or 1
     toes = rot.unit(clip.world_rotations[:, FEET[::2]][..., 2].sum(axis=1) * (1, 0, 1))
     widths = np.linspace(0, _MOST_WIDENING * clip.leg_scale, 19)
     tried = gaps + widths[:, None, None] * across
-    seen = np.stack([np.cross(toes, tried)[..., 1], (toes * tried).sum(axis=-1)], axis=-1)
+    seen = np.stack([rot.cross(toes, tried)[..., 1], (toes * tried).sum(axis=-1)], axis=-1)
     room = rot.length(seen / (_FOOTPRINT * clip.leg_scale)).min(axis=1)
     return np.outer((0.5, -0.5), across * widths[np.minimum(room, 1).argmax()])
 

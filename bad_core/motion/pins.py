@@ -75,7 +75,7 @@ def _lean(motion: Motion, pins: Pins, hand: str) -> Motion:
         return motion
     rotations = motion.rotations.copy()
     levers = motion.joints[:, limb_of(hand)[0], None] - motion.joints[:, spine]
-    axes = np.cross(levers, shortfall[:, None]) / (levers**2).sum(axis=(1, 2))[:, None, None]
+    axes = rot.cross(levers, shortfall[:, None]) / (levers**2).sum(axis=(1, 2))[:, None, None]
     for place, joint in enumerate(spine):
         bend = _ease(np.clip(axes[:, place], -0.3, 0.3), pins)
         local = rot.rotate(rot.inverse(motion.world_rotations[:, PARENTS[joint]]), bend)

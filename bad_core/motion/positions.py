@@ -108,7 +108,7 @@ def _fit_hub(offsets: Array, joints: Array, hub: int) -> Array:
 
 def _best_fit(rest: Array, spokes: Array, rough: Array) -> Array:
     """The rotations that lay rest offsets nearest to the spokes: one least-squares step."""
-    torque: Array = np.cross(rest, spokes @ rough).sum(axis=1)
+    torque: Array = rot.cross(rest, spokes @ rough).sum(axis=1)
     inertia = ((rest**2).sum() + 1e-9) * np.eye(3) - rest.T @ rest
     return np.asarray(rough @ rot.from_rotation_vector(torque @ np.linalg.inv(inertia)))
 
@@ -138,8 +138,8 @@ def _solve_limb(world: Array, offsets: Array, joints: Array, end: str, fps: floa
 
 def _twist(hinge: Array, upper: Array, lower: Array, fps: float) -> Array:
     """How far the upper bone turns about itself to bring `hinge` square to the limb's bend."""
-    normal = np.cross(upper, lower)
-    seen = (normal * hinge).sum(axis=-1) + 1j * (normal * np.cross(upper, hinge)).sum(axis=-1)
+    normal = rot.cross(upper, lower)
+    seen = (normal * hinge).sum(axis=-1) + 1j * (normal * rot.cross(upper, hinge)).sum(axis=-1)
     direction = seen / np.maximum(np.abs(seen), 1e-9)
     # A nearly straight limb shows no plane, and one a little past straight shows the wrong one.
     least = 0.05 + 0.3 * smoothstep(0.3 - direction.real)
@@ -154,7 +154,7 @@ def _solve_foot(world: Array, offsets: Array, joints: Array, side: str) -> None:
     ankle, ball = JOINT[f"{side}_ankle"], JOINT[f"{side}_foot"]
     along = rot.unit(joints[:, ball] - joints[:, ankle])
     carried = _swing(world[:, ankle], offsets[ball], along)[:, :, 0]
-    level = np.cross(_Y, along)
+    level = rot.cross(_Y, along)
     agreement = smoothstep(2 * (level * carried).sum(axis=-1) - 0.5)
     low = 1 - smoothstep(joints[:, ball, 1] / 0.15 - 0.4)
     left = carried + (low * agreement)[:, None] * (rot.unit(level) - carried)

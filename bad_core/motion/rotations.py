@@ -17,13 +17,22 @@ def unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.maximum(length(vectors), 1e-12)[..., None])
 
 
+def cross(first: ArrayLike, second: ArrayLike) -> Array:
+    """`np.cross`, which on a clip spends most of its time arranging axes."""
+    a, b = np.asarray(first), np.asarray(second)
+    crossed = np.empty(np.broadcast(a, b).shape)
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        np.subtract(a[..., j] * b[..., k], a[..., k] * b[..., j], out=crossed[..., i])
+    return crossed
+
+
 def angle(first: Array, second: Array) -> Array:
     """Between directions, in radians."""
     return np.asarray(np.arccos(np.clip((unit(first) * unit(second)).sum(axis=-1), -1, 1)))
 
 
 def inverse(matrices: Array) -> Array:
-    return np.swapaxes(matrices, -1, -2)
+    return matrices.swapaxes(-1, -2)
 
 
 def rotate(matrices: Array, vectors: Array) -> Array:
@@ -70,31 +79,40 @@ def to_euler(matrices: Array, order: str) -> Array:
 
 
 def from_quaternion(quaternions: Array) -> Array:
-    w, x, y, z = np.moveaxis(unit(quaternions), -1, 0)
-    entries = [
-        *(1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)),
-        *(2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
-        *(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
-    ]
-    return np.asarray(np.stack(entries, axis=-1).reshape(*quaternions.shape[:-1], 3, 3))
+    rows = np.ascontiguousarray(unit(quaternions).reshape(-1, 4).T)
+    return _from_components(rows[0], rows[1:]).reshape(*quaternions.shape[:-1], 3, 3)
+
+
+def _from_components(w: Array, axis: Array) -> Array:
+    """(n, 9) from unit quaternions as (n,) and (3, n): NumPy is quick along a long last axis."""
+    twice = 2 * axis
+    entries = (twice[:, None] * axis).reshape(9, -1)
+    entries[::4] += 1 - entries[::4].sum(axis=0)
+    spin = twice * w
+    entries[[7, 2, 3]] += spin
+    entries[[5, 6, 1]] -= spin
+    return np.ascontiguousarray(entries.T)
 
 
 def to_quaternion(matrices: Array) -> Array:
     """Unit quaternions with w >= 0."""
-    xx, xy, xz, yx, yy, yz, zx, zy, zz = matrices.reshape(-1, 9).T
-    # Every row is the quaternion times one of its own components; the largest is the safest.
-    rows = np.array(
-        [
-            [1 + xx + yy + zz, zy - yz, xz - zx, yx - xy],
-            [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
-            [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
-            [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
-        ]
-    )
-    best = np.einsum("iin->in", rows).argmax(axis=0)
-    quaternions = unit(rows[best, :, np.arange(len(best))])
-    quaternions[quaternions[:, 0] < 0] *= -1
-    return quaternions.reshape(*matrices.shape[:-2], 4)
+    entries = np.ascontiguousarray(matrices.reshape(-1, 9).T)
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = entries
+    # Every row is the quaternion times one of its own components, and is safe if that is large.
+    rows = np.array([1 + xx + yy + zz, zy - yz, xz - zx, yx - xy])
+    if (wide := rows[0] < 0.1).any():
+        xx, xy, xz, yx, yy, yz, zx, zy, zz = entries[:, wide]
+        others = np.array(
+            [
+                [zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx],
+                [xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy],
+                [yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz],
+            ]
+        )
+        best = others[np.argmax([xx, yy, zz], axis=0), :, np.arange(len(xx))].T
+        rows[:, wide] = np.where(best[0] < 0, -best, best)
+    rows /= np.sqrt((rows * rows).sum(axis=0))
+    return np.ascontiguousarray(rows.T).reshape(*matrices.shape[:-2], 4)
 
 
 def continuous(quaternions: Array) -> Array:
@@ -107,15 +125,17 @@ def continuous(quaternions: Array) -> Array:
 
 def from_rotation_vector(vectors: Array) -> Array:
     """Turns about each vector by its length in radians."""
-    half = np.linalg.norm(vectors, axis=-1, keepdims=True) / 2
-    return from_quaternion(np.concatenate([np.cos(half), vectors * np.sinc(half / np.pi) / 2], -1))
+    rows = np.ascontiguousarray(vectors.reshape(-1, 3).T, dtype=float)
+    angles = np.maximum(np.sqrt((rows * rows).sum(axis=0)), 1e-30)
+    matrices = _from_components(np.cos(angles / 2), rows * (np.sin(angles / 2) / angles))
+    return matrices.reshape(*vectors.shape, 3)
 
 
 def to_rotation_vector(matrices: Array) -> Array:
     quaternions = to_quaternion(matrices)
     axis = quaternions[..., 1:]
-    half = np.arctan2(np.linalg.norm(axis, axis=-1, keepdims=True), quaternions[..., :1])
-    return np.asarray(2 * axis / np.sinc(half / np.pi))
+    sine = np.maximum(length(axis), 1e-30)
+    return np.asarray(axis * (2 * np.arctan2(sine, quaternions[..., 0]) / sine)[..., None])
 
 
 def slerp(start: Array, end: Array, share: ArrayLike) -> Array:
@@ -128,10 +148,10 @@ def between(source: Array, target: Array) -> Array:
     """The shortest turn from one direction to another; half a turn where they are opposite."""
     source, target = np.broadcast_arrays(unit(source), unit(target))
     w = 1 + np.einsum("...i,...i->...", source, target)[..., None]
-    axis = np.cross(source, target)
+    axis = cross(source, target)
     opposite = w < 1e-10
     if opposite.any():
-        across = np.cross(source, np.eye(3)[np.abs(source).argmin(axis=-1)])
+        across = cross(source, np.eye(3)[np.abs(source).argmin(axis=-1)])
         axis = np.where(opposite, across, axis)
     return from_quaternion(np.concatenate([w, axis], axis=-1))
 
@@ -139,8 +159,8 @@ def between(source: Array, target: Array) -> Array:
 def from_6d(columns: Array) -> Array:
     """The rotation nearest to two columns laid end to end (Gram-Schmidt)."""
     first = unit(columns[..., :3])
-    third = unit(np.cross(first, columns[..., 3:]))
-    return np.stack([first, np.cross(third, first), third], axis=-1)
+    third = unit(cross(first, columns[..., 3:]))
+    return np.stack([first, cross(third, first), third], axis=-1)
 
 
 def to_6d(matrices: Array) -> Array:

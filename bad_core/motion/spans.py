@@ -7,7 +7,7 @@ from .rotations import Array
 
 def smoothstep(share: Array) -> Array:
     """0 below 0, 1 above 1, and level at both ends."""
-    share = np.clip(share, 0, 1)
+    share = np.minimum(np.maximum(share, 0), 1)
     return np.asarray(share * share * (3 - 2 * share))
 
 
