@@ -92,7 +92,7 @@ def _make_loop(
 def _is_cyclic(model: MotionModel, request: Request) -> bool:
     """A dance or a conversation may repeat itself by chance, and is more than that one cycle."""
     _, nearest = model.recognise(request.blocks[0].prompt)
-    return not nearest or model.networks.actions[nearest[0]] == "cyclic"
+    return not nearest or model.kinds[nearest[0]] == "cyclic"
 
 
 def _round(motion: Motion) -> Motion:
