@@ -203,13 +203,13 @@ class Chooser:
                         above = list(controls.leaders)[-1:]
                         controls.leaders[self._pick(names, bone, above)] = place
 
-        shift = np.array([0.015, 0.012, -0.018]) * trials.size
+        heads = np.array([trials.rest(name)[:3, 3] for name in trials.watched])
         solved = trials.wiring.find_upstream(name for c in trials.wiring.chains for name in c)
         nudges = {
-            name: trials.make_shift(name, shift, self.neutral)
+            name: trials.make_shift(name, (heads[chain[0]] - heads[chain[-1]]) / 3, self.neutral)
             for first, chain in chains.items()
             if len(found[first].leaders) < len(chain)
-            for name in solved.intersection(self.names) - found[first].leaders.keys()
+            for name in sorted(solved.intersection(self.names))
             if trials.can_shift(name) and trials.reach[name] <= set(chain)
         }
         nudged = yield from trials.try_each(nudges, self.bent)
@@ -221,15 +221,17 @@ class Chooser:
                 name
                 for name, effect in nudged.items()
                 if effect.changed[chain].any() and shifts[name][0] < 1e-3 * trials.size
+                if name not in trials.wiring.poles
             ]
-            # One target is enough: a pole that is left alone still lies behind the finger.
             if names:
                 name = max(
                     names, key=lambda n: (round(shifts[n][-1] / trials.size, 2), trials.ranks[n])
                 )
-                kept = controls.leaders.keys() - trials.upstream(name)
-                controls.leaders = {n: at for n, at in controls.leaders.items() if n in kept}
-                controls.leaders[name], controls.reaching = len(chain) - 1, [name]
+                controls.leaders, controls.reaching = {name: len(chain) - 1}, [name]
+                for pole in trials.wiring.poles.intersection(nudges) - {name}:
+                    if trials.reach[pole] <= set(chain):
+                        controls.leaders[pole] = min(1, len(chain) - 1)
+                        controls.reaching.append(pole)
             own = [name for name in self.names if trials.reach[name] <= set(chain)]
             controls.others = [name for name in own if name not in controls.leaders]
         return found

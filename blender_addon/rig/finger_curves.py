@@ -20,7 +20,7 @@ from bad_core.retarget.rig import NO_BONE
 from ..keys import Curve
 from ..keys.authorship import UserKeys
 from .binding import Binding
-from .control_solver import ControlSolver
+from .control_solver import ControlSolver, to_channels
 from .controls import FingerControls
 from .evaluated_pose import Snapshot, take_snapshots
 from .fcurves import CurveSet, find_driven_paths, rotation_property
@@ -113,8 +113,13 @@ def _compute_bases(
 
     for name in leaders:
         if solver and name in controls.reaching:  # It may hang anywhere in the rig.
+            carriers = [each.name for each in bones[name].parent_recursive if each.name in leaders]
             hand = solver.moves[:, figure.link_of[figure.rig.index[wrist]]]
             location, rotation = solver.find_basis(name, hand @ moved(name))
+            if carriers:
+                space = moved(carriers[0]) @ np.linalg.inv(binding.rest(obj, carriers[0]))
+                space = space @ binding.rest(obj, name)
+                location, rotation = to_channels(bones[name], space, moved(name))
             yield name, transforms.compose(rotation, location)
             continue
         above = bones[name].parent

@@ -315,8 +315,21 @@ class _Probe:
             names = [name for name in trials.list_twins(link) if name in trials.upstream(own)]
             rest, misses = trials.rest(own), np.zeros(len(names))
             ends = rest[:3, 3] + np.outer((0, 0.1 * trials.size), rest[:3, 1])
+            rounded = {each.link for each in self._controls.keyed if each.role is Role.JOINT}
+            limb = next(
+                (x for x in trials.limbs if x.links[0] in rounded and x.links[1] == link), None
+            )
             for chooser, poses in self._seen:
                 moves = trials.see_moves(poses[1:], names)
+                if limb:  # The skin's joint is drawn inward. The true one keeps both lengths.
+                    top, _, end = np.moveaxis(
+                        limb.locate(trials.see_body(poses[1:]))[:, None], 2, 0
+                    )
+                    upper = rot.length(transforms.apply(moves, limb.rest[1]) - top)
+                    gaps = np.abs(upper - rot.length(limb.rest[1] - limb.rest[0]))
+                    gaps += rot.length(transforms.apply(moves, limb.rest[2]) - end)
+                    misses += 10 * gaps.max(axis=0) / trials.size
+                    continue
                 points = transforms.apply(moves[:, :, None], ends) / trials.size
                 misses += 10 * rot.length(points - points[:, [names.index(own)]]).max(axis=(0, 2))
                 for control in chooser.found:

@@ -26,6 +26,7 @@ class Wiring:
     """The bones that follow another of the rig's bones by a constraint or a driver."""
     chains: list[list[str]] = field(default_factory=list)
     """The bones of each IK chain, from the top."""
+    poles: set[str] = field(default_factory=set)
     switches: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By the path of a custom property, the bones whose drivers read it."""
     driven: set[str] = field(default_factory=set)
@@ -61,6 +62,7 @@ class Wiring:
             chain = [bone, *bone.parent_recursive][not getattr(constraint, "use_tail", True) :]
             moved = [each.name for each in chain[: constraint.chain_count or None]]
             self.chains.append(moved[::-1])
+            self.poles.update(targets & {getattr(constraint, "pole_subtarget", "")})
         for name in moved:
             self.sources[name] |= targets | {bone.name}
             if targets and constraint.type not in HARMLESS:
