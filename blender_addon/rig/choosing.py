@@ -196,7 +196,8 @@ class Chooser:
                     names = [
                         name
                         for name, effect in self.turned.items()
-                        if effect.turned[bone] and effect.swung[before] < _SWINGS
+                        if effect.turned[bone]
+                        and effect.swung[before] < _SWINGS < effect.swung[bone]
                         if self._measure_gap(name, bone) < 0.012 * trials.size
                     ]
                     if names:
