@@ -7,6 +7,7 @@ from types import ModuleType
 _PARTS = (
     "properties", "preferences", "runtime", "jobs.runner", "operators", "rig.stored_map",
     "ui.key_cache", "ui.menus", "ui.panels", "ui.sections", "ui.overlays", "ui.dragging",
+    "ui.live", "ui.ghosts", "ui.trail_handles",
 )  # fmt: skip
 
 

@@ -1,7 +1,8 @@
 """The benchmark's suite for Blender: retargeting, keying, and the operators from prompt to keys."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import cycle
 
 import bpy
 import numpy as np
@@ -12,8 +13,13 @@ from bad_core.motion.clip import FPS, Motion
 from bad_core.request import Block, Request
 
 from . import keys, register, rig
+from .jobs.bending import Bend, key_bends, list_bends
+from .jobs.runner import TaskRunner
+from .keys.trail import compute_trail
+from .properties.settings import Options
 from .rig.mannequin import add_mannequin
 from .runtime import session
+from .ui.ghost_shapes import shape_bent_take
 
 _FPS = 24
 
@@ -22,7 +28,7 @@ def results(bench: Bench) -> Iterator[Measurement]:
     register()
     session.client()
     session.state.worker = worker = session.new_client(bench.model, bench.device)
-    operators = bpy.ops.bad_motion
+    operators, nudges = bpy.ops.bad_motion, cycle((0.3, -0.3))
 
     @cache
     def walk(seconds: int) -> Motion:
@@ -53,11 +59,39 @@ def results(bench: Bench) -> Iterator[Measurement]:
         frames = {"frame_start": 1, "frame_end": 4 * _FPS}
         return lambda: operators.variations(prompt=new_prompt(), take_count=count, **frames)
 
+    def mark(seconds: int) -> Object:
+        """A walk, and a waypoint on the middle of it."""
+        generate(seconds)()
+        character, frame = bpy.context.object, seconds * _FPS // 2
+        ((x, y, _),) = compute_trail(character, ["pelvis"], [frame])
+        operators.add_waypoint(frame=frame, location=(x, y, 0))
+        return character.bad_motion.waypoints[0].target
+
+    def nudge(waypoint: Object) -> None:
+        waypoint.location.x += next(nudges)
+        bpy.context.view_layer.update()
+
+    def drag(seconds: int, then: Callable[[Bend], object]) -> Work:
+        waypoint = mark(seconds)
+        (bend,) = list_bends([waypoint])
+        list(bend.read())
+        return lambda: (nudge(waypoint), then(bend))
+
+    def show_ghosts(bend: Bend) -> object:
+        return shape_bent_take(bend, bend.preview())
+
+    def release(bend: Bend) -> object:
+        return TaskRunner(
+            [bend.obj], key_bends([bend], Options("CURRENT", "AUTO", True, 0))
+        ).finish()
+
     with worker:
         yield from bench.measure("Retargeting to the mannequin", retarget)
         yield from bench.measure("Writing keys", write)
         yield from bench.measure("Operator: generate", generate)
         yield from bench.measure("Operator: inpaint 2 s of an action", inpaint, (4, 10, 600))
+        for name, work in (("a ghost update", show_ghosts), ("release to keys", release)):
+            yield from bench.measure(f"Live drag: {name}", partial(drag, then=work), (4, 10, 40))
         yield from bench.measure(
             "Operator: variations of 4 s",
             variations,

@@ -13,11 +13,15 @@ from ..motion.clip import Motion
 from ..motion.ground import rotate_on_ground
 from ..motion.sitting import is_seated, seat_share, set_seat_height, thighs_heading
 from ..request import Block, Request
+from ..terrain.levels import find_levels
+from ..terrain.mesh import Ground
+from .bending_on_ground import keep_way, step_anew
 from .exact_fit import fit_exactly
 from .feasibility import check_applies
 from .looks import add_looks
 from .pins import add_stands
 from .root_warp import warp_root
+from .route import can_step
 from .seats import pelvis_on, seats_of, with_approaches
 from .timeline import Timeline, floor_height, result_of, timeline_of
 
@@ -26,18 +30,26 @@ _LEVEL = 0.1  # metres
 
 
 def bend(
-    take: Motion, constraints: Iterable[Constraint], start: int = 0, end: int | None = None
+    take: Motion,
+    constraints: Iterable[Constraint],
+    start: int = 0,
+    end: int | None = None,
+    ground: Ground | None = None,
 ) -> Motion:
     """`take` with frames `start` to `end` steered onto the constraints, by geometry alone.
 
     Give all of its constraints, moved or not. One that is out of reach is met as nearly as may be.
     """
     block = Block(_ANY_PROMPT, start, len(take) if end is None else end)
-    # Feet are planted on a level floor only.
-    lowest = take.joints[:, skeleton.FEET, 1].min(axis=1)
-    is_level = np.ptp(np.percentile(lowest, (0, 60))) < _LEVEL * take.leg_scale
-    request = Request((block,), take.fps, take, tuple(constraints), clean=bool(is_level))
+    request = Request((block,), take.fps, take, tuple(constraints), ground=ground, take=take)
     check_applies(request)
+    return bend_take(request)
+
+
+def bend_take(request: Request) -> Motion:
+    """What the generator makes of a request with a take, less the model's reshaping of steps."""
+    assert request.take is not None
+    take = request.take
     return add_looks(request, bend_request(with_approaches(request, take.offsets), take))
 
 
@@ -55,7 +67,8 @@ def bend_request(
     request: Request, take: Motion, rework: Callable[[Motion, Timeline], Motion] | None = None
 ) -> Motion:
     """The take over all that the request asks but its looks. `rework` may bring it nearer first."""
-    seats = seats_of(request)
+    seats, unbent = seats_of(request), take
+    ground = request.ground if request.chosen[0] else None
     for seat in seats:
         take = _at_seat_height(request, take, seat)
     source = take
@@ -64,12 +77,15 @@ def bend_request(
         made = take[request.start : request.end]
         is_inside = request.end <= len(request.source)
         source = overwrite(request.source if is_inside else take, request.start, made)
+    # Feet are planted on a level floor only.
+    lowest = take.joints[request.start : request.end, skeleton.FEET, 1].min(axis=1)
+    is_level = np.ptp(np.percentile(lowest, (0, 60))) < _LEVEL * take.leg_scale
     edit = Request(
         (Block(_ANY_PROMPT, request.start, request.end, part=request.blocks[0].part),),
         request.fps,
         source,
         tuple(c for c in request.constraints if not isinstance(c, LookAt)),
-        clean=request.clean,
+        clean=bool(request.clean and is_level and request.ground is None),
     )
     timeline = timeline_of(edit, skeleton.OFFSETS)
     first = request.start - timeline.start
@@ -78,11 +94,18 @@ def bend_request(
     motion = Motion(root, own.rotations, own.fps, timeline.base.offsets)
     for seat in seats:
         _mark_seat(timeline, motion, seat, first)
+    if ground is not None:
+        keep_way(timeline, motion, ground)
     planned = timeline
     if timeline.pins and timeline.chosen[0]:
         planned = add_stands(timeline, warp_root(motion, timeline))
-    motion = rework(motion, planned) if rework else motion
-    return result_of(edit, timeline, fit_exactly(motion, timeline, planned))
+        down = can_step(motion) == 0
+        planned.ground[down], planned.heading[down] = timeline.ground[down], timeline.heading[down]
+    # The model knows only a floor at zero.
+    if rework and is_level and abs(motion.joints[..., 1].min()) < _LEVEL:
+        motion = rework(motion, planned)
+    bent = result_of(edit, timeline, fit_exactly(motion, timeline, planned))
+    return bent if ground is None else step_anew(request, ground, unbent, bent)
 
 
 def _at_seat_height(request: Request, take: Motion, seat: Seat) -> Motion:
@@ -90,6 +113,8 @@ def _at_seat_height(request: Request, take: Motion, seat: Seat) -> Motion:
     if not is_seated(pose)[0]:
         raise BadMotionError(f"This take does not sit when {seat} starts. Generate it again.")
     floor, height = floor_height(pose), pelvis_on(seat, take.leg_scale)[1]
+    if request.ground is not None:
+        floor = float(find_levels(request.ground, pose)[0])
     fitted = set_seat_height(take, seat.start, height, floor, seat_share(take, seat.start))
     return overwrite(take, request.start, fitted[request.start : request.end])
 

@@ -44,7 +44,7 @@ class Levelled:
 def level_request(request: Request, ground: Ground) -> Levelled:
     legs, added = _plan_legs(request, ground)
     shifts = np.full((max(request.end, len(request.source or ())), 3), np.nan)
-    source, take = request.source, request.take
+    source = request.source
     around = context_of(request)
     if source is not None and not request.chosen[0]:
         clip = step_off(source[around], ground)
@@ -57,11 +57,8 @@ def level_request(request: Request, ground: Ground) -> Levelled:
             )
         if request.end < len(source):
             source = _level_frames(source, ground, request.end, around.stop, 0, legs[-1].shifts[-1])
-    if take is not None:
-        first = min(legs[0].start, request.start)
-        take = _level_frames(take, ground, first, request.end, 0, legs[0].shifts[0])
     moved = [_level_constraint(request, ground, each, legs, shifts) for each in request.constraints]
-    flat = replace(request, source=source, take=take, constraints=(*moved, *added), ground=None)
+    flat = replace(request, source=source, constraints=(*moved, *added), ground=None)
     return Levelled(flat, legs, shifts)
 
 

@@ -49,12 +49,12 @@ def solve_on_ground(
     plans = {
         n: level_request(_without_climbs(model, r), r.ground)
         for n, r in enumerate(requests)
-        if r.ground is not None
+        if r.ground is not None and r.take is None  # A take is bent where it is.
     }
     level = [plans[n].request if n in plans else r for n, r in enumerate(requests)]
     clips = stage(model, level, progress)
     for number, request in enumerate(requests):
-        if request.ground is not None:
+        if request.ground is not None and number in plans:
             clips[number] = _put_back(request, request.ground, plans[number], clips[number])
     return clips
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..constraints import Constraint, KeyPose, Path, Seat, Waypoint
+from ..constraints import Constraint, KeyPose, LookAt, Path, Seat, Waypoint
 from ..errors import BadMotionError
 from ..motion import skeleton
 from ..motion.clip import Motion
 from ..motion.ground import bearing, rotate_on_ground
 from ..motion.rotations import Array
-from ..motion.sitting import OVER_SEAT, is_seated
+from ..motion.sitting import OVER_SEAT, is_seated, seat_share, thighs_heading
 from ..request import Request
 
 # For our own figure, in metres and seconds.
@@ -38,6 +38,8 @@ def seats_of(request: Request) -> list[Seat]:
 
 def with_approaches(request: Request, default_offsets: Array) -> Request:
     """The request with a heading for each seat, and a waypoint where the body arrives at it."""
+    if request.take is not None:
+        return _with_own_approaches(request, request.take)
     size = skeleton.leg_scale(request.offsets(default_offsets))
     for seat in seats_of(request):
         faced, others = _with_heading(request, seat, size), request.constraints
@@ -54,6 +56,22 @@ def with_approaches(request: Request, default_offsets: Array) -> Request:
         arrival = Waypoint(turn, x, z, name=f"the place in front of {seat}")
         request = replace(request, constraints=(*paths, arrival))
     return request
+
+
+def _with_own_approaches(request: Request, take: Motion) -> Request:
+    """A take arrives when it did, and where it did as seen from the seat."""
+    constraints = list(request.constraints)
+    for seat in seats_of(request):
+        faced = thighs_heading(take[seat.start : seat.start + 1])
+        heading = faced if seat.heading is None else seat.heading
+        constraints[constraints.index(seat)] = replace(seat, heading=heading)
+        turn = int(np.argmax(seat_share(take, seat.start) > 0)) - round(_TURNING * request.fps / 2)
+        spans = (request.frames_of(c) for c in request.constraints if not isinstance(c, LookAt))
+        if turn > request.start and not any(turn <= s[-1] < seat.start or turn in s for s in spans):
+            away = take.root[turn, ::2] - take.root[seat.start, ::2]
+            x, z = seat.point[::2] + rotate_on_ground(away, heading - faced)
+            constraints.append(Waypoint(turn, x, z, name=f"the place in front of {seat}"))
+    return replace(request, constraints=tuple(constraints))
 
 
 def approach_of(request: Request, seat: Seat, size: float) -> Approach:

@@ -92,6 +92,13 @@ def survey(ground: Ground, line: Array, level: float, start: float = 0) -> Profi
     return Profile(np.insert(places, 1, levels, axis=1), ~bare & (below < levels), bare)
 
 
+def follow_floor(ground: Ground, track: Array, level: float) -> tuple[Profile, Array]:
+    """The floor under (frames, 2) places that start on `level`, and each one's row."""
+    profile = survey(ground, track, level)
+    rows = (measure_along(track) / SPACING).round().astype(int)
+    return profile, rows.clip(max=len(profile.points) - 1)
+
+
 def measure_along(line: Array) -> Array:
     return np.asarray(np.append(0, np.cumsum(rot.length(np.diff(line, axis=0)))))
 

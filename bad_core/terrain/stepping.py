@@ -123,6 +123,28 @@ def replant(motion: Motion, source: Motion, ground: Ground, heights: Array, kept
     return _reach(body, moved, new, kept, ground, gap=0.3)
 
 
+def restep(bent: Motion, take: Motion, ground: Ground, rises: Array, kept: Array) -> Motion:
+    """`bent` with the footfalls of `take`, each on a foothold near where it has been steered.
+
+    The floor under it is higher than the take's by (frames,) `rises`.
+    """
+    floor = _floor_under(take, ground, find_levels(ground, take))
+    down = find_down(take, floor)
+    feet = Feet.of(bent, down, bent.foot_heights)
+    if not feet.footfalls:
+        return bent
+    was = _find_footholds(Feet.of(take, down, take.foot_heights), ground, floor, 0)
+    (points, ways), middles = feet.prints, feet.middles[0]
+    old = Footholds(points * (1, 0, 1) + was.points * _UP, was.tilts)
+    wanted = old.points + np.outer(gaussian(rises, _GLIDE * take.fps)[middles], _UP)
+    stiffness = np.where(kept[middles], 1e4, 30)
+    new = choose_footholds(ground, wanted, ways, _ball(feet), stiffness, 1.5 * _MOST_REFIT)
+    lifts = _share(feet.by_frame((new.points - old.points) * _UP), down)
+    carried = gaussian(lifts, _GLIDE * take.fps) * ease_weights(1.0 - kept, take.fps)[:, None]
+    moved = move_footfalls(feet, old, new, carried, kept, retime=False)
+    return _reach(replace(bent, root=bent.root + carried), moved, new, kept, ground, gap=0.3)
+
+
 def _carry_prints(flat: Motion, points: Array, frames: Array, carried: Array) -> Array:
     """Each footfall is carried as the body will be when it passes over, even after the clip."""
     track, near = track_feet(flat), round(0.3 * flat.fps)

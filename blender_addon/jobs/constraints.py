@@ -51,6 +51,8 @@ class SceneConstraints:
     waiting: Collection[Object] = ()
     """Characters that are yet to be generated. Whatever targets them is left for later."""
     warnings: list[str] = field(default_factory=list)
+    targets: dict[Constraint, Object] = field(default_factory=dict)
+    """The object that each built constraint is on."""
     _used: list[tuple[str, int]] = field(default_factory=list)
 
     def build(self) -> list[Constraint]:
@@ -75,7 +77,9 @@ class SceneConstraints:
                 )
             elif self._applies(kind, entry):
                 self._used.append((kind, index))
-                found += _BUILDERS[kind](self, entry, _name(kind, entry))
+                built = _BUILDERS[kind](self, entry, _name(kind, entry))
+                self.targets |= dict.fromkeys(built, read_target(kind, entry))
+                found += built
         return found
 
     def assign_to(self, action: Action) -> None:

@@ -1,5 +1,7 @@
 """The animation around a range, read back as the motion that the model continues."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from math import ceil, floor
 
@@ -17,10 +19,12 @@ from .. import rig
 from ..keys.coverage import find_animated_span, find_body_curves
 from ..properties.character import find_blocks
 from ..properties.settings import Options
+from ..rig.evaluated_pose import save_pose
 from .runner import Steps
 
 _CONTEXT_SECONDS = 2
 _FRAMES_A_STEP = 24
+_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,23 @@ def find_context_frames(
             "is no frame between. Choose a longer range."
         )
     return ContextFrames(start, end, opening, first, last, closing)
+
+
+@contextmanager
+def keeping_poses() -> Iterator[None]:
+    """Changing the frame loses whatever was posed and not keyed, on any object. This keeps it."""
+    with ExitStack() as undo:
+        for obj in (obj for obj in bpy.context.scene.objects if obj.animation_data):
+            if obj.pose:
+                undo.callback(save_pose(obj))
+            for name in () if obj.pose else _CHANNELS:
+                undo.callback(_put_back, obj, name, getattr(obj, name)[:])
+        yield
+
+
+def _put_back(obj: Object, name: str, values: tuple[float, ...]) -> None:
+    if getattr(obj, name)[:] != values:
+        setattr(obj, name, values)
 
 
 def read_context(

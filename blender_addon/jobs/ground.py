@@ -1,5 +1,7 @@
 """The collection that a character walks on, as triangles in the motion's space."""
 
+from collections.abc import Collection
+
 import bpy
 import numpy as np
 from bpy.types import Mesh, Object
@@ -17,12 +19,15 @@ _OFF_FLOOR = 0.15
 _THICKEST_SOLE = 0.06
 
 
-def read_ground(obj: Object, placement: Placement) -> Ground | None:
+def read_ground(
+    obj: Object, placement: Placement, without: Collection[Object] = ()
+) -> Ground | None:
     """The character's ground as the viewport has it on the current frame, if one is set."""
     collection = obj.bad_motion.ground
     if collection is None:
         return None
     members = {each for each in collection.all_objects if not _is_on_character(each, obj)}
+    members -= {part for each in without for part in (each, *each.children_recursive)}
     depsgraph = bpy.context.evaluated_depsgraph_get()
     to_motion, vertices, triangles, count, size = np.linalg.inv(placement.matrix), [], [], 0, 0
     to_motion[1, 3] -= _measure_soles(obj)
@@ -38,6 +43,8 @@ def read_ground(obj: Object, placement: Placement) -> Ground | None:
         vertices.append(transforms.apply(to_motion @ np.array(instance.matrix_world), points))
         triangles.append(faces + count)
         count += len(points)
+    if without and not size:
+        return None
     if not size:
         raise BadMotionError(
             f"The ground '{collection.name}' has no faces to walk on. Put the set's meshes in it "

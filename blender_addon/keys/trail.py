@@ -10,26 +10,20 @@ from bad_core.motion.rotations import Array
 
 from .actions import find_current_channels, to_action_time
 
-_MOST_POINTS = 120
 
-
-def compute_trail(
-    obj: Object, bones: Sequence[str], start: int, end: int
-) -> list[tuple[float, float, float]]:
-    """World points under the highest of `bones`, at the height of the object's origin."""
+def compute_trail(obj: Object, bones: Sequence[str], frames: Sequence[int]) -> list[list[float]]:
+    """Where the highest of `bones` is in the world on those frames."""
     poses = [obj.pose.bones[name] for name in bones]
     chain = _chain(max(poses, key=lambda pose: (obj.matrix_world @ pose.bone.head_local).z))
-    times = [
-        to_action_time(obj, f) for f in np.linspace(start, end, min(end - start + 1, _MOST_POINTS))
-    ]
+    times = [to_action_time(obj, frame) for frame in frames]
     frame = np.array(obj.matrix_world @ obj.matrix_basis.inverted_safe()) @ _bases(obj, obj, times)
-    floor, rest = frame[:, 2, 3].copy(), Matrix()
+    rest = Matrix()
     for pose in chain:
         frame = (
             frame @ np.array(rest.inverted() @ pose.bone.matrix_local) @ _bases(obj, pose, times)
         )
         rest = pose.bone.matrix_local
-    return list(zip(frame[:, 0, 3].tolist(), frame[:, 1, 3].tolist(), floor.tolist(), strict=True))
+    return list(frame[:, :3, 3].tolist())
 
 
 def _chain(pose: PoseBone) -> list[PoseBone]:

@@ -241,6 +241,15 @@ class PolishFields:
 
 class SceneProperties(GenerateFields, PolishFields, PropertyGroup):
     version: _Int()
+    live: _Bool(
+        name="Live",
+        description="Bend the take while you drag a waypoint, a pin, a seat or the hips' trail",
+        default=True,
+    )
+    ghost_key_poses: _Bool(name="Key Poses", description="Draw a ghost in each of your key poses")
+    ghost_takes: _Bool(
+        name="Other Takes", description="While you choose a variation, draw the others as ghosts"
+    )
     show_overlays: _Bool(
         name="Show Overlays",
         description="Draw blocks and constraints in the timeline, and the trail in the viewport",

@@ -10,9 +10,11 @@ from bpy.types import Depsgraph, Object, Scene
 from bad_core.errors import BadMotionError
 
 from .. import rig
+from ..properties.fingerprint import fingerprint_poses
 
 T = TypeVar("T")
 _known: dict[tuple[str, int], tuple[object, list[Any]]] = {}
+_TRAIL_POINTS = 120
 _DATA_IS_REPLACED = ("load_post", "undo_post", "redo_post")
 
 
@@ -53,16 +55,32 @@ def key_poses(obj: Object, start: int, end: int) -> list[int]:
 
 
 @_cached
-def root_trail(obj: Object, start: int, end: int) -> list[tuple[float, float, float]]:
+def posed_values(obj: Object, start: int, end: int) -> list[str]:
+    return [fingerprint_poses(obj, start - 1, end + 1)]
+
+
+@_cached
+def moves_itself(obj: Object, _start: int, _end: int) -> list[bool]:
+    """Empty for an object that stays where it is put."""
+    from ..keys.strips import list_playing_curves
+
+    is_keyed = any("." not in fcurve.data_path for fcurve in list_playing_curves(obj))
+    return [True] * bool(is_keyed or obj.parent or obj.constraints)
+
+
+@_cached
+def root_trail(obj: Object, start: int, end: int) -> list[tuple[int, list[float]]]:
+    """Frames, and where the hips are on them."""
     from ..keys.coverage import find_animated_span, find_body_curves
     from ..keys.trail import compute_trail
 
     bones = rig.find_keyed_bones(obj, ["pelvis"])
     first, last = find_animated_span(obj, find_body_curves(obj, bones)) or (0, 0)
     start, end = max(start, round(first)), min(end, round(last))
-    return (
-        compute_trail(obj, bones, start, end) if start < end and obj.animation_data.action else []
-    )
+    if start >= end or not obj.animation_data.action:
+        return []
+    frames = [*range(start, end, (end - start) // _TRAIL_POINTS + 1), end]
+    return list(zip(frames, compute_trail(obj, bones, frames), strict=True))
 
 
 @persistent
@@ -81,9 +99,9 @@ def _on_frame(_scene: Scene, depsgraph: Depsgraph) -> None:
 def _on_update(_scene: Scene, depsgraph: Depsgraph) -> None:
     if depsgraph.id_type_updated("ACTION"):
         _known.clear()
-    elif any(update.is_updated_transform for update in depsgraph.updates):
-        for key in [key for key in _known if key[0] == "root_trail"]:
-            del _known[key]
+    for update in depsgraph.updates:
+        if update.is_updated_transform:
+            _known.pop(("root_trail", update.id.original.session_uid), None)
 
 
 def register() -> None:

@@ -1,6 +1,7 @@
 """Drawing blocks and constraints in the timeline, and the hips' trail in the viewport."""
 
 from collections.abc import Sequence
+from math import cos, sin, tau
 
 import blf
 import bpy
@@ -94,7 +95,9 @@ def _draw_viewport() -> None:
         # Only characters that the add-on has been used on.
         if obj.bad_motion.version and len(trail := key_cache.root_trail(obj)) > 1:
             gpu.state.depth_test_set("NONE")
-            _draw_line(trail, _TRAIL, 2.5 * context.preferences.system.ui_scale)
+            draw_line(
+                [place for _, place in trail], _TRAIL, 2.5 * context.preferences.system.ui_scale
+            )
 
 
 def register() -> None:
@@ -121,11 +124,17 @@ def _draw_polygon(corners: Points, colour: Colour) -> None:
     gpu.state.blend_set("NONE")
 
 
+def draw_dot(place: Sequence[float], radius: float, is_hot: bool) -> None:
+    turns = [tau * step / 12 for step in range(12)]
+    for size, colour in ((radius + 1, _WHITE), (radius, _WHITE if is_hot else _TRAIL)):
+        _draw_polygon([(place[0] + size * cos(t), place[1] + size * sin(t)) for t in turns], colour)
+
+
 def _draw_box(left: float, bottom: float, right: float, top: float, colour: Colour) -> None:
     _draw_polygon([(left, bottom), (right, bottom), (right, top), (left, top)], colour)
 
 
-def _draw_line(points: Points, colour: Colour, width: float) -> None:
+def draw_line(points: Points, colour: Colour, width: float) -> None:
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
     shader.uniform_float("lineWidth", width)

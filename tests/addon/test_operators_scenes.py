@@ -175,11 +175,11 @@ def test_one_baked_bone_does_not_hide_the_poses_of_the_others(character):
     assert find_posed_frames(character, fcurves(character), 1, 96, 24) == [10, 25, 40]
 
 
-def test_the_drawn_trail_lies_under_the_hips(walker):
+def test_the_drawn_trail_goes_through_the_hips(walker):
     walker.location, walker.rotation_euler.z = (4, 1, 0), 1
     hips = places(walker, "pelvis", range(1, 97))
-    trail = np.array(compute_trail(walker, rig.find_keyed_bones(walker, ["pelvis"]), 1, 96))
-    assert trail[:, :2] == pytest.approx(hips[:, :2], abs=1e-4)
+    trail = np.array(compute_trail(walker, rig.find_keyed_bones(walker, ["pelvis"]), range(1, 97)))
+    assert trail == pytest.approx(hips, abs=1e-4)
 
 
 def test_disabling_leaves_nothing_and_the_file_plays_without_the_addon(walker, tmp_path):

@@ -6,7 +6,7 @@ from built_sets import FLOOR, box, joined, slope, stairs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bad_core import BadMotionError, Ground, KeyPose, Pin, Seat, Waypoint
+from bad_core import BadMotionError, Ground, KeyPose, Pin, Seat, Waypoint, bend
 from bad_core.errors import BadMotionWarning
 from bad_core.motion.skeleton import FEET, JOINT
 from bad_core.terrain.routes import find_route
@@ -162,3 +162,28 @@ def test_a_ground_that_is_elsewhere_gets_a_warning(generator):
 def test_a_bad_ground_is_refused(vertices, triangles, words):
     with pytest.raises(BadMotionError, match=words):
         Ground(vertices, triangles)
+
+
+@pytest.mark.parametrize("shift", [(0.3, 0), (0, 0.3)])
+def test_a_climb_that_is_bent_is_the_same_climb_and_stays_on_its_treads(generator, climb, shift):
+    motion, ground, height = climb
+    mark = Waypoint(70, *(motion.root[70, ::2] + shift))
+    bent = bend(motion, [mark], 1, ground=ground)
+    assert np.allclose(bent.root[70, ::2], (mark.x, mark.z), atol=0.02)
+    assert_on_ground(bent, height)
+    poses = [clip.joints - clip.root[:, None] for clip in (bent, motion)]
+    assert np.linalg.norm(poses[0] - poses[1], axis=-1).mean() < 0.04
+    (again,) = generator.inpaint_many(
+        motion, 1, len(motion), seeds=[0], constraints=[mark], ground=ground, take=motion
+    )
+    assert np.allclose(again.joints, bent.joints)
+
+
+def test_a_bent_take_still_goes_round_the_table_or_is_refused(generator):
+    ground = joined(FLOOR, TABLE)
+    take = generator.generate("walk", 6, ground=ground, constraints=[Waypoint(119, 0, 6)])
+    side = np.sign(take.root[np.abs(take.root[:, 2] - 2.5).argmin(), 0])
+    x, _, z = bend(take, [Waypoint(119, -side, 6)], 1, ground=ground).root.T
+    assert np.abs(x[(z > 2) & (z < 3)]).min() > 0.9
+    with pytest.raises(BadMotionError, match="walks into something"):
+        bend(take, [Waypoint(55, 0, 2.5), Waypoint(119, 0, 6)], 1, ground=ground)

@@ -25,6 +25,7 @@ from window_steps import (  # noqa: E402
     open_the_sidebar,
     raise_the_timeline,
     read_lane,
+    select,
     spans,
     undo,
 )
@@ -32,12 +33,6 @@ from window_steps import (  # noqa: E402
 from blender_addon import runtime  # noqa: E402
 
 ops = bpy.ops.bad_motion
-
-
-def select(*names):
-    for obj in bpy.context.scene.objects:
-        obj.select_set(obj.name in names)
-    bpy.context.view_layer.objects.active = bpy.data.objects[names[0]]
 
 
 def add_character(name, location, turn, *blocks):

@@ -14,6 +14,12 @@ def character(name=None):
     return next(obj for obj in armatures if name in (None, obj.name))
 
 
+def select(*names):
+    for obj in bpy.context.scene.objects:
+        obj.select_set(obj.name in names)
+    bpy.context.view_layer.objects.active = bpy.data.objects[names[0]]
+
+
 def settings():
     return bpy.context.scene.bad_motion
 
