@@ -109,7 +109,7 @@ def drag_a_waypoint():
 
     mark, bent = bpy.data.objects["Waypoint"].location.copy(), all_keys(character())
     figures["waypoint moved, m"] = abs(mark.y)
-    figures["pose change, m"] = np.linalg.norm(from_pelvis() - before, axis=-1).mean()
+    figures["pose change, m"] = float(np.linalg.norm(from_pelvis() - before, axis=-1).mean())
     assert abs(mark.y + 0.3) < 0.05 and figures["pose change, m"] < 0.03
     assert np.linalg.norm(places(character(), "pelvis", [85])[0, :2] - mark[:2]) < 0.02
     yield from undo()
