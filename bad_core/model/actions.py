@@ -77,7 +77,7 @@ def odds_of(reading: Reading, counts: Tensor) -> Tensor:
     shares = (_SHARPNESS * reading.logits).softmax(2) * used[..., None]
     odds = signed_odds(shares, (reading.unmirrored / 2).tanh())
     # A prompt that says one thing in two clauses does not ask for it twice.
-    odds[:, 1] *= functional.cosine_similarity(odds[:, 0], odds[:, 1])[:, None] < 0.5
+    odds[:, 1:] *= functional.cosine_similarity(odds[:, :1], odds[:, 1:], dim=2)[..., None] < 0.5
     return odds
 
 
