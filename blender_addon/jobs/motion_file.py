@@ -18,6 +18,7 @@ def apply_file(
     obj: Object, path: Path, start: int, options: Options, up: str | None
 ) -> Steps[Outcome]:
     check_version(obj)
+    yield from rig.learn_controls(obj)
     rig.check(obj)
     motion = Motion.load(path, up)
     yield None

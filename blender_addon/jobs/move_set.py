@@ -39,6 +39,7 @@ _START = 0  # Blender's own exporters put frame 0 at time 0.
 def make_move_set(obj: Object, path: Path, seed: int, in_place: bool) -> Steps[Outcome]:
     """`seed` and `in_place` fill the cells that the list leaves empty."""
     check_version(obj)
+    yield from rig.learn_controls(obj)
     rig.check(obj)
     listing = read_shots(path, {"seed": str(seed or ""), "in_place": "yes" * in_place})
     if listing.problems:
