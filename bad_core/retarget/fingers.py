@@ -94,6 +94,8 @@ def _drop_metacarpal(rig: Rig, wrist: int, chain: Chain) -> Chain:
     """A metacarpal is long beside both the way to it and the bone after it."""
     steps = _measure(rig, [wrist, *chain])
     long = len(chain) == 4 and steps[1] > max(steps[0], 1.1 * steps[2])
+    # Three joints and a tip marker may look so too, but their last two steps are alike.
+    long = long and steps[3] < 0.7 * steps[2]
     if long or len(chain) > 4 or (len(chain) > 2 and steps[1] ** 2 > 1.6 * steps[0] * steps[2]):
         return chain[1:5]
     return chain
