@@ -18,6 +18,7 @@ from bad_core.request import Block, Request
 from bad_core.retarget import transforms
 from bad_core.solver.bending import bend_take, move_hips
 from bad_core.solver.feasibility import check_possible
+from bad_core.solver.route import stepping_speed
 from bad_core.terrain.mesh import Ground
 
 from .. import rig, runtime
@@ -34,6 +35,7 @@ from .output import Segment, writing
 from .runner import Outcome, Steps
 
 _FRAMES_A_STEP = 32
+_MOST_HASTE, _STROLL = 1.35, 1.0  # a ratio, and metres a second
 
 
 @dataclass(eq=False)
@@ -140,6 +142,7 @@ class Bend:
             pins=[pin for pin in constraints if isinstance(pin, Pin)],
             ground=ground,
         )
+        keys.warnings.extend(_check_pace(self.take, motion))
         return Segment(keys, window.joins, self.key_poses), in_scene
 
     def _place(self, target: Object) -> Array:
@@ -192,6 +195,14 @@ def list_bends(moved: Collection[Object]) -> list[Bend]:
     cast = (obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE")
     still = (obj for obj in cast if not any(each in moved for each in find_carriers(obj)))
     return [bend for obj in still if (bend := Bend.plan(obj, moved))]
+
+
+def _check_pace(take: Motion, bent: Motion) -> list[str]:
+    """A take keeps its number of steps, so one that must go much further lunges."""
+    was, now = (stepping_speed(clip) for clip in (take, bent))
+    if (now < _MOST_HASTE * np.maximum(was, _STROLL)).all():
+        return []
+    return ["The steps are now much longer. Generate for new ones, or give the mark more time."]
 
 
 def _move(mark: Constraint, by: Array) -> Constraint:

@@ -2,7 +2,8 @@
 
 from math import atan2, pi
 
-from bpy.props import EnumProperty, FloatVectorProperty, StringProperty
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringProperty
 from bpy.types import Context, Object, Operator
 from mathutils import Vector
 
@@ -17,6 +18,8 @@ from .constraints import SpanFields, add_marker, find_object
 # Metres from the middle of the clasp, for a character of our own figure's size.
 # Forearms cross the body to it, so each wrist stays to its own side for the palms to meet.
 _HIPS_BACK, _WRIST_BACK, _WRIST_ASIDE, _WRIST_HEIGHT = 0.42, 0.055, 0.062, 1.04
+_SHAKE = 0.04  # up, and down
+_SHAKES_A_SECOND, _MOST_SHAKES = 2.2, 3
 
 
 class BAD_MOTION_OT_meet(SpanFields, ArmatureOperator, Operator):
@@ -42,6 +45,12 @@ class BAD_MOTION_OT_meet(SpanFields, ArmatureOperator, Operator):
         name="Hand",
         description="The hand that each gives",
         items=(("RIGHT", "Right", ""), ("LEFT", "Left", "")),
+        options={"SKIP_SAVE"},
+    )
+    shake: BoolProperty(
+        name="Shake",
+        description="Move the joined hands up and down",
+        default=True,
         options={"SKIP_SAVE"},
     )
 
@@ -77,9 +86,24 @@ class BAD_MOTION_OT_meet(SpanFields, ArmatureOperator, Operator):
             pin.limb, pin.frame_start, pin.frame_end = f"{self.hand.lower()}_wrist", start, end
             pin.target = add_marker(f"{each.name} Hand", wrist, spot)
             pin.target.empty_display_size = 0.03 * size
+            if self.shake:
+                _key_shake(pin.target, start, end, _SHAKE * min(sizes))
         for each, other in zip(pair, reversed(pair), strict=True):
             look = each.bad_motion.looks.add()
             look.target, look.frame_start, look.frame_end = other, start, end
             if not find_blocks(each, start, end, "ALL"):
                 block = each.bad_motion.blocks.add()
                 block.prompt, block.frame_start, block.frame_end = "shakes hands", start, end
+
+
+def _key_shake(hand: Object, start: int, end: int, reach: float) -> None:
+    """A few shakes in the middle of the span, keyed as a delta so that the empty can be moved."""
+    import numpy as np
+
+    from ..keys import Curve, write_curves
+
+    frames, fps = np.arange(start, end + 1), rig.scene_fps(bpy.context.scene)
+    turns = (frames - frames.mean()) / fps * _SHAKES_A_SECOND
+    half = min(turns[-1], _MOST_SHAKES / 2 + 0.25)
+    heights = reach * np.sin(2 * pi * turns) * np.cos(pi / 2 * (turns / half).clip(-1, 1))
+    write_curves(hand, frames, [Curve("delta_location", 2, "Shake", heights * min(half, 1))])

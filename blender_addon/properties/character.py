@@ -10,7 +10,7 @@ from bpy.types import Action, Collection, Context, Object, PropertyGroup
 from bad_core.errors import BadMotionError
 
 from ..redraw import redraw
-from .cast import find_armature as find_armature
+from .cast import find_armature
 from .entries import LIMBS, find_constraints
 from .fingerprint import fingerprint, fingerprint_poses
 from .settings import HAND_FIELDS, MAX_SEED

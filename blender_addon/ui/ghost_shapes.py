@@ -18,10 +18,17 @@ if TYPE_CHECKING:
 
 # Metres: the half width and half depth of the bone that ends at a joint, or that starts at a tip.
 _BONES = {
-    "spine1": (0.14, 0.1), "spine2": (0.125, 0.09), "spine3": (0.14, 0.1),
-    "neck": (0.16, 0.1), "head": (0.045, 0.045), "shoulder": (0.05, 0.05),
-    "elbow": (0.045, 0.045), "wrist": (0.036, 0.036),
-    "knee": (0.072, 0.075), "ankle": (0.05, 0.052), "foot": (0.042, 0.034),
+    "spine1": (0.14, 0.1),
+    "spine2": (0.125, 0.09),
+    "spine3": (0.14, 0.1),
+    "neck": (0.16, 0.1),
+    "head": (0.045, 0.045),
+    "shoulder": (0.05, 0.05),
+    "elbow": (0.045, 0.045),
+    "wrist": (0.036, 0.036),
+    "knee": (0.072, 0.075),
+    "ankle": (0.05, 0.052),
+    "foot": (0.042, 0.034),
 }
 _ENDS = {"head": (0.08, 0.095), "wrist": (0.036, 0.02), "foot": (0.04, 0.018)}
 # From one end of a bone to the other: how far along each ring is, and how wide.

@@ -50,7 +50,9 @@ def list_ghosts(obj: Object) -> Iterator[tuple["Ghosts", Colour, int]]:
             yield shape_poses(found[0], [*range(len(found[0]))], found[1]), _KEY_POSE, 0
     if scene.bad_motion.ghost_takes and takes.actions and takes.request:
         state = place, [take.action and take.action.session_uid for take in takes.actions], []
-        motions, span, placement = _look_up("takes", obj, state, read_takes) or ([], range(0), None)
+        if not (found := _look_up("takes", obj, state, read_takes)):
+            return
+        motions, span, placement = found
         for number, motion in enumerate(motions, 1):
             at = min(max(scene.frame_current - span.start, 0) // span.step, len(span) - 1)
             if number != takes.shown:
@@ -89,8 +91,10 @@ def _find_asked() -> list[tuple["Ghosts", Colour, int]]:
 def _draw_bodies() -> None:
     for ghosts, colour, number in _find_asked():
         _draw(ghosts, colour, colour, has_trail=bool(number))
-    for ghosts in drag.ghosts if (drag := Drag.current) else ():
-        _draw(ghosts, *((_REFUSED, _REFUSED) if drag.refusal else (_BENT, _MARKED)), has_trail=True)
+    if drag := Drag.current:
+        colours = (_REFUSED, _REFUSED) if drag.refusal else (_BENT, _MARKED)
+        for ghosts in drag.ghosts:
+            _draw(ghosts, *colours, has_trail=True)
 
 
 def _draw(ghosts: "Ghosts", colour: Colour, marked: Colour, has_trail: bool) -> None:
@@ -109,7 +113,9 @@ def _draw(ghosts: "Ghosts", colour: Colour, marked: Colour, has_trail: bool) -> 
     gpu.state.depth_test_set("NONE")
     gpu.state.blend_set("NONE")
     if has_trail:
-        draw_line(ghosts.trail, (*marked, 0.9), 2 * bpy.context.preferences.system.ui_scale)
+        draw_line(
+            ghosts.trail.tolist(), (*marked, 0.9), 2 * bpy.context.preferences.system.ui_scale
+        )
 
 
 def _draw_words() -> None:

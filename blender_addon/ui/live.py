@@ -94,16 +94,20 @@ def _on_update(scene: Scene, depsgraph: Depsgraph) -> None:
     moved = list(context.view_layer.objects.selected)
     cast = [obj for obj in scene.objects if obj.type == "ARMATURE" and obj.bad_motion.version]
     cast = [obj for obj in cast if not set(moved).isdisjoint(list_targets(obj))]
+    if not cast or any(obj.bad_motion.takes.actions for obj in cast):
+        return
+    from ..jobs.bending import list_bends
+    from ..keys.strips import list_playing_curves
+
     # Reading the take changes the frame, which would pull an animated object from the mouse.
-    is_keyed = any(obj.animation_data and obj.animation_data.action for obj in moved)
-    if not cast or is_keyed or any(obj.bad_motion.takes.actions for obj in cast):
+    paths = (fcurve.data_path for obj in moved for fcurve in list_playing_curves(obj))
+    is_keyed = any(path.startswith(("location", "rotation", "scale")) for path in paths)
+    if is_keyed:
         return
     if not any(
         each.is_updated_transform and each.id.original in moved for each in depsgraph.updates
     ):
         return
-    from ..jobs.bending import list_bends
-
     # The newest drag wins, and takes on the marks of one that is still waiting for its keys.
     if drag and TaskRunner.active:
         cancel_active()

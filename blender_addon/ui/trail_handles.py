@@ -2,7 +2,7 @@
 
 import bpy
 from bpy.props import IntProperty
-from bpy.types import Context, Event, Gizmo, GizmoGroup, Operator
+from bpy.types import Context, Event, Gizmo, GizmoGroup, Object, Operator
 from bpy_extras import view3d_utils
 from mathutils import Vector
 from mathutils.geometry import intersect_line_plane
@@ -24,17 +24,17 @@ _UP = Vector((0, 0, 1))
 
 def find_handles(context: Context) -> dict[int, Vector]:
     """By frame, where each is in the region. None lies where a mark holds the hips."""
-    obj, handles = find_armature(context), dict[int, Vector]()
+    obj: Object = find_armature(context)
+    handles: dict[int, Vector] = {}
     every = max(round(_EVERY * rig.scene_fps(context.scene)), 1)
     held = [read_span(k, e) for k, _, e in list_constraints(obj) if k in ("waypoints", "seats")]
     trail = key_cache.root_trail(obj)
     last, place_before = trail[0]
+    height = abs(place_before[2] - obj.matrix_world.translation.z)
     for frame, place in trail:
         is_free = not any(start - every < frame < end + every for start, end in held)
         # Where the body stands they would all lie on it, and on each other.
-        is_apart = (Vector(place) - Vector(place_before)).length > 0.1 * abs(
-            place[2] - obj.location.z
-        )
+        is_apart = (Vector(place) - Vector(place_before)).xy.length > height / 4
         if frame >= last + every and is_free and is_apart:
             last, place_before = frame, place
             if seen := view3d_utils.location_3d_to_region_2d(

@@ -71,7 +71,7 @@ def from_pelvis():
 
 
 def make_a_take():
-    build("Chair", chair(), (4.2, -0.6, 0), turn=-0.9)
+    build("Chair", chair(), (2.9, -0.2, 0), turn=-0.9)
     with inside("VIEW_3D"):
         ops.add_mannequin()
         character().location, character().rotation_euler.z = (-4.2, 0, 0), np.pi / 2
@@ -79,33 +79,60 @@ def make_a_take():
         ops.generate(prompt="a person walks", frame_start=1, frame_end=240)
     view = area("VIEW_3D").spaces.active
     view.show_region_ui, view.overlay.show_text = False, False
-    view.region_3d.view_location, view.region_3d.view_distance = (0.2, 0, 0.6), 9.5
+    view.region_3d.view_location, view.region_3d.view_distance = (-0.5, 0, 0.6), 8
     view.region_3d.view_rotation = (0.866, 0.5, 0, 0)
     yield 0.3
 
 
-def drag_a_waypoint():
-    keys, before = all_keys(character()), from_pelvis()
-    yield from grab("Waypoint")
-    yield from lead_to(on_screen((-0.6, -0.1, 0)), 2)
-    drag, (x, y) = Drag.current, (hand.x, hand.y)
-    start, clock, updates = time.monotonic(), time.thread_time(), drag.updates
-    for step in range(1, 41):
+def draw_plainly(plainly):
+    """With no graphics card, smoothing and the grid take longer than all that is measured."""
+    view = area("VIEW_3D").spaces.active
+    bpy.context.preferences.system.viewport_aa = "OFF" if plainly else "FXAA"
+    bpy.context.preferences.system.use_overlay_smooth_wire = not plainly
+    view.overlay.show_floor = view.overlay.show_axis_x = view.overlay.show_axis_y = not plainly
+    view.shading.show_object_outline = view.overlay.show_outline_selected = not plainly
+
+
+def wave_the_mouse(steps=40):
+    """Leaves the seconds that each step took, by the clock, on the main thread and on all."""
+    (x, y), start = (
+        (hand.x, hand.y),
+        np.array([time.monotonic(), time.thread_time(), time.process_time()]),
+    )
+    for step in range(1, steps + 1):
         hand.x, hand.y = x, y - step % 20
         hand.send("MOUSEMOVE", "NOTHING")
         yield 0.001
-    updates = drag.updates - updates
-    figures["ghost updates a second"] = updates / (time.monotonic() - start)
-    figures["main thread ms an update"] = 1e3 * (time.thread_time() - clock) / updates
+    return (np.array([time.monotonic(), time.thread_time(), time.process_time()]) - start) / steps
+
+
+def drag_a_waypoint():
+    keys, before = all_keys(character()), from_pelvis()
+    draw_plainly(True)
+    settings().live = False
+    yield from grab("Waypoint")
+    seconds, _, whole = yield from wave_the_mouse(20)
+    figures["not live: redraws a second, CPU ms each"] = 1 / seconds, 1e3 * whole
+    yield from hand.press("ESC")
+    settings().live = True
+    yield from grab("Waypoint")
+    yield from lead_to(on_screen((-0.6, -0.1, 0)), 2)
+    updates = Drag.current.updates
+    seconds, own, whole = 40 * (yield from wave_the_mouse(40))
+    updates = Drag.current.updates - updates
+    figures["ghost updates a second"] = updates / seconds
+    figures["main thread ms an update"] = 1e3 * own / updates
+    figures["CPU ms an update, with drawing"] = 1e3 * whole / updates
     assert updates > 15
     yield from lead_to(on_screen((-0.6, -0.3, 0)), 2)
     yield from screenshot("dragging")
     assert all_keys(character()) == keys
-    start = time.monotonic()
+    start, own = time.monotonic(), time.thread_time()
     hand.send("LEFTMOUSE", "PRESS")
     hand.send("LEFTMOUSE", "RELEASE")
     yield from settled()
     figures["seconds from release to keys"] = time.monotonic() - start
+    figures["of them on the main thread"] = time.thread_time() - own
 
     mark, bent = bpy.data.objects["Waypoint"].location.copy(), all_keys(character())
     figures["waypoint moved, m"] = abs(mark.y)
@@ -121,6 +148,7 @@ def drag_a_waypoint():
 
 
 def cancel_a_drag_that_went_too_far():
+    draw_plainly(False)
     bpy.context.scene.frame_set(30)
     character().pose.bones["left_elbow"].rotation_quaternion = (0.5, 0.5, 0.5, 0.5)
     stored = contents(character())
@@ -151,6 +179,24 @@ def the_newest_drag_wins():
     assert np.linalg.norm(places(character(), "pelvis", [85])[0, :2] - mark[:2]) < 0.02
 
 
+def drag_with_the_move_tool():
+    with inside("VIEW_3D"):
+        bpy.ops.wm.tool_set_by_id(name="builtin.move")
+    mark = bpy.data.objects["Waypoint"].location
+    for beside in (2, 0):
+        yield from hand.move(*(on_screen(mark) + beside))
+    hand.send("LEFTMOUSE", "PRESS")
+    for _ in range(2):
+        yield from hand.move(hand.x - 12, hand.y)
+    yield from lead_to((hand.x - 12, hand.y), 1)
+    hand.send("LEFTMOUSE", "RELEASE")
+    yield from settled()
+    assert np.linalg.norm(places(character(), "pelvis", [85])[0, :2] - mark[:2]) < 0.02
+    mark[:] = (-0.6, 0, 0)
+    with inside("VIEW_3D"):
+        bpy.ops.wm.tool_set_by_id(name="builtin.select_box")
+
+
 def direct_the_shot():
     with inside("VIEW_3D"):
         select(character().name, "Chair")
@@ -159,8 +205,8 @@ def direct_the_shot():
     for old in FILM.glob("film-*") if FILM else ():
         old.unlink()
     for name, frame, ways in (
-        ("Waypoint", 85, [(-0.6, -1.5, 0), (-0.4, 1.3, 0)]),
-        ("Chair", 235, [(3.8, -1.8, 0)]),
+        ("Waypoint", 85, [(-0.6, -1.2, 0), (-0.5, 0.9, 0)]),
+        ("Chair", 235, [(2.5, -1.4, 0)]),
     ):
         bpy.context.scene.frame_set(1)
         yield from grab(name)
@@ -192,12 +238,12 @@ def drag_the_trail():
     hand.send("LEFTMOUSE", "PRESS")
     yield
     yield from hand.move(hand.x, hand.y - 6)
-    yield from lead_to((hand.x - 10, hand.y - 45))
+    yield from lead_to((hand.x, hand.y - 30))
     hand.send("LEFTMOUSE", "RELEASE")
     yield
     yield from settled()
     moved = (places(character(), "pelvis", [frame]) - hips)[0]
-    assert moved[1] < -0.4 and abs(moved[2]) < 0.05
+    assert moved[1] < -0.3 and abs(moved[2]) < 0.05
     for frame in range(1, 241, 8) if FILM else ():
         bpy.context.scene.frame_set(frame)
         yield from film()
@@ -215,7 +261,6 @@ def show_ghosts():
     stored = contents(character())
     settings().ghost_key_poses = settings().ghost_takes = True
     yield from until(lambda: [each[2] for each in ghosts.list_ghosts(character())] == [0, 2, 3])
-    area("VIEW_3D").spaces.active.show_region_ui = True
     yield from screenshot("ghosts")
     assert contents(character()) == stored
 
@@ -227,6 +272,7 @@ def session():
         drag_a_waypoint,
         cancel_a_drag_that_went_too_far,
         the_newest_drag_wins,
+        drag_with_the_move_tool,
         direct_the_shot,
         drag_the_trail,
         show_ghosts,

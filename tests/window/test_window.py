@@ -16,7 +16,14 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize(
-    "session", ["window_session.py", "staging_session.py", "move_set_session.py", "live_session.py"]
+    "session",
+    [
+        "window_session.py",
+        "staging_session.py",
+        "move_set_session.py",
+        "live_session.py",
+        "shot_session.py",
+    ],
 )
 def test_an_animator_clicks_through_the_addon(tmp_path, session):
     blender = shutil.which(os.environ.get("BAD_BLENDER", ""))
