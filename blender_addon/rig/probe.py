@@ -264,8 +264,11 @@ class _Probe:
                 limb = trials.limbs[place]
                 was, now = (limb.locate(each) / limb.length for each in (before, after))
                 _, middle, end = rot.length(now - was)
+                # A switch for stretch moves the middle joint too, but within the limb's plane.
+                across = abs((now - was)[1] @ rot.unit(np.cross(*np.diff(was, axis=0))))
+                swivels = across > 3e-3 and end < 0.1 * middle
                 at_rest = np.abs(now - limb.rest / limb.length)[::2].max() < 0.03
-                if (middle > 3e-3 and end < 0.1 * middle) if poles else (at_rest and end > 0.03):
+                if swivels if poles else (at_rest and end > 0.03):
                     flips[place] = (path, 1 - switches[path])
                     waiting[place] = []
         return flips
