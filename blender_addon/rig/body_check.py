@@ -16,7 +16,7 @@ from bad_core.retarget.slots import LABELS
 from ..keys import Curve
 from .binding import Binding
 from .evaluated_pose import try_channels
-from .fcurves import find_driven_paths
+from .fcurves import find_driven_paths, group_curves
 from .limb_planes import list_limbs
 from .wiring import HARMLESS, list_targets, split_path
 
@@ -95,12 +95,13 @@ class BodyCheck:
             for name, channel in (split_path(path) for path, _ in find_driven_paths(obj))
             if channel.lstrip(".").startswith(("location", "rotation_"))
         }
-        found = []
+        found, animated = [], group_curves(obj)
         for owner in [obj] * (joint == 0) + [obj.pose.bones[name] for name in names]:
             for each in (each for each in owner.constraints if each.enabled and each.is_valid):
                 outside = any(target != obj for target, _ in list_targets(each))
                 limits = each.type in HARMLESS and (owner.name in keyed or not binding.wiring)
-                if each.influence > 0 and (outside or limits or owner == obj):
+                acts = each.influence > 0 or each.path_from_id("influence") in animated
+                if acts and (outside or limits or owner == obj):
                     found.append(f"the constraint '{each.name}' on '{owner.name}'")
             if (None if owner == obj else owner.name) in driven and (
                 owner == obj or owner.name in keyed or not binding.wiring
