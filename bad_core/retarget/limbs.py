@@ -129,6 +129,10 @@ def _find_stumps(rig: Rig, segments: list[tuple[int, int]]) -> tuple[Array, Arra
             or (rig.under[:, last].sum() < 6 and rig.parents[middle] == top)
         ):
             continue
+        # Without tails the end is a guess, so a jointed bone that far away may be a bent limb's.
+        onward = [rig.distance(middle, bone) for bone in rig.children[last] if rig.children[bone]]
+        if not (palms or rig.tails_aim) and any(0.8 < step / upper < 1.25 for step in onward):
+            continue
         bones.append((top, middle, last, NO_BONE))
         joints.append((rig.heads[top], rig.heads[middle], end))
         odds.append(0 if palms else -2 - 2 * (not rig.tails_reach) - 4 * any(gaps < 0.1 * lower))
