@@ -37,7 +37,7 @@ def catch_up(model: MotionModel, timeline: Timeline, draws: list[Draw]) -> Tenso
     needed = float(np.linalg.norm(np.diff(timeline.ground[ends], axis=0)))
     if needed < 2 * _SLACK:
         return None
-    clips = [model.decode(draw.latents) for draw in draws]
+    clips = [draw.clip(model) for draw in draws]
     frames = grid.position(ends).astype(int).clip(0, len(clips[0]) - 1)
 
     def arrives(clip: Motion, slack: float) -> bool:

@@ -9,7 +9,7 @@ class Plan:
     search_steps: int
     """Gradient steps on the best candidate's latents. With none, no route is planned either."""
     draft: bool = False
-    """An unsteered draw comes first, to show how the prompts travel. It is a candidate too."""
+    """A quick, unsteered draw comes first, to show how the prompts travel."""
     one_unhinted: bool = False
     """Hints of an even pace would talk the model out of a kick or a crouch."""
     keep_upper_body: bool = False
@@ -24,12 +24,12 @@ PLANS = {
     # Nothing is asked but the prompts and a place to start.
     "free": Plan(1, 0),
     # The body is told where to be on generated frames.
-    "steered": Plan(3, 24, draft=True),
+    "steered": Plan(2, 8, draft=True),
     # Frames are kept on one side at most.
-    "open end": Plan(1, 8),
+    "open end": Plan(1, 4),
     # Frames are kept on both sides. Pins here are for a body whose pelvis is kept.
-    "in-between": Plan(3, 8, calm=True),
-    "pinned in-between": Plan(2, 8),
-    "action in a gap": Plan(2, 8, one_unhinted=True, least_guidance=3.5, keep_upper_body=True),
-    "pinned action in a gap": Plan(2, 8, one_unhinted=True, least_guidance=3.5),
+    "in-between": Plan(2, 4, calm=True),
+    "pinned in-between": Plan(2, 4),
+    "action in a gap": Plan(2, 4, one_unhinted=True, least_guidance=3.5, keep_upper_body=True),
+    "pinned action in a gap": Plan(2, 4, one_unhinted=True, least_guidance=3.5),
 }

@@ -16,7 +16,9 @@ from .route import Route
 from .timeline import Timeline
 from .token_grid import TokenGrid
 
-_RATE = 0.22  # of the latents' own spread
+_REACH, _MOMENTUM = 0.5, 0.5
+_LONGEST = 0.25  # step, as a share of the latents' own spread
+_NEAR_ENOUGH = 0.06  # metres, which geometry makes up unseen
 _TIE_SECONDS = 0.6
 _MARGIN = 6  # tokens beyond the first and last thing asked that may still change
 # What each fault costs, against a metre's miss of a whole pose.
@@ -61,31 +63,40 @@ class Candidate:
         self._turn_weights = _tensor((is_set | route.going[ties])[1:])
         first, last = times(np.array([timeline.start, timeline.end]))
         self._made = slice(max(int(first) - 2, 0), int(last) + 2)
-        with torch.no_grad():
-            cost, self._sampled = self._judge(latents[self._slots])
-        self.cost = float(cost)
+        self._start = latents[self._slots].clone().requires_grad_()
+        with torch.enable_grad():
+            self._first, poses = self._judge(self._start)
+        self.cost, self._sampled = self._first.item(), poses.detach()
 
+    @torch.enable_grad()
     def refine(self, steps: int, progress: Progress) -> Tensor:
-        """Latents near the sampled ones that cost less, by a few steps of Adam."""
-        start = self.latents[self._slots]
-        spread = float(start.square().mean().sqrt())
-        change, mean, square = torch.zeros_like(start), torch.zeros_like(start), torch.zeros(1, 1)
-        for step in range(1, steps + 1):
-            with torch.enable_grad():
-                cost, poses = self._judge(start + spread * change.requires_grad_())
+        """Latents near the sampled ones that cost less. It can be asked only once.
+
+        Each step is as long as would take away a share of the cost, if that fell evenly (Polyak).
+        """
+        cost, moved, start = self._first, self._start, self._start.detach()
+        stride, square = torch.zeros_like(start), torch.zeros(1, 1)
+        for step in range(steps):
+            if step:
+                cost, poses = self._judge(moved.requires_grad_())
                 # The sample's own life is kept: only slow changes to it are cheap.
                 jolts = (poses - self._sampled).diff(n=2, dim=0).square().sum() / JOINT_COUNT
-                cost = cost + _JOLT * jolts + _DRIFT * change.square().mean(dim=1).sum()
-                (gradient,) = torch.autograd.grad(cost, change)
+                drift = (moved - start).square().mean(dim=1).sum() / start.square().mean()
+                cost = cost + _JOLT * jolts + _DRIFT * drift
+            if cost.item() < _NEAR_ENOUGH:
+                break
+            (gradient,) = torch.autograd.grad(cost, moved)
             # One scale for each token and a floor under it: tokens that hardly matter stay put.
-            mean = mean.lerp(gradient, 0.3)
-            square = square.lerp(gradient.square().mean(dim=1, keepdim=True), 0.1)
-            scale = ((square + square.mean()) / (2 - 2 * 0.9**step)).sqrt() + 1e-9
-            rate = _RATE * min(1, 2 * (1 - (step - 1) / steps))
-            change = change.detach() - rate * mean / (1 - 0.7**step) / scale
-            progress(step / steps)
+            square = square.lerp(gradient.square().mean(dim=1, keepdim=True), 0.2)
+            way = gradient / ((square + square.mean()).sqrt() + 1e-12)
+            way *= _REACH * cost.item() / ((way * gradient).sum() + 1e-12)
+            # Where little of the cost can be taken away, that length has no bound.
+            way /= (way.square().mean() / start.square().mean()).sqrt().div(_LONGEST).clamp(min=1)
+            stride = _MOMENTUM * stride + way
+            moved = moved.detach() - stride * min(1, 2 * (1 - step / steps))
+            progress((step + 1) / steps)
         latents = self.latents.clone()
-        latents[self._slots] += spread * change
+        latents[self._slots] = moved.detach()
         return latents
 
     def _judge(self, latents: Tensor) -> tuple[Tensor, Tensor]:

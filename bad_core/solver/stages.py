@@ -21,6 +21,8 @@ from .timeline import Timeline
 from .token_grid import TokenGrid, grid_of, hints_for, wanted_poses, with_key_tokens
 from .windows import Draw, portion, sample_draws
 
+_DRAFT_PASSES = 4
+
 
 @dataclass(eq=False)
 class _Edit:
@@ -31,6 +33,7 @@ class _Edit:
     """The timeline with places to stand for its pins."""
     grid: TokenGrid
     route: Route | None = None
+    draft: Draw | None = None
     draws: list[Draw] = field(default_factory=list)
 
 
@@ -39,7 +42,7 @@ def fill_timelines(
 ) -> list[Motion]:
     """A clip for each timeline. None depends on the others, though they are sampled together."""
     edits = [_Edit(timeline, timeline, grid_of(model, timeline)) for timeline in timelines]
-    drafts = [_add_draw(model, edit) for edit in edits if edit.timeline.plan.draft]
+    drafts = [_add_draft(model, edit) for edit in edits if edit.timeline.plan.draft]
     split = 0.2 * bool(drafts)
     sample_draws(model, drafts, portion(progress, 0, split))
     draws = [draw for edit in edits for draw in _add_candidates(model, edit)]
@@ -50,7 +53,13 @@ def fill_timelines(
     ]
 
 
-def _add_draw(model: MotionModel, edit: _Edit) -> Draw:
+def _add_draft(model: MotionModel, edit: _Edit) -> Draw:
+    edit.draft = draft = _new_draw(model, edit, 0)
+    draft.sampling = replace(draft.sampling, passes=min(draft.sampling.passes, _DRAFT_PASSES))
+    return draft
+
+
+def _new_draw(model: MotionModel, edit: _Edit, number: int) -> Draw:
     timeline = edit.timeline
     guidance = max(model.sampling.guidance, timeline.plan.least_guidance)
     sampling: Sampling = replace(
@@ -58,12 +67,11 @@ def _add_draw(model: MotionModel, edit: _Edit) -> Draw:
     )
     if timeline.plan.calm:
         sampling = replace(sampling, temperature=temperature_of(sampling) / 2, repeat_penalty=0.0)
-    edit.draws.append(Draw(timeline.blocks, edit.grid, sampling, len(edit.draws), edit.grid.known))
-    return edit.draws[-1]
+    return Draw(timeline.blocks, edit.grid, sampling, number, edit.grid.known)
 
 
 def _decode(model: MotionModel, edit: _Edit, draw: Draw) -> Motion:
-    return edit.grid.on_timeline(model.decode(draw.latents), edit.timeline)
+    return edit.grid.on_timeline(draw.clip(model), edit.timeline)
 
 
 def _add_candidates(model: MotionModel, edit: _Edit) -> list[Draw]:
@@ -71,10 +79,10 @@ def _add_candidates(model: MotionModel, edit: _Edit) -> list[Draw]:
     timeline, grid, plan = edit.timeline, edit.grid, edit.timeline.plan
     # Only a draw that is short enough to be judged whole is worth repeating.
     count = plan.candidates if len(grid) <= 2 * model.max_tokens else 1
-    added = [_add_draw(model, edit) for _ in range(count)]
+    edit.draws = added = [_new_draw(model, edit, number) for number in range(count)]
     if not plan.search_steps:
         return added
-    draft, stance = _decode(model, edit, edit.draws[0]) if plan.draft else None, timeline.base
+    draft, stance = _decode(model, edit, edit.draft) if edit.draft else None, timeline.base
     if draft is not None and timeline.is_prompted:
         check_time_to_step(timeline, draft)
     if timeline.pins and draft is not None:
@@ -98,7 +106,7 @@ def _add_candidates(model: MotionModel, edit: _Edit) -> list[Draw]:
 def _finish(model: MotionModel, edit: _Edit, progress: Progress) -> Motion:
     timeline = edit.timeline
     if edit.route is None:
-        motion = model.decode(edit.draws[0].latents)
+        motion = edit.draws[0].clip(model)
     elif (
         timeline.kind == "action in a gap"
         and (latents := catch_up(model, timeline, edit.draws)) is not None
@@ -124,11 +132,11 @@ def _search(model: MotionModel, edit: _Edit, route: Route, progress: Progress) -
             stance = warp_root(_decode(model, edit, draw), edit.planned)
         wanted = wanted_poses(timeline, stance, model.offsets)
         candidates.append(Candidate(model, draw.latents, edit.grid, edit.planned, route, wanted))
-    best = min(candidates, key=lambda candidate: candidate.cost)
+    best, draw = min(zip(candidates, edit.draws, strict=True), key=lambda pair: pair[0].cost)
     # Without hints, the latents have to do all of the steering.
-    steps = timeline.plan.search_steps * (1 if model.takes_hints else 2)
+    steps = timeline.plan.search_steps * (1 if model.takes_hints else 3)
     motion = model.decode(best.refine(steps, progress))
     if not timeline.plan.keep_upper_body:
         return motion
-    upper, sampled = chosen_joints("upper_body")[:, None, None], model.decode(best.latents)
+    upper, sampled = chosen_joints("upper_body")[:, None, None], draw.clip(model)
     return replace(motion, rotations=np.where(upper, sampled.rotations, motion.rotations))

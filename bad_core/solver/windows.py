@@ -17,7 +17,7 @@ from torch import Tensor
 from ..model.config import CARRY_ON, Sampling
 from ..model.hints import FRAMES_PER_TOKEN, Hints
 from ..model.motion_model import MotionModel, Window
-from ..motion.clip import FPS
+from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..request import Block, Progress
 from .token_grid import TokenGrid
@@ -41,6 +41,13 @@ class Draw:
     known: Tensor
     hints: Hints | None = None
     latents: Tensor = field(init=False)
+    _clip: Motion | None = field(init=False, default=None)
+
+    def clip(self, model: MotionModel) -> Motion:
+        """The sampled latents, decoded once."""
+        if self._clip is None:
+            self._clip = model.decode(self.latents)
+        return self._clip
 
 
 @dataclass(frozen=True, eq=False)
