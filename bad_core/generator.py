@@ -65,11 +65,18 @@ class Generator:
 
     def run(self, requests: Sequence[Request], progress: Progress | None = None) -> list[Motion]:
         """A clip for each request, the same as it would be alone."""
+        return [*self.stream(requests, progress)]
+
+    def stream(
+        self, requests: Sequence[Request], progress: Progress | None = None
+    ) -> Iterator[Motion]:
+        """`run`, giving each clip as soon as it is finished."""
         self.check(requests)
         for note in dict.fromkeys(note for r in requests for note in self._notes(r)):
-            warnings.warn(note, BadMotionWarning, stacklevel=2)
+            warnings.warn(note, BadMotionWarning, stacklevel=3)
         with self.model.threads():
-            return solve_on_ground(self.model, [*map(self._planned, requests)], progress or _ignore)
+            planned = [*map(self._planned, requests)]
+            yield from solve_on_ground(self.model, planned, progress or _ignore)
 
     def generate(
         self, prompt: str, seconds: float | None = None, seed: int = 0, **options: Any

@@ -1,7 +1,5 @@
 """The polish that every generated clip gets."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from . import ik
@@ -11,7 +9,7 @@ from .contacts import foot_contacts
 from .lying import lay_on_floor
 from .planting import plant_feet
 from .rotations import Array
-from .skeleton import FEET, JOINT, JOINT_NAMES, TIPS, local_rotations
+from .skeleton import FEET, JOINT, JOINT_NAMES, TIPS
 from .smoothing import gaussian
 from .spans import envelope, soft_clamp
 
@@ -71,7 +69,7 @@ def _remove_drift(motion: Motion, contacts: Array) -> Motion:
     creep = soft_clamp(creep, _DRIFT_SPEED * motion.leg_scale / motion.fps)
     root = motion.root.copy()
     root[1:] -= np.cumsum(creep, axis=0)
-    return replace(motion, root=root)
+    return motion.with_root(root)
 
 
 def _remove_jitter(motion: Motion) -> Motion:
@@ -88,7 +86,7 @@ def _remove_jitter(motion: Motion) -> Motion:
     jitter -= gaussian(jitter, sigma)
     values -= jitter[margin:-margin]
     world = rot.from_6d(values[:, 3:].reshape(len(motion), -1, 6))
-    return replace(motion, root=values[:, :3], rotations=local_rotations(world))
+    return Motion.from_world(values[:, :3], world, motion.fps, motion.offsets, motion.hands)
 
 
 def _raise_body(motion: Motion) -> Motion:
@@ -100,7 +98,7 @@ def _raise_body(motion: Motion) -> Motion:
     if depth.max() <= 0:
         return motion
     lift = envelope(np.maximum(depth, 0), _EASE_SECONDS * motion.fps)
-    return replace(motion, root=motion.root + np.outer(lift, (0, 1, 0)))
+    return motion.with_root(motion.root + np.outer(lift, (0, 1, 0)))
 
 
 def _raise_hands(motion: Motion) -> Motion:

@@ -61,10 +61,23 @@ class Motion:
 
     @classmethod
     def from_world(
-        cls, root: Array, world: Array, fps: float = FPS, offsets: Array = skeleton.OFFSETS
+        cls,
+        root: Array,
+        world: Array,
+        fps: float = FPS,
+        offsets: Array = skeleton.OFFSETS,
+        hands: Array | None = None,
     ) -> Motion:
-        """Build a clip from rotations relative to the world."""
-        return cls(root, skeleton.local_rotations(world), fps, offsets)
+        """Build a clip from rotations relative to the world, which it keeps: leave them alone."""
+        clip = cls(root, skeleton.local_rotations(world), fps, offsets, hands)
+        vars(clip)["world_rotations"] = np.asarray(world, dtype=float)
+        return clip
+
+    def with_root(self, root: Array) -> Motion:
+        """The same poses on another path."""
+        clip = replace(self, root=root)
+        vars(clip)["world_rotations"] = self.world_rotations
+        return clip
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], up: str | None = None) -> Motion:
@@ -118,7 +131,7 @@ class Motion:
 
     def moved(self, turn: float = 0.0, shift: Array | tuple[float, ...] = (0, 0, 0)) -> Motion:
         """Turn about the vertical through the origin, then shift."""
-        return self.rotated(rot.yaw(turn), shift)
+        return self.rotated(rot.yaw(turn), shift) if turn else self.with_root(self.root + shift)
 
     def rotated(self, matrix: Array, shift: Array | tuple[float, ...] = (0, 0, 0)) -> Motion:
         rotations = self.rotations.copy()
@@ -154,6 +167,9 @@ class Motion:
 
     def sampled(self, positions: Array, fps: float) -> Motion:
         """The poses at fractional frame positions, as a clip at `fps`. The ends are held."""
+        frames = np.asarray(positions).astype(int).clip(0, len(self) - 1)
+        if np.array_equal(frames, positions):
+            return replace(self[frames], fps=fps)
         quaternions = rot.continuous(rot.to_quaternion(self.rotations))
         rotations = rot.from_quaternion(sample_cubic(quaternions, positions))
         hands = None if self.hands is None else sample_cubic(self.hands, positions)

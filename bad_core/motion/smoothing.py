@@ -1,5 +1,7 @@
 """Filters along time."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .rotations import Array
@@ -7,11 +9,19 @@ from .rotations import Array
 
 def gaussian(values: Array, sigma: float) -> Array:
     """Smooth along the first axis, cut off at four sigma (in frames), with the ends repeated."""
+    weights = _weights(sigma)
+    radius = len(weights) // 2
+    padded = values.take(np.arange(-radius, len(values) + radius), axis=0, mode="clip")
+    shape, strides = (len(weights), *values.shape), (padded.strides[0], *padded.strides)
+    windows = np.ndarray(shape, padded.dtype, padded, strides=strides)
+    return np.asarray(np.einsum("w...,w->...", windows, weights))
+
+
+@lru_cache
+def _weights(sigma: float) -> Array:
     radius = int(4 * sigma + 0.5)
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    padded = values[np.clip(np.arange(-radius, len(values) + radius), 0, len(values) - 1)]
-    windows = np.lib.stride_tricks.sliding_window_view(padded, len(weights), axis=0)
-    return np.asarray(np.einsum("...w,w->...", windows, weights / weights.sum()))
+    return np.asarray(weights / weights.sum())
 
 
 def smooth_path(path: Array, sigma: float, *, loop: bool = False) -> Array:

@@ -44,11 +44,13 @@ def fill_gaps(values: Array, known: Array, fade: float, carry: float = 0) -> Arr
     In a gap longer than `fade` frames they ease to zero. A run's slope lasts for `carry` frames.
     """
     filled = np.where(known[:, None], values, 0.0)
+    if known.all() or not known.any():
+        return filled
     gaps = np.flatnonzero(~known)
     before, after = (side[gaps] for side in neighbours(known))
     for edge, inward in ((before, -1), (after, 1)):
         away = np.minimum(np.abs(gaps - edge), 1e9)
-        at = np.clip(edge, 0, len(known) - 1).astype(int)
+        at = edge.clip(0, len(known) - 1).astype(int)
         share = 1 - smoothstep(away / np.minimum(after - before, fade))
         filled[gaps] += values[at] * share[:, None]
         if carry:
@@ -60,9 +62,11 @@ def fill_gaps(values: Array, known: Array, fade: float, carry: float = 0) -> Arr
 
 def envelope(values: Array, radius: float) -> Array:
     """A smooth curve that is nowhere below these (frames,) values."""
+    if not values.any():
+        return np.zeros(len(values))
     reach = max(round(radius), 1)
     window = np.hanning(2 * reach + 3)[1:-1]
-    padded = values[np.clip(np.arange(-2 * reach, len(values) + 2 * reach), 0, len(values) - 1)]
+    padded = values.take(np.arange(-2 * reach, len(values) + 2 * reach), mode="clip")
     peaks = np.lib.stride_tricks.sliding_window_view(padded, len(window)).max(axis=-1)
     return np.convolve(peaks, window / window.sum(), mode="valid")
 

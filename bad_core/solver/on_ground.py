@@ -1,7 +1,7 @@
 """Requests with a ground: solved on a level floor, then put back on the set."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -45,18 +45,18 @@ _WIDEST_GAP = 0.35
 
 def solve_on_ground(
     model: MotionModel, requests: Sequence[Request], progress: Progress
-) -> list[Motion]:
+) -> Iterator[Motion]:
     plans = {
         n: level_request(_without_climbs(model, r), r.ground)
         for n, r in enumerate(requests)
         if r.ground is not None and r.take is None  # A take is bent where it is.
     }
     level = [plans[n].request if n in plans else r for n, r in enumerate(requests)]
-    clips = stage(model, level, progress)
-    for number, request in enumerate(requests):
+    for number, clip in enumerate(stage(model, level, progress)):
+        request = requests[number]
         if request.ground is not None and number in plans:
-            clips[number] = _put_back(request, request.ground, plans[number], clips[number])
-    return clips
+            clip = _put_back(request, request.ground, plans[number], clip)
+        yield clip
 
 
 def _without_climbs(model: MotionModel, request: Request) -> Request:

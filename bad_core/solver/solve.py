@@ -1,6 +1,6 @@
 """From requests to finished clips."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..model.motion_model import MotionModel
@@ -25,27 +25,35 @@ _BATCH = 64
 
 
 def solve(model: MotionModel, requests: Sequence[Request], progress: Progress) -> list[Motion]:
-    results: list[Motion] = []
+    return [*solve_each(model, requests, progress)]
+
+
+def solve_each(
+    model: MotionModel, requests: Sequence[Request], progress: Progress
+) -> Iterator[Motion]:
+    """The clips in order, each as soon as it is finished."""
     for first in range(0, len(requests), _BATCH):
         batch = requests[first : first + _BATCH]
         stage = portion(progress, first, first + len(batch), len(requests))
-        results += _solve_batch(model, batch, stage)
+        yield from _solve_batch(model, batch, stage)
     progress(1.0)
-    return results
 
 
 def _solve_batch(
     model: MotionModel, requests: Sequence[Request], progress: Progress
-) -> list[Motion]:
+) -> Iterator[Motion]:
     # One-off moves and paced gaits make draws of their own. The rest are sampled together.
     timelines = {
-        r: timeline_of(loops.unroll(r) if r.loop else r, model.offsets)
-        for r in requests
+        number: timeline_of(loops.unroll(r) if r.loop else r, model.offsets)
+        for number, r in enumerate(requests)
         if not (r.once or r.is_paced)
     }
-    split = len(timelines) / len(requests) * (0.7 if any(r.loop for r in timelines) else 1)
+    split = (
+        len(timelines) / len(requests) * (0.7 if any(requests[n].loop for n in timelines) else 1)
+    )
     filled = fill_timelines(model, [*timelines.values()], portion(progress, 0, split))
-    drafts, clips = dict(zip(timelines, filled, strict=True)), []
+    # Where more work follows, the drafts are finished first, so that progress never goes back.
+    drafts = filled if split == 1 else iter([*filled])
     for number, request in enumerate(requests):
         stage = portion(portion(progress, split, 1), number, number + 1, len(requests))
         if request.once:
@@ -53,11 +61,10 @@ def _solve_batch(
         elif request.is_paced:
             clip = _make_paced(model, request, stage)
         elif request.loop:
-            clip = _make_loop(model, request, timelines[request], drafts[request], stage)
+            clip = _make_loop(model, request, timelines[number], next(drafts), stage)
         else:
-            clip = result_of(request, timelines[request], drafts[request])
-        clips.append(_finish(model, loops.with_length(request, len(clip)), clip))
-    return clips
+            clip = result_of(request, timelines[number], next(drafts))
+        yield _finish(model, loops.with_length(request, len(clip)), clip)
 
 
 def _finish(model: MotionModel, request: Request, clip: Motion) -> Motion:

@@ -1,5 +1,6 @@
 """From timelines to motion that meets them: plan, sample, choose, refine and fit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -39,7 +40,7 @@ class _Edit:
 
 def fill_timelines(
     model: MotionModel, timelines: list[Timeline], progress: Progress
-) -> list[Motion]:
+) -> Iterator[Motion]:
     """A clip for each timeline. None depends on the others, though they are sampled together."""
     edits = [_Edit(timeline, timeline, grid_of(model, timeline)) for timeline in timelines]
     drafts = [_add_draft(model, edit) for edit in edits if edit.timeline.plan.draft]
@@ -47,10 +48,9 @@ def fill_timelines(
     sample_draws(model, drafts, portion(progress, 0, split))
     draws = [draw for edit in edits for draw in _add_candidates(model, edit)]
     sample_draws(model, draws, portion(progress, split, 0.8))
-    return [
-        _finish(model, edit, portion(portion(progress, 0.8, 1), number, number + 1, len(edits)))
-        for number, edit in enumerate(edits)
-    ]
+    finishing = portion(progress, 0.8, 1)
+    for number, edit in enumerate(edits):
+        yield _finish(model, edit, portion(finishing, number, number + 1, len(edits)))
 
 
 def _add_draft(model: MotionModel, edit: _Edit) -> Draw:

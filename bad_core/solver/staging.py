@@ -1,6 +1,6 @@
 """The order of work on a request: its body, by whichever way suits it, then layers and looks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..constraints import KeyPose, LookAt, Pin, Seat
@@ -13,12 +13,12 @@ from .looks import add_looks
 from .performance import Performance
 from .postures import is_at_rest, sketch
 from .reworking import rework_take
-from .solve import solve
+from .solve import solve, solve_each
 from .stretches import blocks_within, constraints_within
 from .windows import portion
 
 
-def stage(model: MotionModel, requests: Sequence[Request], progress: Progress) -> list[Motion]:
+def stage(model: MotionModel, requests: Sequence[Request], progress: Progress) -> Iterator[Motion]:
     """`solve`, with seats, postures that carry on, layers and looks."""
     staged = [n for n, request in enumerate(requests) if request.take or _has_state(model, request)]
     plain = [n for n in range(len(requests)) if n not in staged]
@@ -29,21 +29,23 @@ def stage(model: MotionModel, requests: Sequence[Request], progress: Progress) -
         nonlocal done
         return portion(progress, done, done := done + 1, total)
 
-    solved = solve(model, [_bare(requests[n]) for n in plain], portion(progress, 0, done, total))
-    clips = dict(zip(plain, solved, strict=True))
-    for number in staged:
-        request = requests[number]
-        if request.take:
-            clips[number] = rework_take(model, request, next_part())
-        else:
-            clips[number] = Performance(model, request, next_part()).whole()
+    bare = [_bare(requests[n]) for n in plain]
+    solved = solve_each(model, bare, portion(progress, 0, done, total))
+    # Where more work follows, these are finished first, so that progress never goes back.
+    solved = solved if done == total else iter([*solved])
     for number, request in enumerate(requests):
+        if request.take:
+            clip = rework_take(model, request, next_part())
+        elif number in staged:
+            clip = Performance(model, request, next_part()).whole()
+        else:
+            clip = next(solved)
         for layer in () if request.take else request.layers:
-            clips[number] = _lay_over(model, request, layer, clips[number], next_part())
-        clips[number] = add_looks(request, clips[number])
-        check_met(request, clips[number])
+            clip = _lay_over(model, request, layer, clip, next_part())
+        clip = add_looks(request, clip)
+        check_met(request, clip)
+        yield clip
     progress(1.0)
-    return [clips[number] for number in range(len(requests))]
 
 
 def _bare(request: Request) -> Request:

@@ -122,7 +122,7 @@ def load_generator(model: str, device: str, taught: str = "[]") -> Service:
             teach_lessons(lessons, Path(call.file), base_place(model_place(model)), progress)
             return None
         if isinstance(call, RunRequests):
-            return generator.run(call.requests, progress)
+            return generator.stream(call.requests, progress)
         if isinstance(call, UsualSeconds):
             return generator.usual_seconds(call.prompt)
         generator.check(call.requests)

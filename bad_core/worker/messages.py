@@ -32,6 +32,7 @@ class Kind(IntEnum):
     RESULT = 4
     ERROR = 5
     WARNING = 6
+    PART = 7
 
 
 class Message(NamedTuple):

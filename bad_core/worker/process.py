@@ -2,9 +2,9 @@
 
 import itertools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Self, cast
+from typing import Any, Generic, Self, cast
 
 from ..errors import BadMotionError
 from .child import Child
@@ -36,24 +36,40 @@ class Job(Generic[T]):
     """From 0 to 1, as of the last `poll`."""
     warnings: list[str] = field(default_factory=list)
     outcome: Message | BadMotionError | None = None
+    parts: list[Message] = field(default_factory=list)
+    _awaited: int | None = None
 
     def poll(self) -> bool:
-        """Whether the job has ended, well or badly. Never waits for the child."""
-        if self.outcome is None:
+        """Whether the job has ended, well or badly, or sent what `part` awaits. Never waits."""
+        if not self._has(self._awaited):
             self.process.poll()
-        return self.outcome is not None
+        return self._has(self._awaited)
 
-    def result(self) -> T:
-        """Wait for the result. A failure raises BadMotionError."""
+    def wait(self, part: int | None = None) -> None:
+        """Wait for the end, or for that part. A failure raises BadMotionError."""
         try:
-            while self.outcome is None:
+            while not self._has(part):
                 self.process.poll(wait=0.1)
         except KeyboardInterrupt:
             self.cancel()
             raise
         if isinstance(self.outcome, BadMotionError):
             raise self.outcome
-        return cast(T, self.outcome.value())
+
+    def result(self) -> T:
+        self.wait()
+        parts = [part.value() for part in self.parts]
+        return cast(T, parts or cast(Message, self.outcome).value())
+
+    def part(self, number: int) -> Generator[Self, None, Any]:
+        """One item of a list that comes in parts. Yields the job first, to be polled meanwhile."""
+        self._awaited = number
+        yield self
+        self.wait(number)
+        return self.parts[number].value()
+
+    def _has(self, part: int | None) -> bool:
+        return self.outcome is not None or (part is not None and part < len(self.parts))
 
     def cancel(self) -> None:
         """End the job at once. The child drops it at its next step, and keeps what it loaded."""
@@ -176,6 +192,8 @@ class Process:
             if job := self._jobs.pop(number, None):
                 job.progress = 1.0
                 job.outcome = message if kind == Kind.RESULT else BadMotionError(message.value())
+        elif number in self._jobs and kind == Kind.PART:
+            self._jobs[number].parts.append(message)
         elif number in self._jobs and kind == Kind.WARNING:
             self._jobs[number].warnings.append(message.value())
         elif number in self._jobs:

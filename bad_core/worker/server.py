@@ -7,7 +7,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
@@ -24,7 +24,7 @@ _PROGRESS_SECONDS = 0.05
 
 class Service(NamedTuple):
     answer: Callable[[Any, Progress], object]
-    """Gives each `Call[T]` its `T`."""
+    """Gives each `Call[T]` its `T`. A list may come as an iterator, to be sent in parts."""
     info: dict[str, str]
 
 
@@ -75,6 +75,10 @@ def serve(load: Callable[[], Service], tidy: Callable[[], object] = lambda: None
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", BadMotionWarning)
                 answer = service.answer(message.value(), partial(report, message.job))
+                if isinstance(answer, Iterator):
+                    for part in answer:
+                        reply(Kind.PART, message.job, part)
+                    answer = []
             for warning in (each for each in caught if each.category is BadMotionWarning):
                 reply(Kind.WARNING, message.job, str(warning.message))
             reply(Kind.RESULT, message.job, answer)

@@ -22,8 +22,8 @@ from ..properties.settings import Options
 from ..rig.evaluated_pose import save_pose
 from .runner import Steps
 
-_CONTEXT_SECONDS = 2
-_FRAMES_A_STEP = 24
+_CONTEXT_SECONDS = 1.6  # all that the solver reads
+_FRAMES_A_STEP = 34
 _CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
 

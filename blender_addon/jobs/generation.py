@@ -6,6 +6,7 @@ A `Block` is on scene frames here until `_build_requests` moves it to those of t
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import bpy
@@ -190,6 +191,8 @@ def _compute(
     source = None
     # Motion with no prompt is an in-between, which starts from the character as it is.
     if part or any(window.joins) or not (all(prompts) or options.loop):
+        for prompt in filter(None, prompts):  # The worker reads these meanwhile, and keeps them.
+            runtime.client().usual_seconds(prompt)
         source = yield from read_context(obj, window, placement, fps, inside=bool(part))
 
     requests = _build_requests(blocks, window, source, constraints, options, placement)
@@ -200,33 +203,36 @@ def _compute(
         job = runtime.client().run(requests)
     else:
         job = made
-    yield job
+    retarget = partial(
+        rig.compute_keys,
+        frame_start=window.first,
+        frame_end=window.last,
+        root_motion=choose_root_motion(options),
+        plant_feet=options.plant_feet,
+        placement=placement,
+        part=part,
+        motion_start=window.opening,
+        keep=sorted(window.seams + poses),
+        pins=[pin for pin in constraints if isinstance(pin, Pin)],
+        loop=options.loop,
+        new_action=afresh,
+        blocks=blocks,
+        ground=ground,
+    )
     takes = []
-    for motion in job.result():
-        keys = rig.compute_keys(
-            obj,
-            motion,
-            window.first,
-            window.last,
-            root_motion=choose_root_motion(options),
-            plant_feet=options.plant_feet,
-            placement=placement,
-            part=part,
-            motion_start=window.opening,
-            keep=sorted(window.seams + poses),
-            pins=[pin for pin in constraints if isinstance(pin, Pin)],
-            loop=options.loop,
-            new_action=afresh,
-            blocks=blocks,
-            ground=ground,
-        )
-        keys.warnings.extend(job.warnings)
-        takes.append(Segment(keys, window.joins, poses, options.loop))
-        yield None
+    try:
+        for number in range(options.takes):
+            motion = yield from job.part(number)
+            takes.append(Segment(retarget(obj, motion), window.joins, poses, options.loop))
+        job.wait()
+    finally:
+        job.cancel()
+    takes[0].keys.warnings.extend(job.warnings)
+    yield None
     cut = span is not None and span[1] > end and not window.joins[1]
     size, facts = float(transforms.scale_of(placement.matrix)), None
     if afresh and options.takes == 1:
-        facts = describe_clip(job.result()[0], loop=options.loop, size=size)
+        facts = describe_clip(motion, loop=options.loop, size=size)
     return _Result(blocks, takes, not afresh, cut, in_scene, facts)
 
 
