@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Plan:
     candidates: int
     search_steps: int
-    """Gradient steps on the best candidate's latents. With none, no route is planned either."""
+    """The most gradient steps on the best candidate's latents. With none, no route is planned."""
     draft: bool = False
     """A quick, unsteered draw comes first, to show how the prompts travel."""
     one_unhinted: bool = False
@@ -24,12 +24,12 @@ PLANS = {
     # Nothing is asked but the prompts and a place to start.
     "free": Plan(1, 0),
     # The body is told where to be on generated frames.
-    "steered": Plan(2, 8, draft=True),
+    "steered": Plan(2, 24, draft=True),
     # Frames are kept on one side at most.
-    "open end": Plan(1, 4),
+    "open end": Plan(1, 8),
     # Frames are kept on both sides. Pins here are for a body whose pelvis is kept.
-    "in-between": Plan(2, 4, calm=True),
-    "pinned in-between": Plan(2, 4),
-    "action in a gap": Plan(2, 4, one_unhinted=True, least_guidance=3.5, keep_upper_body=True),
-    "pinned action in a gap": Plan(2, 4, one_unhinted=True, least_guidance=3.5),
+    "in-between": Plan(2, 8, calm=True),
+    "pinned in-between": Plan(2, 8),
+    "action in a gap": Plan(2, 8, one_unhinted=True, least_guidance=3.5, keep_upper_body=True),
+    "pinned action in a gap": Plan(2, 8, one_unhinted=True, least_guidance=3.5),
 }

@@ -16,6 +16,7 @@ from .route import Route
 from .timeline import Timeline
 from .token_grid import TokenGrid
 
+_STEPS_A_METRE, _FEWEST_STEPS = 14, 4
 _REACH, _MOMENTUM = 0.5, 0.5
 _LONGEST = 0.25  # step, as a share of the latents' own spread
 _NEAR_ENOUGH = 0.06  # metres, which geometry makes up unseen
@@ -69,11 +70,12 @@ class Candidate:
         self.cost, self._sampled = self._first.item(), poses.detach()
 
     @torch.enable_grad()
-    def refine(self, steps: int, progress: Progress) -> Tensor:
+    def refine(self, most_steps: int, progress: Progress) -> Tensor:
         """Latents near the sampled ones that cost less. It can be asked only once.
 
         Each step is as long as would take away a share of the cost, if that fell evenly (Polyak).
         """
+        steps = min(max(round(_STEPS_A_METRE * self.cost), _FEWEST_STEPS), most_steps)
         cost, moved, start = self._first, self._start, self._start.detach()
         stride, square = torch.zeros_like(start), torch.zeros(1, 1)
         for step in range(steps):

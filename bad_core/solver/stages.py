@@ -134,7 +134,7 @@ def _search(model: MotionModel, edit: _Edit, route: Route, progress: Progress) -
         candidates.append(Candidate(model, draw.latents, edit.grid, edit.planned, route, wanted))
     best, draw = min(zip(candidates, edit.draws, strict=True), key=lambda pair: pair[0].cost)
     # Without hints, the latents have to do all of the steering.
-    steps = timeline.plan.search_steps * (1 if model.takes_hints else 3)
+    steps = timeline.plan.search_steps * (1 if model.takes_hints else 2)
     motion = model.decode(best.refine(steps, progress))
     if not timeline.plan.keep_upper_body:
         return motion
