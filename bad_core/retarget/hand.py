@@ -53,7 +53,7 @@ class Hand:
         along = rot.unit(knuckles.mean(axis=0))
         aside = rig.heads[thumb[:2][-1]] - rig.heads[wrist] if thumb else None
         across = _find_across(knuckles, along * (1 - 2 * side), aside, forward)
-        palm = np.cross(along * (1 - 2 * side), across)
+        palm = rot.cross(along * (1 - 2 * side), across)
         chains = [chains[place] for place in np.argsort(-knuckles @ across)]
         aims = [_find_aims(rig, wrist, chain) for chain in chains]
 
@@ -61,7 +61,7 @@ class Hand:
         first = rot.unit(np.mean([each[0] for each in aims], axis=0))
         slant = np.arctan2(first @ palm, first @ along)
         if -_MOST_SLANT < slant < 0:
-            turn = rot.from_rotation_vector(np.cross(along, palm) * slant)
+            turn = rot.from_rotation_vector(rot.cross(along, palm) * slant)
             along, palm = turn @ along, turn @ palm
 
         places = np.linspace(1, 4, len(chains)).round().astype(int) if len(chains) > 1 else [2]
@@ -119,7 +119,7 @@ def _find_across(knuckles: Array, along: Array, thumb: Array | None, forward: Ar
     """The direction across the palm, towards the thumb. `along` is reversed for a right hand."""
 
     def square(vectors: Array) -> Array:
-        return np.asarray(np.cross(along, np.cross(vectors, along)))
+        return np.asarray(rot.cross(along, rot.cross(vectors, along)))
 
     likely = rot.unit(square(forward))
     if thumb is not None:
@@ -149,9 +149,9 @@ def _find_aims(rig: Rig, wrist: int, chain: Chain) -> Array:
 
 
 def _describe_finger(place: int, bones: Chain, aims: Array, along: Array, palm: Array) -> Finger:
-    square, own = np.cross(along, palm), np.cross(aims[0], palm)
+    square, own = rot.cross(along, palm), rot.cross(aims[0], palm)
     # A finger that rests curled no longer shows its spread at the knuckle, but in its own bend.
-    evidence = np.array([own * rot.length(own), *np.cross(aims[:-1], aims[1:]) / 2])
+    evidence = np.array([own * rot.length(own), *rot.cross(aims[:-1], aims[1:]) / 2])
     hinge = (evidence * np.sign(evidence @ square)[:, None]).sum(axis=0) + 0.01 * square
     hinge = rot.unit(hinge - palm * (hinge @ palm))
     hinges = np.tile(hinge, (len(bones), 1))
@@ -160,10 +160,10 @@ def _describe_finger(place: int, bones: Chain, aims: Array, along: Array, palm: 
 
 
 def _describe_thumb(bones: Chain, aims: Array, along: Array, across: Array, palm: Array) -> Finger:
-    lift = rot.unit(np.cross(aims[0], palm))
-    flat = np.cross(palm, lift)
-    inward = lift * np.sign(np.cross(along, palm) @ -across)
-    fold = np.cross(flat, inward)
+    lift = rot.unit(rot.cross(aims[0], palm))
+    flat = rot.cross(palm, lift)
+    inward = lift * np.sign(rot.cross(along, palm) @ -across)
+    fold = rot.cross(flat, inward)
     hinges = np.array([lift, *[rot.between(flat, aims[0]) @ fold] * (len(bones) - 1)])
     closed = along * np.cos(_THUMB_SPREAD) + across * np.sin(_THUMB_SPREAD)
     rest = _measure_curls(_THUMB, aims, hinges, palm)
@@ -176,6 +176,6 @@ def _measure_curls(place: int, aims: Array, hinges: Array, palm: Array) -> Array
     if place == _THUMB:
         knuckle = np.arcsin(np.clip(down, -1, 1))
     else:
-        knuckle = np.arctan2(down, (first * rot.unit(np.cross(palm, hinges[..., :1, :]))).sum(-1))
+        knuckle = np.arctan2(down, (first * rot.unit(rot.cross(palm, hinges[..., :1, :]))).sum(-1))
     joints = signed_angle(aims[..., :-1, :], aims[..., 1:, :], hinges[..., 1:, :])
     return np.concatenate([knuckle, joints], axis=-1)

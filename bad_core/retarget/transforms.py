@@ -20,8 +20,8 @@ def apply(matrices: Array, points: ArrayLike) -> Array:
 def rotation_of(matrices: Array) -> Array:
     """The rotation without scale or shear. Y, along which Blender's bones lie, stays exact."""
     y = rot.unit(matrices[..., :3, 1])
-    z = rot.unit(np.cross(matrices[..., :3, 0], y))
-    return np.stack([np.cross(y, z), y, z], axis=-1)
+    z = rot.unit(rot.cross(matrices[..., :3, 0], y))
+    return np.stack([rot.cross(y, z), y, z], axis=-1)
 
 
 def scale_of(matrices: Array) -> Array:
@@ -52,7 +52,7 @@ def twist_angle(rotations: Array, axis: Array) -> Array:
 
 def signed_angle(source: Array, target: Array, axis: Array) -> Array:
     """The turn about the unit `axis` that lines two directions up, seen along it."""
-    source, target = np.cross(axis, source), np.cross(axis, target)
+    source, target = rot.cross(axis, source), rot.cross(axis, target)
     return np.asarray(
-        np.arctan2((np.cross(source, target) * axis).sum(-1), (source * target).sum(-1))
+        np.arctan2((rot.cross(source, target) * axis).sum(-1), (source * target).sum(-1))
     )

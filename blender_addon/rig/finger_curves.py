@@ -157,6 +157,7 @@ def _join(obj: Object, targets: list[_Target], timing: Timing, shots: dict[int, 
 def _make_curves(body: CurveSet, targets: list[_Target], bases: Array) -> Iterator[Curve]:
     obj, timing, shots, existing = body.obj, body.timing, body.shots, body.existing
     bones = [obj.pose.bones[target.name] for target in targets]
+    written = timing.written
     frame = timing.edges[0] if timing.edges else timing.start
     for mode, run in groupby(range(len(bones)), lambda index: bones[index].rotation_mode):
         picked = list(run)
@@ -164,15 +165,18 @@ def _make_curves(body: CurveSet, targets: list[_Target], bases: Array) -> Iterat
         near = shots[frame].channels[name][[obj.pose.bones.find(bones[i].name) for i in picked]]
         values = rotation_values(bases[:, picked, :3, :3], mode, near, frame - timing.frames[0])
         # A hinge that turns on one Euler axis needs no curves on the others.
-        still = np.maximum(np.abs(values).max(axis=0), np.abs(near)) < _STILL
+        still = np.abs(values).max(axis=0) < _STILL
+        if name == "rotation_euler" and not timing.keep:
+            values[:, still] = 0  # as with no curve, so that a seed repeats over any keys
+        still &= np.abs(near) < _STILL
         for column, index in enumerate(picked):
             bone, target = bones[index], targets[index]
-            path, free = bone.path_from_id(name), target.free[timing.written]
+            path, free = bone.path_from_id(name), target.free[written]
             animated = {curve.array_index for curve in existing.get(path, ())}
-            for axis, row in enumerate(values[timing.written, column].T):
+            for axis, row in enumerate(values[written, column].T):
                 idle = bone.lock_rotation[axis % 3] or still[column, axis]
                 if name != "rotation_euler" or axis in animated or not idle:
                     yield Curve(path, axis, target.name, row, free, _SLACK)
-            places = bases[timing.written, index, :3, 3].T if target.reaches else ()
+            places = bases[written, index, :3, 3].T if target.reaches else ()
             for axis, row in enumerate(places):
                 yield Curve(bone.path_from_id("location"), axis, target.name, row, free)
