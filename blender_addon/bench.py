@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import cycle
+from tempfile import TemporaryDirectory
 
 import bpy
 import numpy as np
@@ -43,10 +44,39 @@ def results(bench: Bench) -> Iterator[Measurement]:
         computed = rig.compute_keys(character, motion or walk(seconds), 1, seconds * _FPS)
         return partial(keys.write_curves, character, computed.frames, computed.curves)
 
-    def generate(seconds: int) -> Work:
-        _new_character()
-        frames = {"frame_start": 1, "frame_end": seconds * _FPS}
-        return lambda: operators.generate(prompt=new_prompt(), **frames)
+    def generate(seconds: int, rigify: str = "", thin: bool = False) -> Work:
+        _new_character(rigify)
+        options = {"frame_start": 1, "frame_end": seconds * _FPS, "thin": thin}
+        return lambda: operators.generate(prompt=new_prompt(), **options)
+
+    def constrained(seconds: int) -> Work:
+        work, scene, last = generate(seconds), bpy.context.scene, seconds * _FPS
+        work()
+        ((x, y, _),) = compute_trail(bpy.context.object, ["pelvis"], [last])
+        scene.frame_set(last // 2)
+        operators.mark_key_pose()
+        operators.add_waypoint(frame=last, location=(x + 0.3, y, 0))
+        return work
+
+    def retime(seconds: int) -> Work:
+        """The first second is stretched, and all that follows it ripples."""
+        write(seconds, _there_and_back(walk(10), seconds))()
+        operators.add_block(prompt="walk", frame_start=1, frame_end=_FPS)
+        ends = cycle((_FPS + 6, _FPS))
+        return lambda: operators.retime_block(frame_end=next(ends))
+
+    def tweak(seconds: int, rigify: str = "") -> Work:
+        character = _new_character(rigify)
+        computed = rig.compute_keys(character, _there_and_back(walk(10), seconds), 1)
+        keys.write_curves(character, computed.frames, computed.curves)
+        bpy.context.scene.frame_set(2 * _FPS)
+        hips = character.pose.bones["torso" if rigify else "pelvis"]
+
+        def work() -> None:
+            hips.location.x += next(nudges) / 10
+            operators.tweak()
+
+        return work
 
     def inpaint(seconds: int) -> Work:
         write(seconds, _there_and_back(walk(10), seconds))()
@@ -75,7 +105,12 @@ def results(bench: Bench) -> Iterator[Measurement]:
         waypoint = mark(seconds)
         (bend,) = list_bends([waypoint])
         list(bend.read())
-        return lambda: (nudge(waypoint), then(bend))
+
+        def work() -> None:
+            nudge(waypoint)
+            then(bend)
+
+        return work
 
     def show_ghosts(bend: Bend) -> object:
         return shape_bent_take(bend, bend.preview())
@@ -85,11 +120,15 @@ def results(bench: Bench) -> Iterator[Measurement]:
             [bend.obj], key_bends([bend], Options("CURRENT", "AUTO", True, 0))
         ).finish()
 
-    with worker:
+    with worker, TemporaryDirectory() as folder:
         yield from bench.measure("Retargeting to the mannequin", retarget)
         yield from bench.measure("Writing keys", write)
         yield from bench.measure("Operator: generate", generate)
         yield from bench.measure("Operator: inpaint 2 s of an action", inpaint, (4, 10, 600))
+        yield from bench.measure("Operator: a key pose and a waypoint", constrained)
+        yield from bench.measure("Operator: editable curves", partial(generate, thin=True))
+        yield from bench.measure("Operator: retime a block", retime, (4, 10, 100))
+        yield from bench.measure("Operator: tweak", tweak, (4, 10, 100))
         for name, work in (("a ghost update", show_ghosts), ("release to keys", release)):
             yield from bench.measure(f"Live drag: {name}", partial(drag, then=work), (4, 10, 40))
         yield from bench.measure(
@@ -99,12 +138,33 @@ def results(bench: Bench) -> Iterator[Measurement]:
             "takes",
             tidy=operators.discard_takes,
         )
+        _save_rigify(rigify := f"{folder}/rigify.blend")
+        yield from bench.measure("Rigify: generate", partial(generate, rigify=rigify))
+        editable = partial(generate, rigify=rigify, thin=True)
+        yield from bench.measure("Rigify: editable curves", editable, (2, 4, 40))
+        yield from bench.measure("Rigify: tweak", partial(tweak, rigify=rigify), (4, 10, 100))
 
 
-def _new_character() -> Object:
+def _new_character(file: str = "") -> Object:
+    """The mannequin, or the active object of a file."""
+    if file:
+        bpy.ops.wm.open_mainfile(filepath=file)
+        return bpy.context.object
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.scene.render.fps = _FPS
     return add_mannequin(bpy.context.scene)
+
+
+def _save_rigify(path: str) -> None:
+    """Rigify's whole human, face and all, which takes seconds to build."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.render.fps = _FPS
+    bpy.ops.preferences.addon_enable(module="rigify")
+    bpy.ops.object.armature_human_metarig_add()
+    bpy.ops.pose.rigify_generate()
+    for _ in rig.learn_controls(bpy.context.object):
+        pass
+    bpy.ops.wm.save_as_mainfile(filepath=path)
 
 
 def _there_and_back(motion: Motion, seconds: int) -> Motion:

@@ -15,7 +15,8 @@ from ..request import Block, Request
 from ..worker import Client
 from .timing import Bench, Measurement, new_prompt, peak_mb, seconds_for
 
-_POLL_SECONDS = 0.004
+_POLL_SHARE = 0.01
+_RENDERS = (("glb", "4 s each to glb", (1, 10, 100)), ("mp4", "4 s to mp4", (1,)))
 
 
 def results(bench: Bench) -> Iterator[Measurement]:
@@ -25,11 +26,11 @@ def results(bench: Bench) -> Iterator[Measurement]:
         yield Measurement("`bad-motion --help`", 1, "", *_run(["--help"], runs))
         generate = ["generate", new_prompt(), "--seconds", "4", "-o", f"{folder}/walk.bvh", *model]
         yield Measurement("`bad-motion generate`, cold", 4, "s", *_run(generate, runs))
-        for count in (1,) if bench.quick else (1, 3, 30):
-            if find_spec("bpy"):
-                render = ["render", _shot_list(Path(folder), count), "--format", "glb", *model]
-                measured = _run([*render, "-o", f"{folder}/{count}"], runs=1)
-                yield Measurement("`bad-motion render`, 4 s each to glb", count, "shots", *measured)
+        for kind, name, counts in _RENDERS if find_spec("bpy") else ():
+            for count in counts[:1] if bench.quick else counts:
+                render = ["render", _shot_list(Path(folder), count), "--format", kind, *model]
+                measured = _run([*render, "-o", f"{folder}/{kind}{count}"], runs=1)
+                yield Measurement(f"`bad-motion render`, {name}", count, "shots", *measured)
     yield _worker(bench)
 
 
@@ -47,9 +48,11 @@ def _run(arguments: list[str], runs: int) -> tuple[float, float | None]:
             start = time.perf_counter()
             command = [sys.executable, "-m", "bad_core", *arguments]
             process = subprocess.Popen(command, stdout=log, stderr=log)
-            while process.poll() is None:
+            while process.returncode is None:
                 peak = max(peak, _family_mb(process.pid))
-                time.sleep(_POLL_SECONDS)
+                # Seldom in a long run, since looking takes a core from what is timed.
+                time.sleep(_POLL_SHARE * (time.perf_counter() - start) + 0.001)
+                process.poll()
             times.append(time.perf_counter() - start)
             if process.returncode:
                 log.seek(0)

@@ -12,14 +12,18 @@ from .timing import Bench, Measurement
 
 # What is aimed at on two CPU cores: the goal, the result and size that show it, and the most time.
 _TIME_TARGETS = (
-    ("Prompt to keys, 10-second clip", "Operator: generate", 10, 0.3),
-    ("Inpaint 2 s of a 10-second action", "Operator: inpaint 2 s of an action", 10, 0.3),
-    ("Inpaint 2 s of a 10-minute action", "Operator: inpaint 2 s of an action", 600, 0.3),
-    ("Eight variations of a 4-second clip", "Operator: variations of 4 s", 8, 0.8),
+    ("Prompt to keys, 10-second clip", "Operator: generate", 10, 0.12),
+    ("Inpaint 2 s of a 10-second action", "Operator: inpaint 2 s of an action", 10, 0.17),
+    ("Inpaint 2 s of a 10-minute action", "Operator: inpaint 2 s of an action", 600, 0.17),
+    ("A key pose and a waypoint, 10 s, in Python", "A key pose and a waypoint", 10, 0.3),
+    ("A key pose and a waypoint, 10 s, to keys", "Operator: a key pose and a waypoint", 10, 0.3),
+    ("Sixteen variations of a 4-second clip", "Operator: variations of 4 s", 16, 0.6),
+    ("100 four-second shots to glb", "`bad-motion render`, 4 s each to glb", 100, 12.0),
+    ("A four-second preview video", "`bad-motion render`, 4 s to mp4", 1, 4.0),
     ("`bad-motion generate`, whole process", "`bad-motion generate`, cold", 4, 4.0),
     ("`bad-motion --help`", "`bad-motion --help`", 1, 0.15),
 )
-_LEAST_SPEED_UP = 3.0
+_LEAST_SPEED_UP = 6.0
 _MOST_WORKER_MB = 700
 
 

@@ -22,13 +22,13 @@ def test_the_baseline_samples_the_same_tokens_at_full_cost():
 
 def test_a_missed_target_is_shown_as_missed():
     results = [
-        Measurement("Operator: generate", 10, "s", 0.31, 500),
+        Measurement("Operator: generate", 10, "s", 0.13, 500),
         Measurement("Released size: baseline", 49, "tokens", 2.0, None),
-        Measurement("Released size: sampling", 49, "tokens", 0.5, None),
+        Measurement("Released size: sampling", 49, "tokens", 0.3, None),
         Measurement("Worker: start to first clip", 10, "s", 2.0, 701),
     ]
     assert [target.met for target in report.targets(results)] == [False, True, False]
-    assert "| 0.31 s | 0.3 s | NO |" in report.as_markdown({}, results)
+    assert "| 0.13 s | 0.12 s | NO |" in report.as_markdown({}, results)
 
 
 def test_each_size_is_prepared_once_and_only_its_work_is_timed():
