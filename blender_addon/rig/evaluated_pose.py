@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,6 +21,8 @@ _CHANNELS = {
     "rotation_axis_angle": 4,
 }
 _POSES_STUDIED = 40
+_MANY_FRAMES = 5
+_DEFORMING = ("ARMATURE", "SUBSURF", "CORRECTIVE_SMOOTH")
 _PARENTING = ("CHILD_OF", "ARMATURE", "FOLLOW_PATH")
 
 
@@ -68,7 +70,7 @@ def ensure_evaluated(obj: Object) -> Iterator[None]:
 def visit(obj: Object, frames: Sequence[float] | Array, always: bool = False) -> Iterator[None]:
     """Stop on each frame of the keys' time in turn, then go back, to any unkeyed pose too.
 
-    Unless `always`, the frame is not really changed for a character that nothing moves.
+    Unless `always`, only the armature is sure to be on the frame: its meshes may be at rest.
     """
     scene = find_scene(obj)
     home = scene.frame_current + scene.frame_subframe
@@ -79,13 +81,26 @@ def visit(obj: Object, frames: Sequence[float] | Array, always: bool = False) ->
             return
         posed = _channels(obj)
         try:
-            for frame in frames:
-                _set_frame(scene, float(frame) * stretch)
-                yield
+            with nullcontext() if always or len(frames) < _MANY_FRAMES else _unskinned(obj, scene):
+                for frame in frames:
+                    _set_frame(scene, float(frame) * stretch)
+                    yield
         finally:
             if scene.frame_current + scene.frame_subframe != home:
                 _set_frame(scene, home)
             _restore(obj, posed)
+
+
+@contextmanager
+def _unskinned(obj: Object, scene: Scene) -> Iterator[None]:
+    """Deforming the character's meshes is most of the cost of a frame, and moves no bone."""
+    skins = [each for each in scene.objects if each.type == "MESH" and each.find_armature() == obj]
+    modifiers = [each for skin in skins for each in skin.modifiers if each.type in _DEFORMING]
+    with ExitStack() as undo:
+        for modifier in (each for each in modifiers if each.show_viewport):
+            undo.callback(setattr, modifier, "show_viewport", True)
+            modifier.show_viewport = False
+        yield
 
 
 def save_pose(obj: Object) -> Callable[[], None]:
