@@ -15,6 +15,8 @@ def answer(call, progress):
     match call:
         case ("echo", value):
             return value
+        case ("parts", calls):
+            return (answer(each, progress) for each in calls)
         case "forever":
             while True:
                 progress(0.5)

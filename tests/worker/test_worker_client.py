@@ -57,6 +57,19 @@ def test_cancel_ends_running_and_queued_jobs_and_keeps_the_worker(client):
     assert client.pid == pid
 
 
+def test_a_part_is_handed_over_while_the_job_goes_on(client):
+    job = client.submit(("parts", [("echo", "first"), "forever"]))
+    steps = job.part(0)
+    until(next(steps).poll)
+    with pytest.raises(StopIteration, match="first"):
+        next(steps)
+    assert client.state == "busy"
+    job.cancel()
+    assert client.submit(("parts", [("echo", 1), ("echo", 2)])).result() == [1, 2]
+    with pytest.raises(BadMotionError, match="Not like that"):
+        client.submit(("parts", [("echo", 1), "refuse"])).result()
+
+
 def test_a_worker_that_ignores_a_cancel_is_replaced(client, monkeypatch):
     client.submit(("echo", 0)).result()
     job = client.submit("hang")
