@@ -9,7 +9,7 @@ from random import Random
 from ..material.sides import plain
 
 PHRASING = tomllib.loads(Path(__file__).with_name("phrasing.toml").read_text(encoding="utf-8"))
-_ASIDE_SHARE = 0.22
+_ASIDE_SHARE = 0.3
 _LONGEST_NAME = 4  # words
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _VERB = re.compile(r"(\w+)\*")
