@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ..constraints import PINNABLE, Constraint, KeyPose, Path, Pin, Waypoint
+from ..constraints import PINNABLE, KeyPose, Path, Pin, Waypoint
 from ..errors import BadMotionError
 from ..generator import Generator
 from ..material.dataset import Clip
@@ -18,6 +18,7 @@ from ..motion.smoothing import gaussian
 from ..request import chosen_joints
 from .checks import CHECKS
 from .measures import (
+    Mark,
     floor_penetration,
     foot_skate,
     grounded_share,
@@ -230,15 +231,15 @@ def _moments(real: Motion, count: int, random: np.random.Generator) -> list[int]
     return [int(frame) for frame in even - random.integers(FPS // 2, size=count)]
 
 
-def _key_poses(real: Motion, random: np.random.Generator) -> list[Constraint]:
+def _key_poses(real: Motion, random: np.random.Generator) -> list[Mark]:
     return [KeyPose(frame, real, frame) for frame in _moments(real, 3, random)]
 
 
-def _waypoints(real: Motion, random: np.random.Generator) -> list[Constraint]:
+def _waypoints(real: Motion, random: np.random.Generator) -> list[Mark]:
     return [Waypoint(frame, *real.root[frame, ::2]) for frame in _moments(real, 5, random)]
 
 
-def _pins(real: Motion, random: np.random.Generator) -> list[Constraint]:
+def _pins(real: Motion, random: np.random.Generator) -> list[Mark]:
     """A wrist or an ankle, held for a second where the real one is stillest."""
     joint = PINNABLE[random.integers(4)]
     track = real.joints[:, JOINT[joint]]
@@ -247,13 +248,13 @@ def _pins(real: Motion, random: np.random.Generator) -> list[Constraint]:
     return [Pin(joint, start, start + FPS, track[start + FPS // 2])]
 
 
-def _path(real: Motion, random: np.random.Generator) -> list[Constraint]:
+def _path(real: Motion, random: np.random.Generator) -> list[Mark]:
     """The way that the real body went, if it went anywhere."""
     points = gaussian(real.root[:, ::2], FPS / 2)[:: FPS // 4]
     return [Path(points)] if np.ptp(points, axis=0).max() > 1.5 else []
 
 
-_KINDS: dict[str, Callable[[Motion, np.random.Generator], list[Constraint]]] = {
+_KINDS: dict[str, Callable[[Motion, np.random.Generator], list[Mark]]] = {
     "key poses": _key_poses,
     "waypoints": _waypoints,
     "pins": _pins,

@@ -97,7 +97,10 @@ def joint_error(motion: Motion, truth: Motion) -> float:
     return 100 * float(np.linalg.norm(motion.joints - truth.joints, axis=-1).mean())
 
 
-def miss(motion: Motion, constraint: KeyPose | Waypoint | Pin | Path) -> float:
+Mark = KeyPose | Waypoint | Pin | Path
+
+
+def miss(motion: Motion, constraint: Mark) -> float:
     """By how much, at worst, a constraint is missed, in cm."""
     if isinstance(constraint, KeyPose):
         apart = motion.joints[constraint.frame] - constraint.pose.joints[0]
