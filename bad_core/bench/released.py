@@ -36,7 +36,7 @@ class Baseline(nn.Module):
     def logits(self, rows: Tensor, *_: object) -> Tensor:
         return rows[0]
 
-    def forward(self, ids: Tensor, allowed: Tensor, text: tuple[Tensor, ...], _: None) -> Tensor:
+    def forward(self, ids: Tensor, allowed: Tensor, text: tuple[Tensor, ...], *_: None) -> Tensor:
         extra = self.config.slots - ids.shape[1]
         ids = functional.pad(ids, (0, 0, 0, extra), value=self.config.pad_id)
         allowed = functional.pad(allowed, (0, extra, 0, extra))
