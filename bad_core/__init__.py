@@ -13,12 +13,13 @@ if TYPE_CHECKING:
     from .motion.clip import Motion
     from .request import Block, Request
     from .solver.bending import bend, move_hips
+    from .teaching.teacher import teach
     from .terrain.mesh import Ground
 
 __version__ = "0.2.0"
 __all__ = [
     "BadMotionError", "Block", "Generator", "Ground", "KeyPose", "LookAt", "Motion", "Path",
-    "Pin", "Request", "Seat", "Waypoint", "bend", "move_hips",
+    "Pin", "Request", "Seat", "Waypoint", "bend", "move_hips", "teach",
 ]  # fmt: skip
 
 _HOMES = {
@@ -27,6 +28,7 @@ _HOMES = {
     "save_motion": ".formats.motion_files",
     "Generator": ".generator",
     "Ground": ".terrain.mesh",
+    "teach": ".teaching.teacher",
     "Motion": ".motion.clip",
     **dict.fromkeys(("bend", "move_hips"), ".solver.bending"),
     **dict.fromkeys(("Block", "Request"), ".request"),

@@ -173,7 +173,7 @@ class MotionModel:
         progress: Callable[[float], None] | None = None,
     ) -> list[Tensor]:
         """Each window's latents. The known ones come back as they were given."""
-        split = {n: own for n, w in enumerate(windows) if (own := self._taught.clauses(w.prompt))}
+        split = {n: two for n, w in enumerate(windows) if (two := self._taught.clauses(w.prompt))}
         if split:
             return self._sample_clauses(windows, split, sampling, progress)
         inputs = [self._input_for(window) for window in windows]

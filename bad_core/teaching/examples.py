@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from ..material.frames import Frames
 from ..model.motion_model import MotionModel
 from ..model.window import Window
 from ..motion import features
+from ..motion import rotations as rot
 from ..motion.clip import FPS, Motion
-from ..motion.rotations import length
-from .lessons import GAIT_SPEED, velocity_of
+from ..motion.skeleton import JOINT
+from .lessons import GAIT_SPEED, velocity_of, with_rests
 from .styles import GAITS, restyle
 
 _SETTINGS = STAND, WALK, RUN, SIT
@@ -22,6 +24,9 @@ _SETTING_TOKENS, _SETTING_TAKES = 24, 2
 _CURVING = 0.6  # rad/s
 _JOIN, _AROUND_JOIN = 12, 44  # frames on each side, as the solver draws a join
 _SPEEDS = 0.9, 1.12
+_VARIED = 7
+_LOOSE = [JOINT[name] for name in ("spine2", "head")]
+_LOOSE += [JOINT[f"{side}_{name}"] for side in ("left", "right") for name in ("shoulder", "elbow")]
 
 Settings = Mapping[str, Sequence[Motion]]
 
@@ -34,7 +39,7 @@ class Told:
 
 
 def is_gait(lesson: Lesson) -> bool:
-    speeds = [length(velocity_of(clip)) for clip in lesson.clips]
+    speeds = [rot.length(velocity_of(clip)) for clip in lesson.clips]
     return bool(lesson.repeats and np.median(speeds) > GAIT_SPEED)
 
 
@@ -59,7 +64,10 @@ class Examples:
             clips.extend(own)
             return Action(kind, spans, name, speed=_SPEEDS)
 
-        move = action("cyclic" if lesson.repeats else "once", lesson.clips)
+        rng = np.random.default_rng(0)
+        shown = lesson.clips if lesson.repeats else [*map(with_rests, lesson.clips)]
+        varied = [_vary(clip, rng) for clip in islice(cycle(shown), _VARIED)]
+        move = action("cyclic" if lesson.repeats else "once", [*shown, *varied])
         turns = [abs(clip.heading[-1] - clip.heading[0]) / clip.seconds for clip in lesson.clips]
         self._move = Cue(replace(move, curved=bool(min(turns) > _CURVING)), False)
         self._settings = [action("cyclic", settings[name], name) for name in _SETTINGS]
@@ -67,7 +75,7 @@ class Examples:
         """The other gaits in this one's style."""
         if is_gait(lesson):
             velocity = np.median([velocity_of(clip) for clip in lesson.clips], axis=0)
-            nearest = min(GAITS, key=lambda g: length(velocity_of(settings[g][0]) - velocity))
+            nearest = min(GAITS, key=lambda g: rot.length(velocity_of(settings[g][0]) - velocity))
             styled, plain = max(lesson.clips, key=len), settings[nearest][0]
             for gait in GAITS:
                 own = [restyle(clip, styled, plain) for clip in settings[gait]]
@@ -95,6 +103,20 @@ class Examples:
             return told, Example(laid.rows, legs_known=True)
         example = augmenter.edited(self._move, rng)
         return told, example if shape < 0.92 else _around_join(example, rng)
+
+
+def _vary(clip: Motion, rng: np.random.Generator) -> Motion:
+    """Another performance: early here and late there, with the upper body held a little otherwise.
+
+    From one clip alone, every seed would give the same take.
+    """
+    waves = np.sin(np.outer(np.linspace(0, np.pi, len(clip)), (1, 2, 3)))
+    drift = waves @ (rng.uniform(-1, 1, 3) * (0.045, 0.02, 0.01)) * min(len(clip), 100)
+    clip = clip.sampled(np.arange(len(clip)) + drift, FPS)
+    turns = rng.normal(0, 0.045, (len(_LOOSE), 3))
+    rotations = clip.rotations.copy()
+    rotations[:, _LOOSE] = rotations[:, _LOOSE] @ rot.from_rotation_vector(turns)
+    return replace(clip, rotations=rotations)
 
 
 def _short(example: Example) -> Example:

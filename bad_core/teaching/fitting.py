@@ -43,7 +43,7 @@ class _Encoded:
 
     @property
     def tokens(self) -> Tensor:
-        return self.near[..., 0].T.unflatten(0, self.latents.shape[:2])
+        return self.near[..., 0].T.reshape(*self.latents.shape[:2], -1)
 
 
 def fit(

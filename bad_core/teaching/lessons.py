@@ -18,11 +18,14 @@ from ..motion import features
 from ..motion import rotations as rot
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
+from ..motion.smoothing import gaussian
 from ..paths import TAUGHT_SUFFIX, taught_files
 
 SHORTEST_SECONDS, LONGEST_SECONDS, MOST_MOVES, MOST_CLIPS = 0.4, 60, 100, 500
 GAIT_SPEED = 0.25  # metres a second
 _LONGEST_ONCE = 9.0  # seconds; the model sees no more at a time
+_STILL = 0.15  # metres that a joint may stray
+_REST = 14  # frames
 _WORD = re.compile(r"[^\W\d_]+(?:'s)?")
 _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # What programs call a clip when nobody has named it.
@@ -151,29 +154,43 @@ def velocity_of(clip: Motion) -> Array:
 
 
 def _travelling(clip: Motion) -> Motion:
-    if rot.length(velocity_of(clip)) > 0.1:
-        return clip
+    if rot.length(velocity_of(clip)) > GAIT_SPEED:
+        # A captured walk starts and stops, which is no part of its cycle.
+        speeds = _ground_speeds(clip)
+        first, last = np.flatnonzero(speeds > 0.6 * np.median(speeds))[[0, -1]]
+        return clip[first : last + 1] if last - first > 1.5 * FPS else clip
     moved = with_travel(clip)
     return moved if rot.length(velocity_of(moved)) > GAIT_SPEED else clip
 
 
+def with_rests(clip: Motion) -> Motion:
+    """A one-off that waits at both ends, so that a join to the next action takes none of it."""
+    far = rot.length(clip.joints - clip.joints[[0, -1], None]).max(axis=2) > _STILL
+    waits = far[0].argmax(), far[1, ::-1].argmax()
+    pace = _ground_speeds(clip)[[0, -1]]
+    before, after = (max(_REST - own, 0) * (v < 0.8) for own, v in zip(waits, pace, strict=True))
+    frames = np.arange(-before, len(clip) + after).clip(0, len(clip) - 1)
+    return clip.sampled(gaussian(frames.astype(float), 1), FPS)
+
+
+def _ground_speeds(clip: Motion) -> Array:
+    return gaussian(rot.length(np.gradient(clip.root[:, ::2], axis=0)), 3) * FPS
+
+
 def _goes_on(clip: Motion) -> bool:
-    """A one-off starts or ends at rest. A cycle, or a cut from a lasting action, does neither."""
-    if clip.seconds > _LONGEST_ONCE:
-        return True
+    """A one-off starts or ends at rest, or has one burst. A cycle or a lasting action has not."""
+    is_steady = (_ground_speeds(clip) > GAIT_SPEED).mean() > 0.7 and np.ptp(clip.root[:, 1]) < 0.3
+    is_walk = is_steady and clip.seconds > 1.5 and rot.length(velocity_of(clip)) > GAIT_SPEED
     ground = clip.root[:, None] * (1, 0, 1)
     poses = rot.rotate(rot.yaw(-features.feature_heading(clip))[:, None], clip.joints - ground)
-    speeds = rot.length(np.diff(poses, axis=0)).mean(axis=1) * FPS
-    if speeds.max() < 0.15:  # a held pose, or an idle
+    is_idle = rot.length(np.ptp(poses, axis=0)).max() < _STILL
+    if is_walk or is_idle or clip.seconds > _LONGEST_ONCE:
         return True
-    apart = rot.length(poses[:, None] - poses).mean(axis=2)
-    # Either end comes up again, well away from itself.
-    away = max(len(clip) // 3, 4)
-    returns = max(apart[0, away:].min(), apart[-1, :-away].min()) < 0.6 * apart.mean()
+    speeds = rot.length(np.diff(poses, axis=0)).mean(axis=1)
     ends = min(speeds[:3].mean(), speeds[-3:].mean()) / speeds.mean()
-    repeated = np.median(np.where(_far(len(clip)), apart, np.inf).min(axis=1)) < 0.25 * apart.mean()
-    return bool(returns and (ends > 0.45 or (repeated and ends > 0.25)))
-
-
-def _far(frames: int) -> Array:
-    return np.asarray(np.abs(np.arange(frames) - np.arange(frames)[:, None]) >= max(frames // 4, 8))
+    apart, away = rot.length(poses[:, None] - poses).mean(axis=2), max(len(clip) // 3, 4)
+    # Either end comes up again, well away from itself.
+    returns = max(apart[0, away:].min(), apart[-1, :-away].min()) < 0.6 * apart.mean()
+    if returns and np.median(_ground_speeds(_travelling(clip))) > 3 * GAIT_SPEED:
+        return bool(np.ptp(clip.root[:, 1]) < 0.3)  # a stride or two, perhaps on the spot
+    return bool(returns and ends > 0.45 and np.percentile(speeds, 95) < 2.2 * speeds.mean())

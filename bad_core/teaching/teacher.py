@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,7 +30,7 @@ from ..paths import TAUGHT_SUFFIX, base_place, cache_dir, model_place
 from ..request import Progress
 from . import fitting
 from .examples import Examples, generate_settings, is_gait
-from .lessons import gather, lesson_of, prepare, read_data, with_other_sides
+from .lessons import gather, lesson_of, prepare, read_data, with_other_sides, with_rests
 from .styles import GAITS, in_style
 
 StrPath = str | os.PathLike[str]
@@ -41,7 +42,7 @@ _USUAL_SECONDS = 4.0
 def teach(
     clips: StrPath | Mapping[str, Motion | Sequence[Motion]],
     output: StrPath,
-    progress: Progress | None = None,
+    progress: Callable[[float], Any] | None = None,
 ) -> Path:
     """Teach a folder of motion files, or clips by their words. Returns the file that was written.
 
@@ -167,7 +168,8 @@ def _describe(lesson: Lesson) -> tuple[str, float, bool]:
     """Its kind, its usual seconds, and whether it leaves the arms free."""
     seconds = float(np.median([clip.seconds for clip in lesson.clips]))
     if not lesson.repeats:
-        return "once", min(seconds + 0.3, MAX_FRAMES / FPS), False
+        seconds = float(np.median([with_rests(clip).seconds for clip in lesson.clips]))
+        return "once", min(seconds + 0.1, MAX_FRAMES / FPS), False
     is_seated = all(clip.root[:, 1].max() < _SEATED for clip in lesson.clips)
     kind = "cyclic" if seconds < _USUAL_SECONDS or is_gait(lesson) else "held"
     return kind, _USUAL_SECONDS, is_gait(lesson) or is_seated

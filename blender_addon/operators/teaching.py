@@ -80,7 +80,7 @@ class BAD_MOTION_OT_teach(ArmatureOperator, Operator):
 
         from ..jobs.teaching import find_slot
 
-        obj = find_armature(context)
+        obj: Object = find_armature(context)
         playing = obj.animation_data and obj.animation_data.action
         for action in bpy.data.actions:
             if action.name[0] != "." and find_slot(obj, action):

@@ -90,7 +90,7 @@ def measure(move, taught, plain):
     if repeats and ("walk" in words or "run" in words):
         turn = np.linspace(0, np.pi / 2, 12)
         radius = 3.2 * rot.length(np.diff(takes[0].root[:, ::2], axis=0)).mean() * 20
-        points = radius * np.c_[1 - np.cos(turn), 0 * turn, np.sin(turn)]
+        points = radius * np.c_[1 - np.cos(turn), np.sin(turn)]
         steered = taught.generate(words, 5, constraints=[Route(points)])
         ground = steered.root[:, ::2] - (radius, 0)
         figures["on a path"] = off(steered)
