@@ -18,6 +18,7 @@ from ..motion import features
 from ..motion import rotations as rot
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
+from ..motion.skeleton import FEET
 from ..motion.smoothing import gaussian
 from ..paths import TAUGHT_SUFFIX, taught_files
 
@@ -159,15 +160,25 @@ def _travelling(clip: Motion) -> Motion:
         speeds = _ground_speeds(clip)
         first, last = np.flatnonzero(speeds > 0.6 * np.median(speeds))[[0, -1]]
         return clip[first : last + 1] if last - first > 1.5 * FPS else clip
-    moved = with_travel(clip)
+    moved = with_travel(clip) if _takes_steps(clip) else clip
     return moved if rot.length(velocity_of(moved)) > GAIT_SPEED else clip
+
+
+def _takes_steps(clip: Motion) -> bool:
+    """Both feet swing, one against the other. Feet that only slide are no sign of travel."""
+    swings = (clip.joints[:, FEET[::2]] - clip.root[:, None])[..., ::2]
+    left, right = (swings - swings.mean(axis=0)).swapaxes(0, 1)
+    sizes = np.linalg.norm(left), np.linalg.norm(right)
+    is_wide = rot.length(np.ptp(swings, axis=0)).min() > _STILL
+    return bool(is_wide and (left * right).sum() < -0.5 * max(sizes) ** 2)
 
 
 def with_rests(clip: Motion) -> Motion:
     """A one-off that waits at both ends, so that a join to the next action takes none of it."""
     far = rot.length(clip.joints - clip.joints[[0, -1], None]).max(axis=2) > _STILL
     waits = far[0].argmax(), far[1, ::-1].argmax()
-    pace = _ground_speeds(clip)[[0, -1]]
+    # One that arrives or leaves on the move goes straight on.
+    pace = _ground_speeds(clip)[[0, -1]] * (rot.length(clip.root[-1] - clip.root[0]) > 1)
     before, after = (max(_REST - own, 0) * (v < 0.8) for own, v in zip(waits, pace, strict=True))
     frames = np.arange(-before, len(clip) + after).clip(0, len(clip) - 1)
     return clip.sampled(gaussian(frames.astype(float), 1), FPS)
@@ -191,6 +202,6 @@ def _goes_on(clip: Motion) -> bool:
     apart, away = rot.length(poses[:, None] - poses).mean(axis=2), max(len(clip) // 3, 4)
     # Either end comes up again, well away from itself.
     returns = max(apart[0, away:].min(), apart[-1, :-away].min()) < 0.6 * apart.mean()
-    if returns and np.median(_ground_speeds(_travelling(clip))) > 3 * GAIT_SPEED:
-        return bool(np.ptp(clip.root[:, 1]) < 0.3)  # a stride or two, perhaps on the spot
+    if returns and ends > 0.45 and _takes_steps(clip):
+        return True
     return bool(returns and ends > 0.45 and np.percentile(speeds, 95) < 2.2 * speeds.mean())
