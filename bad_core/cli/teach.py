@@ -1,6 +1,7 @@
 """`bad-motion teach`"""
 
 import argparse
+import sys
 from pathlib import Path
 
 
@@ -11,13 +12,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
     from ..formats.taught_file import read_lessons
     from ..teaching.teacher import teach
 
-    with tqdm(desc="teaching", total=100, unit="%", delay=1, disable=None) as bar:
-        file = teach(args.data, args.output, lambda done: bar.update(int(100 * done) - bar.n))
+    def show(share: float) -> None:
+        if sys.stderr.isatty():
+            print(f"Teaching: {share:.0%}", end="\r", file=sys.stderr, flush=True)
+
+    file = teach(args.data, args.output, show)
     for lesson in read_lessons(file):
         print(f"{'; '.join(lesson.wordings)} ({'repeats' if lesson.repeats else 'once'})")
     print(f"Wrote {file}. Use it with --model {args.output}")

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import BadMotionError
 from ..formats.finger_files import read_fingers
 from ..formats.motion_files import check_suffix
+from ..formats.tables import read_table
 from ..formats.taught_file import Lesson, read_lessons
 from ..material.dataset import load_dataset
 from ..material.preparation import with_travel
@@ -89,7 +90,8 @@ def _is_motion(file: Path) -> bool:
 
 
 def _read_captioned(folder: Path) -> list[Lesson]:
-    lessons = []
+    lessons, rows = [], read_table(folder / "captions.csv", ["file", "caption"])
+    _check_count(len({row["file"] for row in rows}), MOST_CLIPS, "clips")
     for clip in load_dataset(folder):
         motion = with_travel(clip.motion) if clip.in_place else clip.motion
         spans: dict[tuple[int, int], list[str]] = {}

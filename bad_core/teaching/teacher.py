@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 import numpy as np
 import torch
@@ -30,7 +29,15 @@ from ..paths import TAUGHT_SUFFIX, base_place, cache_dir, model_place
 from ..request import Progress
 from . import fitting
 from .examples import Examples, generate_settings, is_gait
-from .lessons import gather, lesson_of, prepare, read_data, with_other_sides, with_rests
+from .lessons import (
+    gather,
+    lesson_of,
+    prepare,
+    read_data,
+    with_other_sides,
+    with_rests,
+    words_of_name,
+)
 from .styles import GAITS, in_style
 
 StrPath = str | os.PathLike[str]
@@ -42,7 +49,7 @@ _USUAL_SECONDS = 4.0
 def teach(
     clips: StrPath | Mapping[str, Motion | Sequence[Motion]],
     output: StrPath,
-    progress: Callable[[float], Any] | None = None,
+    progress: Progress | None = None,
 ) -> Path:
     """Teach a folder of motion files, or clips by their words. Returns the file that was written.
 
@@ -50,7 +57,7 @@ def teach(
     holds no trained model stands for the bundled one.
     """
     if isinstance(clips, Mapping):
-        name = "moves"
+        name = words_of_name(next(iter(clips), ""))[:60] or "moves"
         lessons = [
             lesson_of(repr(words), words, clip)
             for words, own in clips.items()
@@ -64,8 +71,20 @@ def teach(
         if place.is_file():
             raise BadMotionError(f"{place} is a file. Name a folder, or a {TAUGHT_SUFFIX} file.")
         file = place / (name + TAUGHT_SUFFIX)
+        _check_replaceable(file, lessons)
     teach_lessons(lessons, file, base_place(file), progress or (lambda _: None))
     return file
+
+
+def _check_replaceable(file: Path, lessons: Sequence[Lesson]) -> None:
+    """The user did not choose this file's name, and it may hold the only copy of other clips."""
+    given = {plain(text) for one in with_other_sides(lessons) for text in one.wordings}
+    for name in read_summary(file).names if file.exists() else ():
+        if plain(name) not in given:
+            raise BadMotionError(
+                f'{file} holds "{name}", which would be lost. Delete that file, or give the '
+                f"name of a new {TAUGHT_SUFFIX} file as the output."
+            )
 
 
 def made_for(file: Path, base: Path) -> Path:

@@ -1,5 +1,7 @@
 import json
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +113,21 @@ def test_a_clip_that_cannot_be_taught_is_named(tmp_path, capsys, name, frames, m
     said = capsys.readouterr().err
     assert name in said and message in said
     assert not (tmp_path / "model").exists()
+
+
+def test_moves_are_not_lost_to_a_folder_of_the_same_name(folder, tmp_path):
+    (file,) = folder.iterdir()
+    semaphore().save(tmp_path / file.stem / "bow.npz")
+    with pytest.raises(BadMotionError, match='"zorblax signal", which would be lost'):
+        teacher.teach(tmp_path / file.stem, folder)
+
+
+def test_teaching_needs_nothing_that_the_zip_leaves_out():
+    for package in ("teaching", "material"):
+        for path in (Path(teacher.__file__).parents[1] / package).glob("*.py"):
+            assert not re.search(
+                r"(?m)^\s*from (\.\.training|\.\.evaluation|tqdm)", path.read_text()
+            )
 
 
 def test_damaged_and_newer_files_are_refused(folder, tmp_path):
