@@ -11,7 +11,7 @@ from bpy.types import Context, Event, Object, Operator
 
 from bad_core.errors import BadMotionError
 from bad_core.model.config import OFFERED_KINDS
-from bad_core.paths import MODEL_CONFIG, model_place
+from bad_core.paths import MODEL_CONFIG, base_place, model_place
 
 from .. import runtime
 from ..properties.cast import find_armature
@@ -103,16 +103,19 @@ class BAD_MOTION_OT_set_prompt(Operator):
 
 def list_actions(_owner: object = None, _context: object = None) -> list[tuple[str, str, str]]:
     """What the chosen model knows, as enum items."""
-    config = model_place(runtime.preferred_model()) / MODEL_CONFIG
+    config = base_place(model_place(runtime.preferred_model())) / MODEL_CONFIG
+    taught = tuple(name for entry in runtime.list_taught() for name in entry.names)
     try:
-        return _read_actions(config, config.stat().st_mtime_ns)
+        return _read_actions(config, config.stat().st_mtime_ns, taught)
     except (OSError, ValueError, AttributeError):  # The worker says what is wrong with a model.
         return []
 
 
 @lru_cache(maxsize=1)  # It also keeps the items alive, which Blender needs.
-def _read_actions(config: Path, _changed: int) -> list[tuple[str, str, str]]:
-    actions = json.loads(config.read_bytes()).get("actions", {})
+def _read_actions(
+    config: Path, _changed: int, taught: tuple[str, ...]
+) -> list[tuple[str, str, str]]:
+    actions = json.loads(config.read_bytes()).get("actions", {}) | dict.fromkeys(taught, "once")
     return [(name, name, "") for name, kind in sorted(actions.items()) if kind in OFFERED_KINDS]
 
 

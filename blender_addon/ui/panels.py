@@ -10,6 +10,7 @@ from bad_core.retarget.slots import LABELS, BoneMap
 from .. import rig, runtime
 from ..jobs.runner import TaskRunner
 from ..operators.base import draw_progress
+from ..operators.teaching import offer_teaching
 from ..properties.cast import find_armature, find_cast
 from ..properties.character import active_block, find_fields
 from ..properties.entries import FRAME_FIELDS, list_constraints, name_kind
@@ -32,7 +33,9 @@ class BAD_MOTION_PT_main(_Sidebar, Panel):
             _draw_request(self.layout, context, obj)
             _draw_buttons(self.layout, context, obj)
             for warning in TaskRunner.warnings.get(obj.session_uid, ()):
-                runtime.paragraph(self.layout.box(), warning, icon="ERROR")
+                box = self.layout.box()
+                runtime.paragraph(box, warning, icon="ERROR")
+                offer_teaching(box, warning)
         else:
             self.layout.label(text="Select an armature, or:", icon="ARMATURE_DATA")
             _add_tall_row(self.layout).operator(

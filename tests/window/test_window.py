@@ -22,6 +22,7 @@ HERE = Path(__file__).parent
         "staging_session.py",
         "move_set_session.py",
         "live_session.py",
+        "teaching_session.py",
         "shot_session.py",
     ],
 )
