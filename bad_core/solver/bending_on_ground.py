@@ -10,7 +10,7 @@ from ..motion.pins import Pins, hold_pins
 from ..motion.rotations import Array
 from ..motion.spans import distance_to, runs
 from ..request import Request
-from ..terrain.levels import HEADROOM, SPACING, STEP, find_levels, follow_floor
+from ..terrain.levels import HEADROOM, SPACING, STEP, find_levels, follow_floor, track_feet
 from ..terrain.mesh import Ground
 from ..terrain.stepping import restep
 from .root_warp import warp_root
@@ -18,7 +18,7 @@ from .route import can_step
 from .timeline import Timeline
 
 # In seconds and metres.
-_STRIDE, _ROOM_TO_TURN = 0.4, 0.7
+_STRIDE, _ROOM_TO_TURN, _ROOM_TO_PASS = 0.4, 0.7, 1.5
 _SHOULDER = 0.22
 _UNMOVED = 0.03
 _MOST_DETOURS = 3
@@ -31,17 +31,17 @@ def keep_way(timeline: Timeline, motion: Motion, ground: Ground) -> None:
     fps, root = motion.fps, motion.root / timeline.scale + timeline.floor
     level = find_levels(ground, Motion(root[:1], motion.rotations[:1], fps))[0]
     misses = np.linalg.norm(timeline.ground - motion.root[:, ::2], axis=1)
-    is_far = distance_to((misses > _UNMOVED) | timeline.on_path) > _ROOM_TO_TURN * fps
-    way, rows = follow_floor(ground, root[:, ::2], level)
+    room = distance_to((misses > _UNMOVED) | timeline.on_path) / fps
+    way, rows = follow_floor(ground, track_feet(motion) / timeline.scale, level)
     climbs = np.diff(np.cumsum(way.risers != 0)[rows], prepend=0) > 0
     for start, end in runs(distance_to(climbs) <= _STRIDE * fps):
-        if is_far[start:end].all():
+        if room[start:end].min() > _ROOM_TO_TURN:
             flight = slice(start, end)
             timeline.ground[flight] = motion.root[flight, ::2]
             timeline.heading[flight] = motion.heading[flight]
     for _ in range(_MOST_DETOURS):
         bent = warp_root(motion, timeline).root / timeline.scale + timeline.floor
-        free = np.flatnonzero(is_far & np.isnan(timeline.ground[:, 0]))[::3]
+        free = np.flatnonzero((room > _ROOM_TO_PASS) & np.isnan(timeline.ground[:, 0]))[::3]
         points = np.insert(bent[free, ::2], 1, way.heights[rows[free]], axis=1)
         barred = ground.is_in_the_way(points, _SHOULDER, STEP, HEADROOM)
         if not barred.any():
@@ -62,7 +62,7 @@ def step_anew(request: Request, ground: Ground, take: Motion, bent: Motion) -> M
     if kept.all():
         return bent
     level = find_levels(ground, old[:1])[0]
-    (was, then), (way, rows) = (follow_floor(ground, c.root[:, ::2], level) for c in (old, new))
+    (was, then), (way, rows) = (follow_floor(ground, track_feet(c), level) for c in (old, new))
     speeds = np.diff(rows, prepend=0) * SPACING * take.fps
     striding = (speeds > _STRIDING) & (can_step(new) == 1) & ~kept
     faults = way.too_steep | _list_drops(way.drops)

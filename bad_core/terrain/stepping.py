@@ -13,6 +13,7 @@ from ..motion.clip import Motion
 from ..motion.legs import Legs, solve_legs
 from ..motion.planting import bend_toes, ease_weights
 from ..motion.rotations import Array
+from ..motion.sitting import is_seated
 from ..motion.skeleton import FEET, JOINT
 from ..motion.smoothing import gaussian, smooth_path
 from ..motion.spans import distance_to, envelope, smoothstep
@@ -118,7 +119,7 @@ def replant(motion: Motion, source: Motion, ground: Ground, heights: Array, kept
     old = Footholds(feet.prints[0] * (1, 0, 1) + new.points * _UP, new.tilts)
     moved = move_footfalls(feet, old, new, np.zeros((len(motion), 3)), kept, retime=False)
     lifts = _share(moved.balls - feet.balls, feet.down)[:, 1]
-    rise = gaussian(lifts, _GLIDE * motion.fps) * ease_weights(1.0 - kept, motion.fps)
+    rise = gaussian(lifts, _GLIDE * motion.fps) * _on_feet(source, kept)
     body = replace(motion, root=motion.root + np.outer(rise, _UP))
     return _reach(body, moved, new, kept, ground, gap=0.3)
 
@@ -140,9 +141,15 @@ def restep(bent: Motion, take: Motion, ground: Ground, rises: Array, kept: Array
     stiffness = np.where(kept[middles], 1e4, 30)
     new = choose_footholds(ground, wanted, ways, _ball(feet), stiffness, 1.5 * _MOST_REFIT)
     lifts = _share(feet.by_frame((new.points - old.points) * _UP), down)
-    carried = gaussian(lifts, _GLIDE * take.fps) * ease_weights(1.0 - kept, take.fps)[:, None]
+    carried = gaussian(lifts, _GLIDE * take.fps) * _on_feet(take, kept)[:, None]
     moved = move_footfalls(feet, old, new, carried, kept, retime=False)
     return _reach(replace(bent, root=bent.root + carried), moved, new, kept, ground, gap=0.3)
+
+
+def _on_feet(motion: Motion, kept: Array) -> Array:
+    """(frames,) how far the pelvis follows the feet: not at all while it is kept, or on a seat."""
+    off_seat = smoothstep(distance_to(is_seated(motion)) / (3 * _GLIDE * motion.fps))
+    return np.asarray(off_seat * ease_weights(1.0 - kept, motion.fps))
 
 
 def _carry_prints(flat: Motion, points: Array, frames: Array, carried: Array) -> Array:

@@ -1,5 +1,7 @@
 """Generating on a set. Heights come from each set's own formula, not from its triangles."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from built_sets import FLOOR, box, joined, slope, stairs
@@ -10,7 +12,7 @@ from bad_core import BadMotionError, Ground, KeyPose, Pin, Seat, Waypoint, bend
 from bad_core.errors import BadMotionWarning
 from bad_core.motion.skeleton import FEET, JOINT
 from bad_core.terrain.routes import find_route
-from bad_core.terrain.stepping import step_off
+from bad_core.terrain.stepping import replant, step_off
 
 TABLE = box((-0.8, 0.8), (0.7, 0.75), (2, 3))
 STEPS = [box((2, 3.2), (0, 0.17 * (n + 1)), (1 + 0.28 * n, 1.28 + 0.28 * n)) for n in range(13)]
@@ -187,3 +189,13 @@ def test_a_bent_take_still_goes_round_the_table_or_is_refused(generator):
     assert np.abs(x[(z > 2) & (z < 3)]).min() > 0.9
     with pytest.raises(BadMotionError, match="walks into something"):
         bend(take, [Waypoint(55, 0, 2.5), Waypoint(119, 0, 6)], 1, ground=ground)
+
+
+def test_a_seated_figure_with_short_shins_is_not_pulled_down_to_its_feet(generator):
+    ground = joined(FLOOR)
+    seated = generator.generate("talks", 1, constraints=[Seat(0, 20, (0, 0.4, 0), 0.0)])
+    offsets = seated.offsets.copy()
+    offsets[FEET[::2]] *= 0.88
+    short = replace(seated, offsets=offsets)
+    planted = replant(short, seated, ground, seated.foot_heights, np.zeros(20, dtype=bool))
+    assert np.abs(planted.root - seated.root).max() < 0.015

@@ -71,23 +71,20 @@ def check_the_shot(late=0):
 
 
 def block_the_shot():
-    yield from raise_the_timeline(130)
+    yield from raise_the_timeline(190)
     with inside("VIEW_3D"):
         add_cast()
         stage(character("Host"), character("Guest"), build_set())
         bpy.ops.ed.undo_push(message="Stage the shot")
-    with inside("DOPESHEET_EDITOR"):
-        bpy.ops.view2d.zoom_out(zoomfacx=-0.68)
-        bpy.ops.view2d.pan(deltax=250)
     view = area("VIEW_3D").spaces.active
-    view.region_3d.view_location, view.region_3d.view_distance = (1.3, 0, 1.2), 10.5
-    view.region_3d.view_rotation = (0.83, 0.545, -0.065, -0.1)
+    view.region_3d.view_location, view.region_3d.view_distance = (2.4, 0, 1.3), 11
+    view.region_3d.view_rotation = (0.8, 0.595, -0.045, -0.06)
     view.shading.color_type, view.overlay.show_bones = "OBJECT", False
     view.overlay.show_floor = view.overlay.show_relationship_lines = False
+    colours = {"Guest": (0.3, 0.5, 1), "Host": (1, 0.5, 0.2), "Floor": (0.2,) * 3}
+    colours["Landing"] = (0.35,) * 3
     for obj in bpy.context.scene.objects:
-        rigged = obj.find_armature()
-        colours = {"Host": (0.3, 0.5, 0.9, 1), "Guest": (0.9, 0.5, 0.2, 1)}
-        obj.color = colours[rigged.name] if rigged else (0.6, 0.6, 0.6, 1)
+        obj.color = (*colours.get((obj.find_armature() or obj).name, (1, 1, 1)), 1)
     bpy.context.window_manager.bad_motion_blocks = True
     yield 0.3
     yield from hand.click("generate_blocks")
@@ -96,31 +93,32 @@ def block_the_shot():
     figures["Blender's CPU seconds to generate"] = time.process_time() - start
     figures["warnings"] = [*TaskRunner.warnings.values()]
     check_the_shot()
-    for frame in (315, 550):
-        bpy.context.scene.frame_set(frame)
-        yield from screenshot(f"shot-{frame}")
+    with inside("DOPESHEET_EDITOR"):
+        bpy.ops.action.view_all()
+    bpy.context.scene.frame_set(550)
+    yield from screenshot("shot")
 
 
-def nudge(name, axis, digits):
+def nudge(name):
+    """30 cm along X."""
     select(name)
     with inside("VIEW_3D"):
         bpy.ops.ed.undo_push(message="Select")
     yield from hand.move(300, 500)
-    for key in ("G", axis):
+    for key in ("G", "X"):
         yield from hand.press(key)
-    for key, digit in digits:
+    for key, digit in (("ZERO", "0"), ("PERIOD", "."), ("THREE", "3")):
         hand.send(key, "PRESS", unicode=digit)
-    yield from until(lambda: Drag.current and Drag.current.updates)
-    yield from screenshot(f"moving-{name}")
-    assert not Drag.current.refusal
+    yield from until(lambda: Drag.current and (Drag.current.updates or Drag.current.refusal), 200)
+    assert not Drag.current.refusal, Drag.current.refusal
     yield from hand.press("RET")
-    yield from until(lambda: Drag.current is None)
+    yield from until(lambda: Drag.current is None, 200)
 
 
 def move_the_chair_and_the_meeting():
-    yield from nudge("Chair", "X", [("PERIOD", "."), ("THREE", "3")])
+    yield from nudge("Chair")
     keys = [all_keys(character(name)) for name in ("Host", "Guest")]
-    yield from nudge("Meeting", "X", [("PERIOD", "."), ("THREE", "3")])
+    yield from nudge("Meeting")
     figures["warnings of the notes"] = [*TaskRunner.warnings.values()]
     check_the_shot()
     assert np.linalg.norm(joint("Host", "right_wrist", [550])[0, :2] - (3.6, -1.4)) < 0.12
@@ -140,7 +138,7 @@ def hurry_the_drink():
         np.abs(poses(character("Host"), range(411 - sooner, 581 - sooner, 13)) - later).max() < 1e-3
     )
     yield from hand.drag(on_lane(450, name="Guest"), on_lane(438, name="Guest"))
-    figures["sooner"] = sooner, 450 - character("Guest").bad_motion.blocks[0].frame_end
+    assert abs(450 - character("Guest").bad_motion.blocks[0].frame_end - sooner) < 2
     yield from screenshot("shot-retimed")
     if folder := os.environ.get("BAD_SCREENSHOTS"):
         bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/shot.blend", copy=True)
