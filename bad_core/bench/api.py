@@ -70,7 +70,7 @@ def _features(bench: Bench, generator: Generator) -> Iterator[Measurement]:
         return generate(seconds, constraints=marks)
 
     def on_hills(seconds: int) -> Work:
-        return generate(seconds, ground=_hills(2.0 * seconds))
+        return generate(seconds, ground=_hills(3.0 * seconds))
 
     def seated(seconds: int) -> Work:
         seat = Seat(5 * FPS, seconds * FPS, (0.5, 0.45, 2.5))
