@@ -44,9 +44,12 @@ def find_match(moves: Sequence[Move], text: str, meaning: Tensor) -> Match | Non
         likeness[[bool(sides and named and named != sides) for named in own]] = -1
         # "Run" has most of the words of "run like Grunk", and asks for no style.
         likeness[likeness <= move.unstyled @ meaning] = -1
+        # The other gaits of a style are not the user's own words, and give way to known actions.
+        rival = float((move.rivals @ meaning).max())
+        likeness[(likeness <= rival) & torch.tensor([cue != move.name for cue in move.cues])] = -1
         index = int(likeness.argmax())
         found = Match(move, move.cues[index], float(likeness[index]))
-        least = _LEAST_LIKENESS + _RIVALRY * float((move.rivals @ meaning).max())
+        least = _LEAST_LIKENESS + _RIVALRY * rival
         if found.likeness > max(least, best.likeness if best else 0):
             best = found
     return best

@@ -41,7 +41,7 @@ from .lessons import (
 from .styles import GAITS, in_style
 
 StrPath = str | os.PathLike[str]
-_RIVALS = 16
+_RIVALS = 16  # of each wording
 _SEATED = 0.7  # metres of pelvis height
 _USUAL_SECONDS = 4.0
 
@@ -221,5 +221,4 @@ def _find_rivals(lesson: Lesson, meanings: Tensor, known: Mapping[str, Tensor]) 
     """An action of the very same name is replaced, and so is no rival."""
     own = set(map(plain, lesson.wordings))
     others = torch.stack([meaning for name, meaning in known.items() if plain(name) not in own])
-    likeness = (others @ meanings.T).amax(1)
-    return others[likeness.topk(min(_RIVALS, len(others))).indices]
+    return others[(meanings @ others.T).topk(min(_RIVALS, len(others))).indices.unique()]
