@@ -13,7 +13,7 @@ def gaussian(values: Array, sigma: float) -> Array:
     radius = len(weights) // 2
     padded = values.take(np.arange(-radius, len(values) + radius), axis=0, mode="clip")
     shape, strides = (len(weights), *values.shape), (padded.strides[0], *padded.strides)
-    windows = np.ndarray(shape, padded.dtype, padded, strides=strides)
+    windows: Array = np.ndarray(shape, padded.dtype, padded, strides=strides)
     return np.asarray(np.einsum("w...,w->...", windows, weights))
 
 
