@@ -30,6 +30,7 @@ from .windows import portion
 
 # In seconds and, for our own figure, metres.
 _GETTING_UP = 2.5
+_SETTING_OFF = 3.0  # left free before a mark
 _BLEND = 1.0
 _STAYING = 0.25
 _RISING_SHARE = 0.7  # the most that getting up may take of its block
@@ -90,8 +91,9 @@ class Performance:
                 end = resting
                 self._rest(blocks_within(blocks, 0, end), after if end == blocks[-1].end else None)
             else:
-                blocks = (self._get_up(blocks[0]), *blocks[1:])
-                self._move(blocks_within(blocks, self.at, self.request.end), after)
+                blocks = (self._get_up(blocks, after), *blocks[1:])
+                if left := blocks_within(blocks, self.at, self.request.end):
+                    self._move(left, after)
 
     def _sketch(self, block: Block) -> Sketch:
         return sketch(self.model, block.prompt or CARRY_ON)
@@ -184,11 +186,13 @@ class Performance:
             travelling[block.start : block.end] = self._sketch(block).travels
         return travelling
 
-    def _get_up(self, block: Block) -> Block:
-        """Stand up if the block needs it, and return what it has left to do.
+    def _get_up(self, blocks: Sequence[Block], after: Motion | None) -> Block:
+        """Stand up if the first block needs it, and return what it has left to do.
 
-        Left to join a rest to a walk by itself, the model springs up in a few frames.
+        Left to join a rest to a walk by itself, the model springs up in a few frames. Asked to
+        carry on from a body that has only just risen, it may sit down again.
         """
+        block, end = blocks[0], blocks[-1].end
         if not (self.done and block.prompt and is_at_rest(self.done)):
             return block
         drawn = self._sketch(block)
@@ -197,10 +201,14 @@ class Performance:
         room = int(_RISING_SHARE * (block.end - self.at))
         for constraint in self._within(block):
             room = min(room, self.request.frames_of(constraint).start - self.at - 1)
-        if not (rising := get_up(self.model, self.request, self.done, block, room)):
+        only_rises = drawn.starts_low and not drawn.travels and not self._within(block)
+        coming = constraints_within(self.request, self.at, end)
+        marks = [*(self.request.frames_of(c).start for c in coming), *[end] * bool(after)]
+        free = min([block.end, *(mark - round(_SETTING_OFF * self.request.fps) for mark in marks)])
+        stay = (free - self.at) * only_rises
+        if not (rising := get_up(self.model, self.request, self.done, block, room, stay)):
             return block
         self.done = concatenate([self.done, rising])
-        only_rises = drawn.starts_low and not drawn.travels and not self._within(block)
         return replace(block, prompt=CARRY_ON) if only_rises else block
 
     def _move(self, blocks: Sequence[Block], after: Motion | None) -> None:

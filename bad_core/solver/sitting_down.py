@@ -3,6 +3,7 @@ and getting up again, from there or from the floor.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -61,6 +62,12 @@ _GETTING_UP, _QUICKEST_RISE = 2.0, 0.6
 _BLEND, _LEANING = 0.7, 0.8
 
 
+class _Rise(NamedTuple):
+    motion: Motion
+    up: int
+    """How many of its frames it takes to get up."""
+
+
 def sit_down(model: MotionModel, request: Request, seat: Seat, start: int, floor: float) -> Motion:
     """The frames from `start`, when the body stands before the seat, to the seat's first."""
     count = max(seat.start - start, 1)
@@ -83,9 +90,12 @@ def sit_down(model: MotionModel, request: Request, seat: Seat, start: int, floor
 
 
 def get_up(
-    model: MotionModel, request: Request, done: Motion, block: Block, room: int
+    model: MotionModel, request: Request, done: Motion, block: Block, room: int, stay: int
 ) -> Motion | None:
-    """The frames in which a body that rests at the end of `done` stands up, if they have `room`."""
+    """The frames in which a body that rests at the end of `done` stands up, if they have `room`.
+
+    It then stands on, as far as it was drawn, until they are `stay` frames in all.
+    """
     if room < _QUICKEST_RISE * done.fps:
         return None
     pose = done[-1:]
@@ -100,9 +110,11 @@ def get_up(
     rises = _draw_rises(model, usual, prompt, block.seed)
     if not rises:
         return None
-    drawn = min(rises, key=lambda rise: rot.length(np.diff(rise.joints, 2, axis=0)).mean(1).max())
-    count = min(round(drawn.seconds * done.fps), room) + 1
-    clip = drawn.sampled(np.linspace(0, len(drawn) - 1, count), done.fps).resized(pose.offsets)
+    drawn, up = min(rises, key=_roughness)
+    rising = np.linspace(0, up - 1, min(round(up / drawn.fps * done.fps), room) + 1)
+    standing = np.arange(up - 1, len(drawn) - 1, drawn.fps / done.fps)[1:]
+    times = np.append(rising, standing)[: max(len(rising), stay + 1)]
+    clip, count = drawn.sampled(times, done.fps).resized(pose.offsets), len(times)
     # A lying body has no heading to speak of, but its pelvis has a rotation to match.
     turn = (pose.world_rotations[0] @ rot.inverse(clip.world_rotations[0]))[:3].sum(axis=0)
     clip = clip.moved(np.arctan2(turn[0, 2] - turn[2, 0], turn[0, 0] + turn[2, 2]))
@@ -118,22 +130,34 @@ def get_up(
     return add_hands(model, own, whole)[len(done) :]
 
 
-def _draw_rises(model: MotionModel, pose: Motion, prompt: str, seed: int) -> list[Motion]:
-    """Tries at getting up from a pose, each cut to its movement. Those that stay down are left."""
+def _roughness(rise: _Rise) -> float:
+    return float(rot.length(np.diff(rise.motion[: rise.up].joints, 2, axis=0)).mean(1).max())
+
+
+def _draw_rises(model: MotionModel, pose: Motion, prompt: str, seed: int) -> list[_Rise]:
+    """Tries at getting up from a pose, each from its first movement. None stays down."""
     slots = min(round(_DRAWN * FPS / FRAMES_PER_TOKEN), model.max_tokens)
     known = torch.full((slots, model.code_dim), torch.nan)
     known[:_KNOWN] = model.encode(replace(held_until(pose, _KNOWN * FRAMES_PER_TOKEN), fps=FPS))
-    windows = [Window(prompt, slots, seed + 1009 * attempt, known) for attempt in range(_TRIES)]
-    rises = []
-    for drawn in (clean(model.decode(latents)) for latents in model.sample(windows)):
-        head = drawn.joints[:, JOINT["head"]]
-        if not is_low(drawn[-1:])[0]:
-            first = np.argmax(rot.length(head - head[0]) > 2 * _MOVING) - round(_LEAD * FPS)
-            if (seated := is_seated(drawn))[0]:
-                first = max(first, np.argmin(seated) - round(_LEANING * FPS))
-            last = np.argmax(head[:, 1] > head[-1, 1] - _MOVING) + 1
-            rises.append(drawn[max(first, 0) : max(last, first + FPS)])
-    return rises
+    for attempts in np.arange(_TRIES**2).reshape(_TRIES, -1).tolist():
+        windows = [Window(prompt, slots, (seed + 1009 * n) % 2**63, known) for n in attempts]
+        draws = (clean(model.decode(latents)) for latents in model.sample(windows))
+        if rises := [_cut_rise(drawn) for drawn in draws if not is_low(drawn[-1:])[0]]:
+            return rises
+    return []
+
+
+def _cut_rise(drawn: Motion) -> _Rise:
+    head = drawn.joints[:, JOINT["head"]]
+    first = int(np.argmax(rot.length(head - head[0]) > 2 * _MOVING)) - round(_LEAD * FPS)
+    if (seated := is_seated(drawn))[0]:
+        first = max(first, int(np.argmin(seated)) - round(_LEANING * FPS))
+    first, last = max(first, 0), int(np.argmax(head[:, 1] > head[-1, 1] - _MOVING)) + 1
+    up = min(max(last, first + FPS), len(drawn))
+    # What follows is of use only while the body stays up, and where it is.
+    away = rot.length(drawn.root[up:] - drawn.root[up - 1]) > _WORTH_WALKING
+    end = up + int(np.argmax(np.append(away | is_low(drawn)[up:], True)))
+    return _Rise(drawn[first:end], up - first)
 
 
 def _draw(model: MotionModel, request: Request, seat: Seat, block: Block) -> Motion:
