@@ -36,8 +36,6 @@ MAX_VARIATIONS = 1000
 MAX_TEXT = 1000
 MANNEQUIN = "mannequin"
 CHARACTER_SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".npz", ".pkl")
-_YES = {"yes", "y", "true", "1", "1.0", "x", "on", "\u2713", "\u2714"}
-_NO = {"no", "n", "false", "0", "0.0", "-", "off", ""}
 _UNIT = re.compile(r"(?<=\d) ?(s|secs?|seconds?)$", re.IGNORECASE)
 _SPEED_UNIT = re.compile(r"(?<=\d) ?m/s$", re.IGNORECASE)
 
@@ -162,7 +160,7 @@ def shots_of(rows: Sequence[Row], folder: Path, defaults: Mapping[str, str]) -> 
 
 def _shot(row: Row, folder: Path) -> tuple[Shot, int]:
     prompt, name = checked_prompt(_text(row, "prompt"), needed=True), _text(row, "name")
-    loop, in_place = _flag(row, "loop"), _flag(row, "in_place")
+    loop, in_place = row.flag("loop"), row.flag("in_place")
     seconds = _seconds(row, row["seconds"])
     then = tuple(_step(row, text) for text in _items(row, "then"))
     if loop and seconds and not then and seconds < SHORTEST_LOOP:
@@ -180,7 +178,7 @@ def _shot(row: Row, folder: Path) -> tuple[Shot, int]:
     stem = file_stem(name) if name else prompt_stem(prompt)
     columns = prompt, name, seconds, seed, loop, in_place, character, stem, row.place
     lists = then, constraints, sampling, hands * (hands != (AUTO, AUTO))
-    moves = _speed(row), _direction(row), _flag(row, "once"), _flag(row, "mirror")
+    moves = _speed(row), _direction(row), row.flag("once"), row.flag("mirror")
     return Shot(*columns, *lists, *moves), variations
 
 
@@ -269,13 +267,6 @@ def _text(row: Row, column: str) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
         raise row.error(f"{column} holds characters that are not text. Type it again.")
     return unicodedata.normalize("NFC", text) if column != "character" else text
-
-
-def _flag(row: Row, column: str) -> bool:
-    word = row[column].casefold()
-    if word not in _YES | _NO:
-        raise row.error(f"{column} is {row[column][:40]!r}. Write yes or no.")
-    return word in _YES
 
 
 def _settle_stems(listing: ShotList) -> None:

@@ -21,6 +21,8 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d{1,30})([.,]0{1,2})?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_YES = {"yes", "y", "true", "1", "1.0", "x", "on", "\u2713", "\u2714"}
+_NO = {"no", "n", "false", "0", "0.0", "-", "off", ""}
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,12 @@ class Row:
         if match := _WHOLE_NUMBER.fullmatch(self[column]):
             return int(match[1])
         raise self.error(f"{column} is {self._shown(column)}. Write a whole number, digits only.")
+
+    def flag(self, column: str) -> bool:
+        word = self[column].casefold()
+        if word not in _YES | _NO:
+            raise self.error(f"{column} is {self._shown(column)}. Write yes or no.")
+        return word in _YES
 
     def _shown(self, column: str) -> str:
         return repr(self[column][:40]) if self[column] else "empty"

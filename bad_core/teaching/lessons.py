@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import BadMotionError
 from ..formats.finger_files import read_fingers
 from ..formats.motion_files import check_suffix
-from ..formats.tables import read_table
+from ..formats.tables import Row, read_table
 from ..formats.taught_file import Lesson, read_lessons
 from ..material.dataset import load_dataset
 from ..material.preparation import with_travel
@@ -90,16 +90,24 @@ def _is_motion(file: Path) -> bool:
 
 
 def _read_captioned(folder: Path) -> list[Lesson]:
-    lessons, rows = [], read_table(folder / "captions.csv", ["file", "caption"])
-    _check_count(len({row["file"] for row in rows}), MOST_CLIPS, "clips")
+    """One file may hold moves of several kinds, so `loop` and `in_place` go by the row."""
+    lessons, rows = [], dict[Path, list[Row]]()
+    for row in read_table(folder / "captions.csv", ["file", "caption"], ["loop", "in_place"]):
+        if not row["caption"] and (row["start"] or row["end"]):
+            raise row.error("it has a start or an end, but no caption. Say what that part shows.")
+        rows.setdefault((folder / row["file"].replace("\\", "/")).resolve(), []).append(row)
+    _check_count(len(rows), MOST_CLIPS, "clips")
     for clip in load_dataset(folder):
-        motion = with_travel(clip.motion) if clip.in_place else clip.motion
-        spans: dict[tuple[int, int], list[str]] = {}
-        for caption in clip.captions:
-            spans.setdefault((caption.start, caption.end), []).append(caption.text)
-        named = {(0, len(motion)): [words_of_name(Path(clip.name).stem)]}
-        for (start, end), texts in (spans or named).items():
-            lessons.append(lesson_of(clip.name, ";".join(texts), motion[start:end], clip.repeats))
+        own, spans = rows[(folder / clip.name).resolve()], dict[tuple[int, int], list[Row]]()
+        for caption, row in zip(clip.captions, filter(lambda r: r["caption"], own), strict=False):
+            spans.setdefault((caption.start, caption.end), []).append(row)
+        for (start, end), said in (spans or {(0, len(clip.motion)): own}).items():
+            words = ";".join(row["caption"] for row in said if row["caption"])
+            words = words or words_of_name(Path(clip.name).stem)
+            motion = clip.motion[start:end]
+            repeats = next((row.flag("loop") for row in said if row["loop"]), None)
+            motion = with_travel(motion) if any(row.flag("in_place") for row in said) else motion
+            lessons.append(lesson_of(clip.name, words, motion, repeats))
     return lessons
 
 

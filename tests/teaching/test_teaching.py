@@ -158,6 +158,17 @@ def test_captions_name_and_group_the_clips(tmp_path):
     assert np.allclose(other.clips[0].mirrored().joints, jab.clips[0].joints)
 
 
+def test_each_row_of_a_long_take_has_its_own_kind(tmp_path):
+    semaphore().save(tmp_path / "a.npz")
+    table, header = tmp_path / "captions.csv", "file,caption,start,end,loop\n"
+    table.write_text(header + "a.npz,bow,0,1,no\na.npz,sway,1,2,Y\na.npz,nod,0,2,")
+    assert [lesson.repeats for lesson in lessons.read_data(tmp_path)] == [False, True, None]
+    for row, cause in (("a.npz,bow,,,often", "yes or no"), ("a.npz,,0,1,", "no caption")):
+        table.write_text(header + row)
+        with pytest.raises(BadMotionError, match=f"line 2.*{cause}"):
+            lessons.read_data(tmp_path)
+
+
 def test_a_walk_on_the_spot_repeats_and_gets_its_travel(generator):
     walk = generator.generate("walk forward", loop=True, speed=1.3)
     cycle = lessons.prepare(lessons.lesson_of("", "amble", remove_travel(walk, loop=True)))
