@@ -59,9 +59,16 @@ def export_actions(call: ExportActions, progress: Progress) -> list[str]:
         exporter.write(clips, partial)
     if call.preset == "godot":
         write_godot_import(Path(call.path), fps)
-    if bpy.app.autoexec_fail:
+    # A rig's own panel script, such as Rigify's, is held back too, and moves nothing.
+    if bpy.app.autoexec_fail and _has_scripted_drivers():
         warnings.append("Drivers that need scripts were not run. Bake what they move to keys.")
     return warnings
+
+
+def _has_scripted_drivers() -> bool:
+    owners = (*bpy.data.objects, *bpy.data.armatures, *bpy.data.shape_keys)
+    drivers = (c.driver for o in owners if o.animation_data for c in o.animation_data.drivers)
+    return any(each.type == "SCRIPTED" and not each.is_simple_expression for each in drivers)
 
 
 def _open(call: ExportActions) -> Character:
