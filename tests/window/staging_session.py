@@ -73,10 +73,11 @@ def stage_the_shot():
 
 
 def generate_both_as_one_step():
+    shakes = bpy.data.actions.keys()
     yield from hand.click("generate_blocks")
     yield from finished()
     yield from undo()
-    assert not bpy.data.actions
+    assert bpy.data.actions.keys() == shakes
     yield from hand.press("Z", ctrl=True, shift=True)
     assert all_keys(character("Ada"))
     assert all_keys(character("Bo"))
