@@ -154,7 +154,8 @@ class Bend:
         found = SceneConstraints(
             self.obj, self.window, self.placement, False, None, part, bool(part)
         )
-        wanted = [each for each in found.build() if on_path or not isinstance(each, Path)]
+        found.build()
+        wanted = [each for each in found.targets if on_path or not isinstance(each, Path)]
         return found, {each: found.targets[each] for each in wanted}
 
     def _build_request(self, constraints: list[Constraint], ground: Ground | None) -> Request:

@@ -17,6 +17,7 @@ from bad_core.request import chosen_joints
 from bad_core.retarget import transforms
 
 from .. import rig
+from ..keys.coverage import find_animated_span, find_body_curves
 from ..keys.strips import list_playing_strips
 from ..properties.cast import find_carriers
 from ..properties.entries import (
@@ -80,13 +81,27 @@ class SceneConstraints:
                 built = _BUILDERS[kind](self, entry, _name(kind, entry))
                 self.targets |= dict.fromkeys(built, read_target(kind, entry))
                 found += built
-        return found
+        return found + self._keep_start(found)
 
     def assign_to(self, action: Action) -> None:
         """Note which action the constraints were used in, so that they don't steer other clips."""
         for kind, index, entry in find_constraints(self.obj, self.window.start, self.window.end):
             if (kind, index) in self._used and entry.action not in _list_playing(self.obj):
                 entry.action = action
+
+    def _keep_start(self, found: list[Constraint]) -> list[Constraint]:
+        """On a set, an opening that is redone starts where it did, and not inside the furniture."""
+        obj, window = self.obj, self.window
+        is_opening = window.joins == (False, True) and not (self.part or self.in_place)
+        marks = (each for each in found if isinstance(each, Waypoint | Path | Pin | Seat))
+        firsts = [each.frame if isinstance(each, Waypoint) else each.start for each in marks]
+        if not (obj.bad_motion.ground and is_opening and all(firsts)):
+            return []
+        span = find_animated_span(obj, find_body_curves(obj, rig.find_keyed_bones(obj)))
+        if not span or span[0] > window.first:
+            return []
+        x, _, z = self._joint("pelvis", window.first).tolist()
+        return [Waypoint(0, x, z, name=f"the start at frame {window.first}")]
 
     def _applies(self, kind: str, entry: PropertyGroup) -> bool:
         if any(each in self.waiting for each in find_carriers(read_target(kind, entry))):

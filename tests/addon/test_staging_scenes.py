@@ -190,3 +190,11 @@ def test_selecting_a_target_keeps_its_character_in_the_panel(pair):
     select(table, ada)
     ops.add_seat()
     assert ada.bad_motion.seats[0].target == table
+
+
+def test_on_a_set_the_first_block_is_redone_from_where_it_started(walker):
+    walker.bad_motion.ground = bpy.data.collections.new("Set")
+    walker.bad_motion.ground.objects.link(build("Floor", [((0, 0, -0.05), (20, 20, 0.1))]))
+    start = places(walker, "pelvis", [1])
+    ops.inpaint(prompt="a person runs", frame_start=1, frame_end=60)
+    assert np.abs(places(walker, "pelvis", [1]) - start)[0, :2].max() < 0.02
