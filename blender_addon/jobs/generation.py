@@ -50,8 +50,8 @@ class _Result:
     builds_on_old: bool
     ends_in_cut: bool
     constraints: SceneConstraints
-    facts: ClipFacts | None
-    """Those of a clip that starts an action."""
+    facts: list[ClipFacts]
+    """For each take of a clip that starts an action."""
 
 
 def generate_range(
@@ -219,20 +219,19 @@ def _compute(
         blocks=blocks,
         ground=ground,
     )
-    takes = []
+    takes, facts, size = [], [], float(transforms.scale_of(placement.matrix))
     try:
         for number in range(options.takes):
             motion = yield from job.part(number)
             takes.append(Segment(retarget(obj, motion), window.joins, poses, options.loop))
+            if afresh:
+                facts.append(describe_clip(motion, loop=options.loop, size=size))
         job.wait()
     finally:
         job.cancel()
     takes[0].keys.warnings.extend(job.warnings)
     yield None
     cut = span is not None and span[1] > end and not window.joins[1]
-    size, facts = float(transforms.scale_of(placement.matrix)), None
-    if afresh and options.takes == 1:
-        facts = describe_clip(motion, loop=options.loop, size=size)
     return _Result(blocks, takes, not afresh, cut, in_scene, facts)
 
 
@@ -285,9 +284,11 @@ def _record(
     obj: Object, results: list[_Result], options: Options, edit: ActionEdit, warnings: list[str]
 ) -> list[str]:
     """Note what the keys were made from. Returns all the warnings."""
-    if len(results) == 1 and (facts := results[0].facts):
+    if len(results) == 1:
         fps, in_place = rig.scene_fps(bpy.context.scene), options.root_motion == "IN_PLACE"
-        mark_clip(edit.action, facts, results[0].blocks[0].start, fps, in_place)
+        actions = [take.action for take in obj.bad_motion.takes.actions] or [edit.action]
+        for action, facts in zip(actions, results[0].facts, strict=False):
+            mark_clip(action, facts, results[0].blocks[0].start, fps, in_place)
     for result in results:
         result.constraints.assign_to(edit.action)
         posed = bool(result.takes[0].key_poses or result.blocks[0].part)

@@ -17,6 +17,7 @@ from bad_core.request import Block
 from .. import rig
 from ..keys import Curve, destinations, takes, write_curves
 from ..keys.actions import copy_slot, ensure_channels
+from ..keys.clip_marks import copy_marks
 from ..keys.coverage import find_animated_span, find_body_curves
 from ..keys.curves import PlaybackError, drop_locked
 from ..keys.destinations import ActionEdit
@@ -119,6 +120,9 @@ def keep_shown_take(obj: Object) -> int:
     stored = obj.bad_motion.takes
     seed: int = stored.actions[stored.shown - 1].seed
     _migrate(obj)
+    shown = stored.actions[stored.shown - 1].action
+    if shown and stored.edited:
+        copy_marks(shown, stored.edited)
     takes.keep_take(obj)
     if block := json.loads(stored.request):
         start, end, prompt, *more = block

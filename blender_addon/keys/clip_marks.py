@@ -24,6 +24,14 @@ def mark_clip(action: Action, facts: ClipFacts, start: int, fps: float, in_place
             action.pose_markers.new(name).frame = start + round(seconds * fps)
 
 
+def copy_marks(source: Action, action: Action) -> None:
+    """From a take to the new action that it is kept in. An edited clip keeps its own."""
+    if _PROPERTY in source and _PROPERTY not in action:
+        action.use_cyclic, action[_PROPERTY] = source.use_cyclic, source[_PROPERTY].to_dict()
+        for marker in source.pose_markers:
+            action.pose_markers.new(marker.name).frame = marker.frame
+
+
 def read_marks(action: Action, frames: range, fps: float) -> tuple[ClipFacts, bool]:
     """The facts, with the markers where the user has left them; and whether it is in place."""
     stored, markers = action.get(_PROPERTY, {}), action.pose_markers
