@@ -25,7 +25,7 @@ from .mesh import Ground
 _UP = np.array([0.0, 1.0, 0.0])
 
 # For our own figure, in metres, seconds and radians.
-_MOST_MOVE, _MOST_REFIT = 0.4, 0.1
+_MOST_MOVE, _MOST_REFIT, _UNMOVED = 0.4, 0.1, 0.03
 _STEP_OVER = 0.3
 _LIFTED = 0.075
 _SWING = 0.1
@@ -134,7 +134,9 @@ def restep(bent: Motion, take: Motion, ground: Ground, rises: Array, kept: Array
     feet = Feet.of(bent, down, bent.foot_heights)
     if not feet.footfalls:
         return bent
-    was = _find_footholds(Feet.of(take, down, take.foot_heights), ground, floor, 0)
+    # Toes that touch the next riser are not on that tread.
+    own = Feet.of(take, down, take.foot_heights)
+    was = _find_footholds(own, ground, floor, _MOST_REFIT)
     (points, ways), middles = feet.prints, feet.middles[0]
     old = Footholds(points * (1, 0, 1) + was.points * _UP, was.tilts)
     wanted = old.points + np.outer(gaussian(rises, _GLIDE * take.fps)[middles], _UP)
@@ -143,7 +145,9 @@ def restep(bent: Motion, take: Motion, ground: Ground, rises: Array, kept: Array
     lifts = _share(feet.by_frame((new.points - old.points) * _UP), down)
     carried = gaussian(lifts, _GLIDE * take.fps) * _on_feet(take, kept)[:, None]
     moved = move_footfalls(feet, old, new, carried, kept, retime=False)
-    return _reach(replace(bent, root=bent.root + carried), moved, new, kept, ground, gap=0.3)
+    as_before = rot.length(moved.balls - own.balls) < _UNMOVED
+    body = replace(bent, root=bent.root + carried)
+    return _reach(body, moved, new, kept, ground, gap=0.3, is_clear=as_before)
 
 
 def _on_feet(motion: Motion, kept: Array) -> Array:
@@ -244,8 +248,12 @@ def _reach(
     kept: Array,
     ground: Ground | None = None,
     gap: float = 1,
+    is_clear: Array | bool = False,
 ) -> Motion:
-    """The legs taken to the feet. Where they fall short the rear heel rises, then the hips sink."""
+    """The legs taken to the feet. Where they fall short the rear heel rises, then the hips sink.
+
+    A foot is lifted over the `ground`, except where (frames, 2) `is_clear` vouches for it.
+    """
     legs, fps, ease = Legs.of(body), body.fps, ease_weights(1.0 - kept, body.fps)
     reach = legs.extension_at(np.minimum(0.9 * legs.bend, _STRAIGHT))
     way = legs.hips - feet.ankles
@@ -260,7 +268,7 @@ def _reach(
     if ground is not None:
         soles = feet.balls[..., 1] - feet.heights[:, 1]
         highest = np.minimum(soles.min(axis=1, keepdims=True) + 2 * _STEP_OVER, soles + _STEP_OVER)
-        feet = clear_ground(feet, ground, highest, kept, gap)
+        feet = clear_ground(feet, ground, np.where(is_clear, soles, highest), kept, gap)
         floors = ground.height_below(feet.balls, 0.02)
     bearing = standing * (1 - smoothstep(distance_to(feet.down) / (0.2 * fps)))
     short = (-legs.headroom(feet.ankles, reach) * bearing).max(axis=1)

@@ -12,7 +12,7 @@ from bad_core import BadMotionError, Ground, KeyPose, Pin, Seat, Waypoint, bend
 from bad_core.errors import BadMotionWarning
 from bad_core.motion.skeleton import FEET, JOINT
 from bad_core.terrain.routes import find_route
-from bad_core.terrain.stepping import replant, step_off
+from bad_core.terrain.stepping import replant, restep, step_off
 
 TABLE = box((-0.8, 0.8), (0.7, 0.75), (2, 3))
 STEPS = [box((2, 3.2), (0, 0.17 * (n + 1)), (1 + 0.28 * n, 1.28 + 0.28 * n)) for n in range(13)]
@@ -199,3 +199,11 @@ def test_a_seated_figure_with_short_shins_is_not_pulled_down_to_its_feet(generat
     short = replace(seated, offsets=offsets)
     planted = replant(short, seated, ground, seated.foot_heights, np.zeros(20, dtype=bool))
     assert np.abs(planted.root - seated.root).max() < 0.015
+
+
+def test_toes_that_touch_the_risers_do_not_lift_a_climb_that_is_bent(climb):
+    """A take that was read from a rig has that rig's feet, which may be longer than ours."""
+    motion, ground, _ = climb
+    take = motion.moved(shift=(0, 0, 0.02))
+    again = restep(take, take, ground, np.zeros(len(take)), np.zeros(len(take), dtype=bool))
+    assert np.abs(again.joints - take.joints)[..., 1].max() < 0.17 / 2
