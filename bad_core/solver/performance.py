@@ -16,12 +16,12 @@ from ..motion import skeleton
 from ..motion.blending import blend_into_poses, concatenate, overwrite
 from ..motion.clip import Motion
 from ..motion.rotations import Array
-from ..motion.sitting import is_low, is_seated
+from ..motion.sitting import is_seated
 from ..motion.travel import remove_travel
 from ..request import Block, Progress, Request
 from . import seats
 from .feasibility import check_possible, drop_met, no_time_to_step
-from .postures import Sketch, is_alike, is_at_rest, sketch
+from .postures import Sketch, find_sequel, is_alike, is_at_rest, sketch
 from .sitting_down import approach_blocks, get_up, sit_down
 from .solve import solve
 from .stretches import blocks_within, constraints_within, held_until, joined
@@ -174,6 +174,8 @@ class Performance:
 
     def _prompt_at_rest(self, block: Block) -> str:
         """An upper body that sat down or walked by itself would only mime it."""
+        if sequel := find_sequel(self.model, block.prompt, lambda first: first.ends_at_rest):
+            block = replace(block, prompt=sequel)
         drawn = self._sketch(block)
         changes = drawn.starts_low != drawn.ends_at_rest or (drawn.starts_low and drawn.once)
         is_mimed = drawn.travels or (changes and not drawn.is_level)
@@ -196,12 +198,13 @@ class Performance:
         if not (self.done and block.prompt and is_at_rest(self.done)):
             return block
         drawn = self._sketch(block)
-        if drawn.starts_low and is_low(drawn.motion[-1:])[0]:
+        sequel = find_sequel(self.model, block.prompt, lambda first: first.rises)
+        if drawn.starts_low and not (drawn.rises or sequel):
             return block
         room = int(_RISING_SHARE * (block.end - self.at))
         for constraint in self._within(block):
             room = min(room, self.request.frames_of(constraint).start - self.at - 1)
-        only_rises = drawn.starts_low and not drawn.travels and not self._within(block)
+        only_rises = drawn.rises and not (sequel or drawn.travels or self._within(block))
         coming = constraints_within(self.request, self.at, end)
         marks = [*(self.request.frames_of(c).start for c in coming), *[end] * bool(after)]
         free = min([block.end, *(mark - round(_SETTING_OFF * self.request.fps) for mark in marks)])
@@ -209,7 +212,7 @@ class Performance:
         if not (rising := get_up(self.model, self.request, self.done, block, room, stay)):
             return block
         self.done = concatenate([self.done, rising])
-        return replace(block, prompt=CARRY_ON) if only_rises else block
+        return replace(block, prompt=CARRY_ON if only_rises else sequel or block.prompt)
 
     def _move(self, blocks: Sequence[Block], after: Motion | None) -> None:
         """Generate the whole body, up to where it next comes to rest."""

@@ -1,11 +1,13 @@
 """What a prompt does with the body's posture, going by a quick draw of it with nothing around."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..model.clauses import list_splits
 from ..model.hints import FRAMES_PER_TOKEN
 from ..model.motion_model import MotionModel, Window
 from ..motion.clip import FPS, Motion
@@ -53,6 +55,10 @@ class Sketch:
         return bool(is_low(self.motion[:1])[0])
 
     @cached_property
+    def rises(self) -> bool:
+        return self.starts_low and not is_low(self.motion[-1:])[0]
+
+    @cached_property
     def ends_at_rest(self) -> bool:
         return is_at_rest(self.motion)
 
@@ -83,6 +89,12 @@ def sketch(model: MotionModel, prompt: str) -> Sketch:
             if drawn.needs_no_legs or not is_shuffle:
                 break
     return known[prompt]
+
+
+def find_sequel(model: MotionModel, prompt: str, is_done: Callable[[Sketch], bool]) -> str:
+    """What is left of "gets up and leaves" or "sits down and drinks", if its first part is done."""
+    clauses = ((first, second) for first, second, at_once in list_splits(prompt) if not at_once)
+    return next((second for first, second in clauses if is_done(sketch(model, first))), "")
 
 
 def is_at_rest(motion: Motion) -> bool:

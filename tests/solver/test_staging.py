@@ -88,6 +88,21 @@ def test_an_extension_keeps_its_source_seated_until_it_is_told_to_walk(generator
     assert np.abs(np.diff(made.root[:, 1])).max() * made.fps < 1.8
 
 
+def test_what_follows_getting_up_in_one_prompt_is_done_standing(generator, seated):
+    made = generator.extend(seated, "stands up and walks away", 5)
+    assert made.root[80:, 1].min() > 0.8
+    assert np.linalg.norm(made.root[-1] - seated.root[-1]) > 1.5
+
+
+def test_what_follows_sitting_down_in_one_prompt_is_done_on_the_seat(generator):
+    seat = Seat(0, 60, (0, 0.45, 0), 0.0)
+    both, one = (
+        generator.generate(prompt, 3, constraints=[seat])
+        for prompt in ("sits down and drinks", "drinks")
+    )
+    assert np.allclose(both.joints[20:], one.joints[20:], atol=0.01)
+
+
 def test_a_place_that_he_could_only_glide_to_is_refused(generator, seated):
     door = Waypoint(59, 2, 0, name="the door")
     with pytest.raises(BadMotionError, match="no time to walk to the door"):
