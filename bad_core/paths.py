@@ -6,7 +6,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 MODEL_CONFIG, MODEL_WEIGHTS = "config.json", "model.safetensors"
-MODEL_HANDS = "hands.safetensors"
+MODEL_HANDS, MODEL_GAPS = "hands.safetensors", "gaps.safetensors"
 TAUGHT_SUFFIX = ".taught"
 TEXT_ENCODER_FILES = {"clip": "clip-vit-b32-text.safetensors", "minilm": "minilm-text.safetensors"}
 
@@ -20,7 +20,8 @@ def bundled_model() -> Path:
 def model_place(path: str | os.PathLike[str] | None) -> Path:
     """The folder or checkpoint that a user means. A model folder's file stands for it."""
     place = Path(os.path.expanduser(path)) if path else bundled_model()
-    return place.parent if place.name in (MODEL_CONFIG, MODEL_WEIGHTS, MODEL_HANDS) else place
+    is_file = place.name in (MODEL_CONFIG, MODEL_WEIGHTS, MODEL_HANDS, MODEL_GAPS)
+    return place.parent if is_file else place
 
 
 def taught_files(place: Path) -> list[Path]:

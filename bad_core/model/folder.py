@@ -13,9 +13,10 @@ from torch import Tensor, nn
 
 from ..atomic import atomic_path
 from ..errors import BadMotionError
-from ..paths import MODEL_CONFIG, MODEL_HANDS, MODEL_WEIGHTS, TEXT_ENCODER_FILES
+from ..paths import MODEL_CONFIG, MODEL_GAPS, MODEL_HANDS, MODEL_WEIGHTS, TEXT_ENCODER_FILES
 from .actions import ActionClassifier
 from .config import Sampling, TransformerConfig
+from .gaps import GapNetwork
 from .hands import HandNetwork
 from .layouts import Layout, RotationLayout
 from .tokenizer import Tokenizer, TokenizerConfig
@@ -42,6 +43,7 @@ class Networks:
     actions: Mapping[str, str] = field(default_factory=dict)
     """The name and the kind of each of the classifier's actions, in its order."""
     hands: HandNetwork | None = None
+    gaps: GapNetwork | None = None
 
 
 def length_estimator(config: TransformerConfig) -> nn.Linear:
@@ -99,11 +101,15 @@ def load_folder(folder: Path) -> Networks:
             "their sizes differ. Copy both from the same model folder."
         ) from error
     name = folder.resolve().name
-    hands = None
+    hands, gaps = None, load_gaps(folder) if (folder / MODEL_GAPS).exists() else None
     if (file := folder / MODEL_HANDS).exists():
-        hands = HandNetwork.from_weights(_read_weights(file), config.text_dim, file)
+        hands = HandNetwork.from_weights(_read_weights(file), file, config.text_dim)
     body = tokenizer, transformer, RotationLayout(), sampling, length, classifier, actions
-    return Networks(name, *body, hands)
+    return Networks(name, *body, hands, gaps)
+
+
+def load_gaps(folder: Path) -> GapNetwork:
+    return GapNetwork.from_weights(_read_weights(folder / MODEL_GAPS), folder / MODEL_GAPS)
 
 
 def upgrade_weights(weights: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -1,28 +1,22 @@
-"""The hand network: from a prompt and the arms to each hand's shape, and its curls around it.
-
-It has a file of its own in a model folder, and depends on none of the body's weights.
-"""
-
-from pathlib import Path
+"""The hand network: from a prompt and the arms to each hand's shape, and its curls around it."""
 
 import numpy as np
 import torch
-from safetensors.torch import save
 from torch import Tensor, nn
 
-from ..atomic import atomic_path
-from ..errors import BadMotionError
 from ..motion.arms import FEATURE_COUNT
 from ..motion.hands import SHAPES
 from .masks import motion_slots
+from .side_network import SideNetwork
 
-VERSION = 1
 LEARNT_SHAPES = SHAPES | {"thumb": np.vstack([(0.0, -0.15, -0.15), SHAPES["fist"][1:]])}
 _WIDTH = 160
 _HEADS = 3
 
 
-class HandNetwork(nn.Module):
+class HandNetwork(SideNetwork):
+    title, without = "hand network", "relaxed hands"
+
     def __init__(self, text_dim: int) -> None:
         super().__init__()
         self.attention = nn.Linear(text_dim, _HEADS)
@@ -55,26 +49,3 @@ class HandNetwork(nn.Module):
         hidden = self.arms_in(torch.cat([arms, arms.flip(-2)], -1)) + told
         values = self.out(hidden).unflatten(-1, (len(self.shapes), -1))
         return values[..., 0], self.shapes + values[..., 1:].unflatten(-1, (5, 3)) / 4
-
-    def save(self, file: Path) -> None:
-        weights = {
-            name: (tensor.half() if tensor.ndim == 2 else tensor).cpu()
-            for name, tensor in self.state_dict().items()
-        }
-        with atomic_path(file) as scratch:
-            scratch.write_bytes(save(weights | {"version": torch.tensor(VERSION)}))
-
-    @classmethod
-    def from_weights(cls, weights: dict[str, Tensor], text_dim: int, file: Path) -> "HandNetwork":
-        with torch.device("meta"):
-            network = cls(text_dim)
-        try:
-            if weights.pop("version") > VERSION:
-                raise BadMotionError(f"{file} was written by a newer BAD Motion. Update this one.")
-            network.load_state_dict(weights, assign=True)
-        except (KeyError, RuntimeError) as error:
-            raise BadMotionError(
-                f"{file} is not this model's hand network. Copy it from the same model folder, "
-                "or delete it for relaxed hands."
-            ) from error
-        return network.eval().requires_grad_(False)

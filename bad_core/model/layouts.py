@@ -48,8 +48,13 @@ def unit(vectors: Tensor) -> Tensor:
 
 def pelvis_relative(rows: Tensor) -> Tensor:
     """(..., 22, 3) joints relative to the pelvis, in the heading frame, from our features."""
+    return joints_of_sixes(rows[..., features.ROTATIONS])
+
+
+def joints_of_sixes(rows: Tensor) -> Tensor:
+    """(..., 22, 3) joints relative to the pelvis, from (..., 132) world rotations as 6D."""
     # Frames go last: torch is many times slower on a last axis of three.
-    sixes = rows[..., features.ROTATIONS].reshape(-1, JOINT_COUNT, 6).permute(2, 1, 0).contiguous()
+    sixes = rows.reshape(-1, JOINT_COUNT, 6).permute(2, 1, 0).contiguous()
     first, second = sixes.split(3)
     x_axis = unit(first)
     z_axis = unit(cross(x_axis, second))

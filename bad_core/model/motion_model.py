@@ -18,13 +18,21 @@ from ..errors import BadMotionError
 from ..motion.clip import FPS, Motion
 from ..motion.rotations import Array
 from ..motion.skeleton import JOINT_COUNT
-from ..paths import MODEL_CONFIG, MODEL_WEIGHTS, base_place, model_place, taught_files
+from ..paths import (
+    MODEL_CONFIG,
+    MODEL_WEIGHTS,
+    base_place,
+    bundled_model,
+    model_place,
+    taught_files,
+)
 from .actions import Reading, odds_of
 from .body_parts import BODY_PARTS
 from .clauses import Clauses, first_window, second_window
 from .config import OFFERED_KINDS, Sampling
 from .devices import CPU, choose_device, is_gpu_fault, one_thread, report_fallback
-from .folder import Networks, load_folder
+from .folder import Networks, load_folder, load_gaps
+from .gaps import GapNetwork
 from .hints import FRAMES_PER_TOKEN, pack, whole_tokens
 from .precision import choose_precision, speed_up
 from .recognition import Recogniser, meaning_of
@@ -283,6 +291,15 @@ class MotionModel:
         _, words, counts = self.text.encode([prompt])
         logits, curls = network(network.read(words.cpu(), counts.cpu()), torch.tensor(arms).float())
         return logits.double().numpy(), curls.double().numpy()
+
+    @_on_device
+    def guess_gap(self, before: Motion, after: Motion, frames: int) -> Motion:
+        """As `GapNetwork.guess`, which stays on the CPU."""
+        return self._gaps.guess(before, after, frames)
+
+    @cached_property
+    def _gaps(self) -> GapNetwork:
+        return self.networks.gaps or load_gaps(bundled_model())
 
     @torch.no_grad()
     def read_prompt(self, text: str) -> Prompt:

@@ -25,7 +25,7 @@ from .route import can_step
 from .seats import pelvis_on, seats_of, with_approaches
 from .timeline import Timeline, floor_height, result_of, timeline_of
 
-_ANY_PROMPT = "the take"  # with none, the gap would be drawn toward a spline
+_ANY_PROMPT = "the take"  # with none, the gap would be drawn as a plain in-between
 _LEVEL = 0.1  # metres
 
 

@@ -17,7 +17,7 @@ class Plan:
     least_guidance: float = 0
     """Kept frames on both sides argue for more of the same, so the prompt has to be louder."""
     calm: bool = False
-    """Draw the likeliest motion, which may hold still, and blend it toward a spline."""
+    """Draw coldly, which may hold still, and blend it toward the gap network's guess."""
 
 
 PLANS = {

@@ -11,8 +11,8 @@ from ..motion.pins import Pins, hold_pins
 from ..motion.planting import plant_feet
 from ..motion.skeleton import FEET
 from ..motion.spans import distance_to
+from .guess_blend import blend_toward_guess
 from .root_warp import warp_root
-from .spline_blend import blend_toward_spline
 from .timeline import CONTEXT_SECONDS, Timeline
 
 # In seconds and metres.
@@ -28,8 +28,8 @@ def fit_exactly(motion: Motion, timeline: Timeline, planned: Timeline) -> Motion
     contacts, heights = foot_contacts(motion), motion.joints[:, FEET, 1]
     if timeline.chosen[0]:
         motion = warp_root(motion, planned)
-    if timeline.plan.calm:
-        motion = blend_toward_spline(motion, timeline)
+    if timeline.guess is not None:
+        motion = blend_toward_guess(motion, timeline, timeline.guess)
         contacts |= foot_contacts(motion)
     motion = _restore_kept(motion, timeline)
     if timeline.posed.any():

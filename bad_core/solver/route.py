@@ -46,6 +46,8 @@ def plan_route(timeline: Timeline, draft: Motion | None) -> Route:
     A `draft` of the prompts says when the body travels and when it stays, and whether it goes
     forwards. Without one the pace is even.
     """
+    if (guess := timeline.guess) is not None:
+        return Route(guess.root[:, ::2], guess.heading, np.ones(len(guess), dtype=bool))
     ground = _with_entry_speeds(timeline)
     marks = np.flatnonzero(~np.isnan(ground[:, 0]))
     lengths = np.linalg.norm(np.diff(ground[marks], axis=0), axis=1)

@@ -14,6 +14,7 @@ from ..request import Progress, chosen_joints
 from .catching_up import catch_up
 from .exact_fit import fit_exactly, smooth_seams
 from .feasibility import check_time_to_step
+from .guessing import add_guess
 from .latent_search import Candidate
 from .pins import add_stands
 from .root_warp import warp_root
@@ -42,6 +43,7 @@ def fill_timelines(
     model: MotionModel, timelines: list[Timeline], progress: Progress
 ) -> Iterator[Motion]:
     """A clip for each timeline. None depends on the others, though they are sampled together."""
+    timelines = [add_guess(model, timeline) for timeline in timelines]
     edits = [_Edit(timeline, timeline, grid_of(model, timeline)) for timeline in timelines]
     drafts = [_add_draft(model, edit) for edit in edits if edit.timeline.plan.draft]
     split = 0.2 * bool(drafts)

@@ -9,6 +9,7 @@ from ..motion.clip import Motion
 from ..motion.pins import limb_of
 from ..request import Block, Progress, Request, chosen_joints
 from .feasibility import check_met
+from .guess_blend import BRIEF
 from .looks import add_looks
 from .performance import Performance
 from .postures import is_at_rest, sketch
@@ -61,7 +62,10 @@ def _has_state(model: MotionModel, request: Request) -> bool:
     if request.loop or request.once or request.is_paced or not request.chosen.all():
         return False
     if request.source is not None and request.start and is_at_rest(request.source[: request.start]):
-        return True
+        is_plain = not (request.constraints or any(block.prompt for block in request.blocks))
+        is_brief = request.end - request.start <= BRIEF * request.fps
+        # The gap network sees the posture on both sides, and keeps it.
+        return not (is_plain and is_brief and request.end < len(request.source))
     return any(b.prompt and sketch(model, b.prompt).ends_at_rest for b in request.blocks[:-1])
 
 

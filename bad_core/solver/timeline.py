@@ -95,6 +95,8 @@ class Timeline:
     scale: float
     floor: Array
     """(frames, 3) the request's places are taken from the floor's, then multiplied by `scale`."""
+    guess: Motion | None = None
+    """For a plain in-between, the likeliest motion on every frame."""
 
     def __len__(self) -> int:
         return len(self.base)

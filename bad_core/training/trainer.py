@@ -18,11 +18,12 @@ from ..model.folder import Networks, load_folder, save_folder
 from ..model.layouts import RotationLayout
 from ..model.text import TextEncoder
 from ..model.tokenizer import Tokenizer
-from ..paths import MODEL_HANDS, MODEL_WEIGHTS
+from ..paths import MODEL_GAPS, MODEL_HANDS, MODEL_WEIGHTS
 from ..request import checked_seed
 from .batches import Batches
 from .classifier_stage import ClassifierStage, action_kinds, unfamiliar_texts
 from .curriculum import Curriculum
+from .gap_stage import FEWEST_FRAMES, GapStage
 from .hand_stage import HandStage
 from .loop import VERSION, Budget, Figures, Run, Stage
 from .presets import PRESETS, VERSION_1_PRESETS, Preset
@@ -123,6 +124,11 @@ def train(job: Training) -> Figures:
     if steps := min(run.step, hands.steps):
         resume(hands).train(Budget(steps=steps), lambda _: None)
     hands.hands.save(job.output / MODEL_HANDS)
+    if run.step >= GapStage.steps and sum(len(clip.motion) for clip in clips) >= FEWEST_FRAMES:
+        torch.manual_seed(job.seed)
+        gaps = GapStage(clips)
+        resume(gaps).train(Budget(steps=gaps.steps), lambda _: None)
+        gaps.gaps.save(job.output / MODEL_GAPS)
     return figures | run.validate()
 
 
