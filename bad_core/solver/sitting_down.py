@@ -34,7 +34,7 @@ from ..motion.skeleton import JOINT
 from ..request import Block, Request, chosen_joints
 from .hands import add_hands
 from .postures import is_at_rest, sketch, unlikeness
-from .seats import ON_SEAT, pelvis_on
+from .seats import ON_SEAT, is_on, pelvis_on
 from .solve import solve
 from .stretches import blocks_within, constraints_within, held_until
 from .timeline import floor_height
@@ -86,6 +86,11 @@ def sit_down(model: MotionModel, request: Request, seat: Seat, start: int, floor
     twist = clip.heading[-1] - thighs_heading(clip[-1:])
     clip = clip.placed(x, z, (seat.heading or 0) + twist, count - 1).moved(shift=(0, floor, 0))
     clip = set_seat_height(clip, count - 1, y, floor, seat_share(clip, count - 1))
+    # Kept frames that follow so soon leave no time to shift on the seat, so it is taken their way.
+    source, end = request.source, request.end
+    is_soon = count > 1 and end - seat.start < _BLEND * request.fps
+    if is_soon and source and end < len(source) and is_on(kept := source[end : end + 1], seat):
+        clip = blend_into_poses(clip, held_until(kept, count), np.arange(count) >= count - 2, 1.0)
     return _meet_constraints(request, seat, clip, start)
 
 

@@ -103,6 +103,13 @@ def test_what_follows_sitting_down_in_one_prompt_is_done_on_the_seat(generator):
     assert np.allclose(both.joints[20:], one.joints[20:], atol=0.01)
 
 
+def test_a_sitting_down_that_is_redone_ends_in_the_pose_that_is_kept(generator):
+    seat = Seat(60, 63, (0, 0.45, 0.6), 3.0)
+    source = generator.generate("talks", 4, constraints=[seat])
+    made = generator.inpaint(source, 5, 63, "sits down", seed=1, constraints=[seat])
+    assert np.allclose(made.joints[60], source.joints[63], atol=0.01)
+
+
 def test_a_place_that_he_could_only_glide_to_is_refused(generator, seated):
     door = Waypoint(59, 2, 0, name="the door")
     with pytest.raises(BadMotionError, match="no time to walk to the door"):
