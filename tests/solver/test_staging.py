@@ -107,7 +107,7 @@ def test_a_sitting_down_that_is_redone_ends_in_the_pose_that_is_kept(generator):
     seat = Seat(60, 63, (0, 0.45, 0.6), 3.0)
     source = generator.generate("talks", 4, constraints=[seat])
     made = generator.inpaint(source, 5, 63, "sits down", seed=1, constraints=[seat])
-    assert np.allclose(made.joints[60], source.joints[63], atol=0.01)
+    assert np.allclose(made.joints[59], source.joints[63], atol=0.001)
 
 
 def test_a_place_that_he_could_only_glide_to_is_refused(generator, seated):
