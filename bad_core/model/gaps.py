@@ -78,7 +78,7 @@ class GapNetwork(SideNetwork):
         elapsed = gone * seconds[:, None, None]
         carried = elapsed * (-elapsed / _CARRY).exp() * (1 - gone) ** 2 / LOOKS[1]
         plain = (1 - gone) @ seams.flatten(2) - carried @ changes[:, :, 0].flatten(2)
-        poses = (plain + 0.3 * learnt).view(len(x), -1, 3) @ turn.mT
+        poses: Tensor = (plain + 0.3 * learnt).view(len(x), -1, 3) @ turn.mT
         return poses.view(len(x), -1, _VECTORS, 3) + middle[:, 0]
 
     def _describe(self, sides: Tensor, seconds: Tensor) -> Tensor:

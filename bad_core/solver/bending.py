@@ -101,10 +101,11 @@ def bend_request(
         planned = add_stands(timeline, warp_root(motion, timeline))
         down = can_step(motion) == 0
         planned.ground[down], planned.heading[down] = timeline.ground[down], timeline.heading[down]
+    steps = motion
     # The model knows only a floor at zero.
     if rework and is_level and abs(motion.joints[..., 1].min()) < _LEVEL:
         motion = rework(motion, planned)
-    bent = result_of(edit, timeline, fit_exactly(motion, timeline, planned))
+    bent = result_of(edit, timeline, fit_exactly(motion, timeline, planned, steps))
     return bent if ground is None else step_anew(request, ground, unbent, bent)
 
 

@@ -22,10 +22,15 @@ _LIFTED = 0.05
 _SHARP = 0.9
 
 
-def fit_exactly(motion: Motion, timeline: Timeline, planned: Timeline) -> Motion:
-    """`motion` over the `planned` marks, through the set poses, its feet still and pins met."""
+def fit_exactly(
+    motion: Motion, timeline: Timeline, planned: Timeline, steps: Motion | None = None
+) -> Motion:
+    """`motion` over the `planned` marks, through the set poses, its feet still and pins met.
+
+    Its feet are down when those of `steps` are, if that is given.
+    """
     # The clip's own footfalls are read before the corrections make its feet glide.
-    contacts, heights = foot_contacts(motion), motion.joints[:, FEET, 1]
+    contacts, heights = foot_contacts(steps or motion), motion.joints[:, FEET, 1]
     if timeline.chosen[0]:
         motion = warp_root(motion, planned)
     if timeline.guess is not None:

@@ -54,7 +54,7 @@ class GapStage:
         between = torch.tensor(frames % 1).float()[..., None, None]
         sides, truth = self.poses[rows].lerp(self.poses[rows + 1], between).split(2 * len(LOOKS), 1)
         given = torch.tensor(seconds).float(), torch.tensor(shares).float()
-        guess = self.gaps(sides.unflatten(1, (2, -1)), *given)
+        guess: Tensor = self.gaps(sides.unflatten(1, (2, -1)), *given)
         misses = ((joints_of(guess) - joints_of(truth)).square().sum(dim=-1) + 1e-6).sqrt()
         # Twists, nods and palms move no joint.
         return 10 * misses.mean() + (guess - truth).abs().mean()
