@@ -14,7 +14,6 @@ from ..motion.clip import FPS, Motion
 SPLITS = ("train", "val", "test")
 _SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _VALIDATION_ONE_IN = 10
-_YES = ("1", "true", "yes")
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,6 @@ class Clip:
     pack: str = ""  # the name of its folder
     weight: float = 1.0  # its pack's
     in_place: bool = False  # a gait without its travel
-    repeats: bool | None = None  # the `loop` column, where it is filled in
 
     @property
     def catalogue_name(self) -> str:
@@ -105,16 +103,15 @@ def load_dataset(
                 read_fingers(Motion.load(file), folder, file).resampled(FPS).on_standard_skeleton()
             )
             captions = [_caption(entry, len(motion)) for entry in own if entry.row["caption"]]
-            in_place, repeats = (own[0].row[c].casefold() in _YES for c in ("in_place", "loop"))
+            marks = {entry.row.flag("in_place") for entry in own if entry.row["in_place"]}
             pack = folder.resolve().name
-            marks = in_place, repeats if own[0].row["loop"] else None
-            clips.append(Clip(name, split, motion, tuple(captions), pack, 1.0, *marks))
+            clips.append(Clip(name, split, motion, tuple(captions), pack, in_place=marks == {True}))
     return clips
 
 
 def _table_entries(folder: Path) -> list[_Entry]:
     entries = []
-    columns = ["file", "caption"], ["start", "end", "split", "in_place", "loop"]
+    columns = ["file", "caption"], ["start", "end", "split", "in_place"]
     for row in read_table(folder / "captions.csv", *columns):
         file = folder / row["file"].replace("\\", "/")
         if not file.is_file():
