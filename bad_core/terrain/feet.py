@@ -138,9 +138,9 @@ def move_footfalls(
         for start, end in runs(~known):
             if start > 0 and end < len(known) and end - start < _LONGEST_STEP * feet.fps:
                 frames = slice(start - 1, end + 1)
-                slope = slopes[frames, side].mean(axis=0) if retime else None
+                ends = [start - 1, end]
                 balls[frames, side] = _swing(
-                    feet.balls[frames, side], shift[[start - 1, end]], slope
+                    feet.balls[frames, side], shift[ends], slopes[ends, side] if retime else None
                 )
     return replace(feet, balls=balls, turns=turns)
 
@@ -159,16 +159,17 @@ def _hold_still(feet: Feet, side: int, frames: slice, point: Array, tilt: Array)
     return np.asarray(balls - soft_clamp(slip - slip[(len(slip) - 1) // 2], _MOST_SLIP))
 
 
-def _swing(path: Array, shifts: Array, slope: Array | None) -> Array:
+def _swing(path: Array, shifts: Array, slopes: Array | None) -> Array:
     """A swing with its two ends shifted. A foot rises to a stair before it goes forward."""
     time = np.linspace(0, 1, len(path))[:, None]
     gone = measure_along(path[:, ::2])[:, None] + 0.05 * smoothstep(time)
     gone /= gone[-1]
     step, change = path[-1] - path[0], shifts[1] - shifts[0]
     moved = path + shifts[0] + gone * change
-    if slope is None:
+    if slopes is None:
         return np.asarray(moved)
-    rise = change[1] + slope @ (step + change)[::2]
+    # Where a ramp starts or ends, what the slope of either end explains is no stair.
+    rise = np.clip(0, *np.sort(change[1] + slopes @ (step + change)[::2]))
     up, down = smoothstep(np.array([rise, -rise]) / 0.12)
     forward = up * smoothstep((time - 0.17) / 0.83) + down * smoothstep(time / 0.88)
     upward = up * np.sin(np.pi / 2 * np.minimum(time / 0.85, 1)) ** 1.4 + down * smoothstep(

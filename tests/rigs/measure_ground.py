@@ -1,9 +1,12 @@
 """Walks on slopes and stairs, measured by ray casts: `python measure_ground.py RIG SEEDS`.
 
-RIG is "mannequin", "rigify" or an FBX file with Mixamo's bone names. Names of `SETS` may follow.
+RIG is "mannequin", "rigify" or an FBX file with Mixamo's bone names. Names of `SETS` may follow,
+or "cost" for the CPU time of a walk over 100,000 triangles (on Linux).
 """
 
+import os
 import sys
+import time
 from pathlib import Path
 
 import bpy
@@ -12,6 +15,10 @@ from mathutils import Vector
 
 sys.path[:0] = [str(Path(__file__).parents[depth]) for depth in (1, 2)]
 import built_sets  # noqa: E402
+
+import blender_addon  # noqa: E402
+from bad_core import Ground  # noqa: E402
+from blender_addon import runtime  # noqa: E402
 
 SETS = {
     **{f"slope {angle:+}": (built_sets.slope, angle) for angle in (20, -20)},
@@ -56,12 +63,13 @@ def measure_feet(obj, names, surface, frames):
         joints.append([posed[name].translation for name in names])
     hits = [[surface.ray_cast((p.x, p.y, 50), (0, 0, -1))[1].z for p in row] for row in points]
     above = (np.array(points)[..., 2] - hits).reshape(-1, 2, 4).min(axis=2)
-    speeds = np.linalg.norm(np.diff(np.array(joints)[..., :2], axis=0), axis=-1) * scene.render.fps
-    speeds = speeds.reshape(-1, 2, 2).min(axis=2)
+    moves = np.diff(np.array(joints), axis=0).reshape(-1, 2, 2, 3) * scene.render.fps
     # A walker always has a foot down: the slower one. Neither its height nor its speed is assumed.
-    steps, sides = np.arange(len(speeds)), speeds.argmin(axis=1)
+    # Rising counts as speed, as a foot may leave a stair straight upward.
+    steps, sides = np.arange(len(moves)), np.linalg.norm(moves, axis=-1).min(axis=2).argmin(axis=1)
     planted = np.minimum(above[steps, sides], above[steps + 1, sides])
-    return planted.max(), -above.min(), speeds[steps, sides].mean()
+    skate = np.linalg.norm(moves[steps, sides, :, :2], axis=-1).min(axis=1)
+    return planted.max(), -above.min(), skate.mean()
 
 
 def load_rig(kind):
@@ -80,9 +88,36 @@ def load_rig(kind):
     return bpy.context.object, BONES.get(kind, BONES["mixamo"])
 
 
-def main(kind, seeds, *labels):
-    import blender_addon
+def make_hills(count=225):
+    """Twice `count` - 1 squared triangles, 24 m across."""
+    x, z = np.meshgrid(*[np.linspace(-12, 12, count)] * 2)
+    vertices = np.column_stack([x.ravel(), (0.3 * np.sin(z) * np.cos(x / 2)).ravel(), z.ravel()])
+    corners = np.arange(count**2).reshape(count, count)[:-1, :-1].reshape(-1, 1, 1)
+    return Ground(vertices, np.add(corners, [(0, 1, count), (1, count + 1, count)]).reshape(-1, 3))
 
+
+def read_cpu_time():
+    """Of this Blender and its worker."""
+    fields = Path(f"/proc/{runtime.client().pid}/stat").read_text().rpartition(")")[2].split()
+    return time.process_time() + (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure_cost(obj, seeds):
+    """The mean CPU seconds of the operator for a walk of 10 s. The sets take turns."""
+    grounds = {"no ground": None, "flat ground": built_sets.joined(built_sets.FLOOR)}
+    grounds["hills"] = make_hills()
+    sets = {label: ground and add_set(ground)[0] for label, ground in grounds.items()}
+    spent, end = dict.fromkeys(sets, 0.0), 10 * bpy.context.scene.render.fps
+    bpy.ops.bad_motion.generate(prompt="walk", frame_start=1, frame_end=end)
+    for seed in range(seeds):
+        for label, obj.bad_motion.ground in sets.items():
+            before = read_cpu_time()
+            bpy.ops.bad_motion.generate(prompt="walk", frame_start=1, frame_end=end, seed=seed)
+            spent[label] += (read_cpu_time() - before) / seeds
+    return {label: round(seconds, 3) for label, seconds in spent.items()}
+
+
+def main(kind, seeds, *labels):
     blender_addon.register()
     bpy.ops.wm.read_homefile(use_empty=True)
     obj, names = load_rig(kind)
@@ -97,6 +132,8 @@ def main(kind, seeds, *labels):
             rows.append(measure_feet(obj, names, surface, range(1, 169)))
             bpy.context.scene.frame_set(1)
         print(label, (100 * np.max(rows, axis=0)).round(1), flush=True)
+    if not labels or "cost" in labels:
+        print("CPU seconds", measure_cost(obj, seeds), flush=True)
     blender_addon.unregister()
 
 
