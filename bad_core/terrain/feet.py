@@ -13,6 +13,7 @@ from ..motion.contacts import clearances, foot_contacts
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET
 from ..motion.spans import distance_to, envelope, fill_gaps, runs, smoothstep, soft_clamp
+from .arching import arch_over
 from .footholds import HEEL, TOES, Footholds
 from .levels import measure_along
 from .mesh import Ground
@@ -217,20 +218,6 @@ def clear_ground(feet: Feet, ground: Ground, highest: Array, kept: Array, gap: f
 
 
 def _arch(needs: Array, fps: float) -> Array:
-    """The gentlest curve over these values that starts and ends at rest on the first and last."""
-    count = len(needs)
-    if count > 2 * _LONGEST_STEP * fps:
+    if len(needs) > 2 * _LONGEST_STEP * fps:
         return envelope(needs, 0.15 * fps)
-    padded = np.eye(count)[np.r_[0, :count, count - 1]]
-    bends, slopes = np.diff(padded, 2, axis=0), np.diff(padded, axis=0) / (_SUPPLE * fps)
-    energy = bends.T @ bends + slopes.T @ slopes
-    arch, touches = needs.copy(), np.isin(np.arange(count), (0, count - 1))
-    while True:
-        free = ~touches
-        arch[touches] = needs[touches]
-        arch[free] = np.linalg.solve(
-            energy[free][:, free], -energy[free][:, touches] @ arch[touches]
-        )
-        if (needs - arch).max() < 1e-4:
-            return arch
-        touches[(needs - arch).argmax()] = True
+    return arch_over(needs, np.zeros(len(needs), dtype=bool), _SUPPLE * fps)

@@ -32,7 +32,7 @@ from .context_frames import check_editable
 from .editable import make_editable
 from .output import Segment, refresh_pose, trying, write_segments
 from .runner import Outcome
-from .tweak_legs import Leg, fade, find_legs
+from .tweak_legs import Leg, count_fade_frames, fade, find_legs
 from .tweak_poses import Change, Take
 
 _FALLOFF_SECONDS = (0.5, 2.0)  # the least and the most that is chosen
@@ -111,8 +111,7 @@ def _choose_falloff(obj: Object, old: Take, at: int, wanted: Array, fps: float) 
     paths = old.poses[:, joints][..., :3, 3]
     moves = rot.length(wanted[joints, :3, 3] - paths[at])
     usual = np.percentile(rot.length(np.diff(paths, 2, axis=0)), 95, axis=0)
-    # Half a cosine over n frames accelerates by pi squared over 2 n squared.
-    frames = np.pi * np.sqrt(moves / (2 * _CALM * usual + 1e-9)).max()
+    frames = count_fade_frames(moves, _CALM * usual)
     return ceil(float(np.clip(frames, *np.multiply(_FALLOFF_SECONDS, fps))))
 
 
@@ -143,6 +142,8 @@ def _hold_feet(
     for correct in (Leg.place_target, Leg.bend, Leg.bend, None):
         with trying(obj, Segment(new.make_keys(obj, old, run, size), joins)):
             seen = Take.read(obj, old.frames[run]).poses
+        for leg in legs if correct is Leg.place_target else ():
+            leg.ease_landings(seen, run)
         astray = [leg for leg in legs if leg.measure_miss(seen, run) > 1e-3]
         if not (astray and correct):
             break

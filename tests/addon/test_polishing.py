@@ -4,9 +4,11 @@ import bpy
 import numpy as np
 import pytest
 from addon_scenes import all_keys, contents, fcurves, poses, push_down
+from built_clips import walk
 from hypothesis import given
 from hypothesis import strategies as st
 from mathutils import Matrix
+from rig_keys import animate
 
 from bad_core.motion.contacts import foot_contacts
 from blender_addon import rig
@@ -112,6 +114,22 @@ def test_planted_feet_stay_when_the_hips_are_tweaked(walker, in_strip):
     ops.tweak()
     assert distances(joints(walker, ["pelvis"]), hips)[47] == pytest.approx(0.15, abs=1e-3)
     assert distances(joints(walker, FEET), feet).max() < 0.005
+
+
+def test_a_knee_does_not_snap_when_a_step_is_tweaked_out_of_reach(character):
+    bpy.context.scene.render.fps = 20
+    stride = walk(len(FRAMES))
+    animate(character, stride, 1)
+    before, turn = joints(character), Matrix.Rotation(-0.25, 4, "X")
+
+    def swing(matrix):
+        return Matrix.Translation(matrix.translation) @ turn @ matrix.to_3x3().to_4x4()
+
+    wanted = pose(character, "left_hip", 47, swing)
+    ops.tweak()
+    assert poses(character, [47])[0] == pytest.approx(wanted, abs=2e-3)
+    added = accelerations(joints(character)) - accelerations(before)
+    assert added.max() < np.percentile(accelerations(before), 95)
 
 
 def test_a_refused_tweak_leaves_the_keys_and_the_pose(walker):

@@ -135,6 +135,7 @@ def main(kind, seeds, *labels):
     if not labels or "cost" in labels:
         print("CPU seconds", measure_cost(obj, seeds), flush=True)
     blender_addon.unregister()
+    os._exit(0)  # bpy hangs at exit while Rigify is registered.
 
 
 if __name__ == "__main__":
