@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import bpy
 import numpy as np
@@ -16,6 +17,7 @@ from bad_core.motion.rotations import Array
 from bad_core.motion.skeleton import FEET, JOINT_NAMES
 from bad_core.motion.spans import drop_short_runs
 from bad_core.retarget import transforms
+from bad_core.retarget.slots import SIDES
 
 from .. import rig
 from ..keys import Curve
@@ -35,13 +37,15 @@ _PLANTED_SHARE = 1 / 3
 _HUMAN_SIZES = (0.5, 1.5)  # A character outside these is measured as if it were scaled into them.
 # Metres on our own figure, and seconds.
 PLANTED_SPEED, _STILL = 0.45, 5e-4
+_ROLLING = 0.4  # A foot at this share of the hips' speed may still be on the floor.
 _LEVER = 0.1  # how far from a joint its turn is measured
 _LONGEST_SEGMENT = 0.75
-_WORST_SHARE = 0.15
+_WORST_SHARE = 0.05
+_MOST_MOVES = 6  # rounds in which keys are moved rather than added
 _ENDS = ("head", "left_wrist", "right_wrist", "left_foot", "right_foot")
 # What the choice of frames weighs, beside 1 for a key.
-_AFFORDABLE_MISS, _LOST_HOLD = 1.15, 3.0
-_CONTACT_PRICE, _EXTREME_PRICE = 0.6, 0.9
+_AFFORDABLE_MISS, _LOST_HOLD = 1.15, 6.0
+_CONTACT_PRICE, _EXTREME_PRICE = 0.8, 0.9
 
 
 def make_editable(
@@ -65,9 +69,14 @@ def make_editable(
         feet = [place for place, slot in enumerate(bones) if slot in {JOINT_NAMES[j] for j in FEET}]
         steps = np.linalg.norm(np.diff(points[:, feet], axis=0), axis=-1) / size
         limits = np.full(points.shape[:2], options.precision * size / np.clip(size, *_HUMAN_SIZES))
-        limits[:, feet] *= np.where(_on_frames(steps < PLANTED_SPEED / fps), _PLANTED_SHARE, 1)
-        hips = points[:, list(bones).index("pelvis"), 2]
-        frames = _choose_poses(points, limits, steps < _STILL / 2, hips, exact, fps)
+        hips = points[:, list(bones).index("pelvis")]
+        travel = np.linalg.norm(np.diff(hips, axis=0), axis=-1, keepdims=True) / size
+        bears = steps == steps.min(axis=1, keepdims=True, initial=np.inf)
+        planted = steps < np.maximum(PLANTED_SPEED / fps, np.where(bears, 1, _ROLLING) * travel)
+        limits[:, feet] *= np.where(_on_frames(planted), _PLANTED_SHARE, 1)
+        sides = ([list(bones)[place].startswith(side) for place in feet] for side in SIDES)
+        resting = np.column_stack([(steps[:, own] < _STILL / 2).all(axis=1) for own in sides])
+        costs, prices = _price_frames(points, limits, resting, hips[:, 2], fps)
 
         def measure(played: Array, chosen: Array) -> Array:
             show(played)
@@ -77,7 +86,7 @@ def make_editable(
             return np.asarray(np.maximum((distances / limits[chosen]).max(axis=1), turns))
 
         ends = _find_end_slopes(curves, values, loop)
-        splines = _refine(values, frames, exact, ends, still, measure)
+        splines = _refine(values, costs, prices, exact, ends, still, measure)
     played, at = splines.play(), splines.frames
     fitted = {
         curve: replace(curve, values=played[:, i], knots=at, slopes=splines.keys[:, i, ARRIVING:])
@@ -99,12 +108,12 @@ def _on_frames(steps: Array) -> Array:
     return np.asarray(padded[1:] | padded[:-1])
 
 
-def _choose_poses(
-    points: Array, limits: Array, resting: Array, hips: Array, required: Array, fps: float
-) -> Array:
-    """Frames that suit the joints' paths, by choice where feet land or leave and hips turn."""
+def _price_frames(
+    points: Array, limits: Array, resting: Array, hips: Array, fps: float
+) -> tuple[Array, Array]:
+    """The costs of segments and of keys. Those are cheap where feet land and hips turn."""
     longest = max(round(_LONGEST_SEGMENT * fps), 1)
-    costs = (measure_segments(points, limits, longest) / _AFFORDABLE_MISS) ** 3
+    costs = (measure_segments(points, limits, longest) / _AFFORDABLE_MISS) ** 6
     resting = drop_short_runs(resting, fps / 12)
     rested = np.pad(resting.cumsum(axis=0), ((1, 0), (0, 0)))
     for width in range(1, min(longest, len(resting)) + 1):
@@ -114,7 +123,7 @@ def _choose_poses(
     prices = np.ones(len(points))
     prices[1:-1][np.diff(np.diff(hips) > 0)] = _EXTREME_PRICE
     prices[1:-1][(resting[1:] & ~resting[:-1]).any(axis=1)] = _CONTACT_PRICE
-    return choose_frames(costs, prices, required)
+    return costs, prices
 
 
 def _find_end_slopes(curves: Sequence[Curve], values: Array, loop: bool) -> Array:
@@ -138,17 +147,19 @@ def _measure_turns(curves: Sequence[Curve], misses: Array) -> Array:
 
 def _refine(
     values: Array,
-    frames: Array,
+    costs: Array,
+    prices: Array,
     exact: Array,
     end_slopes: Array,
     still: Array,
     measure: Callable[[Array, Array], Array],
 ) -> Splines:
-    """Fit. Where a segment misses, break its worst curves' handles, and failing that add a key."""
+    """Fit. Where a segment misses, break its worst curves' handles, then move or add keys."""
+    frames, costs = choose_frames(costs, prices, exact), costs.copy()
     settled = np.full((*values.shape, 3), np.nan)
     misses, played, exact = np.zeros(len(values)), values, exact.copy()
     broken, tried = np.zeros(values.shape, bool), set()
-    while True:
+    for attempt in count():
         settled[exact, :, VALUE] = values[exact]
         settled[[0, -1], :, ARRIVING:] = end_slopes[..., None]
         splines = fit_splines(values, frames, settled[frames], still, broken[frames])
@@ -161,16 +172,19 @@ def _refine(
         if not len(starts):
             return splines
         settled[frames] = splines.keys
+        kept = np.isin(np.arange(len(values)), frames)
         for place in np.searchsorted(frames, starts):
             start, stop = frames[place], frames[place + 1]
-            if (start, stop) in tried:
+            if (start, stop) in tried and stop - start > 2 and attempt < _MOST_MOVES:
+                costs[stop - start - 1, start], kept[[start, stop]] = np.inf, False
+            elif (start, stop) in tried:
                 exact[start + misses[start:stop].argmax()] = True
             else:
                 strays = np.abs(played - values)[start : stop + 1].max(axis=0) / still
                 broken[[start, stop]] |= strays > _WORST_SHARE * strays.max()
                 tried.add((start, stop))
             settled[[start, stop]] = np.nan
-        frames = np.union1d(frames, np.flatnonzero(exact))
+        frames = choose_frames(costs, prices, kept | exact)
 
 
 @contextmanager
