@@ -15,16 +15,17 @@ from bad_core.retarget.figure import Figure
 from bad_core.retarget.rig import NO_BONE
 from bad_core.retarget.slots import BoneMap
 
+from ..keys.strips import list_playing_curves
 from .body import Body, add_root, find_rig_body
 from .controls import Control, Controls, FingerControls
 from .evaluated_pose import ensure_evaluated, visit
-from .fcurves import find_driven_paths, group_curves
+from .fcurves import find_driven_paths
 from .ik_markers import find_ik_markers
 from .probe import probe
 from .stored_controls import describe_state, read_controls, read_switches, store_controls
 from .stored_map import read_chosen_controls
 from .trials import list_watched_bones, rank_bone
-from .wiring import HARMLESS, Wiring, split_path
+from .wiring import HARMLESS, Wiring, name_switch, split_path
 
 _MOST_CACHED = 16
 _learned: dict[str, Controls] = {}
@@ -88,12 +89,17 @@ def bind(obj: Object) -> Binding:
 def bind_on_frame(obj: Object, frame: int) -> Binding:
     """The rig with its switches as they stand on that frame."""
     binding = bind(obj)
-    if binding.wiring and any(not path.endswith(_CHANNELS) for path in group_curves(obj)):
+    if has_keyed_switches(obj, binding):
         (binding,) = [bind(obj) for _ in visit(obj, [frame])]
     return binding
 
 
-_CHANNELS = ("location", "scale", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
+def has_keyed_switches(obj: Object, binding: Binding) -> bool:
+    if not binding.wiring:
+        return False
+    keyed = {name_switch(fcurve) for fcurve in list_playing_curves(obj)}
+    on_data = obj.data.animation_data and obj.data.animation_data.action
+    return bool(on_data or keyed & binding.wiring.switches.keys())
 
 
 def learn_controls(obj: Object) -> Iterator[None]:

@@ -15,7 +15,7 @@ from bad_core.retarget.slots import LABELS
 
 from ..keys import Curve
 from .binding import Binding
-from .evaluated_pose import try_channels
+from .evaluated_pose import try_channels, visit
 from .fcurves import find_driven_paths, group_curves
 from .limb_planes import list_limbs
 from .wiring import HARMLESS, list_targets, split_path
@@ -34,12 +34,17 @@ class BodyCheck:
     placed: bool
     """Whether the keys decide where the hips are."""
 
-    def try_curves(self, obj: Object, curves: list[Curve]) -> list[str]:
-        """Compare one frame of a control rig, before anything is written."""
+    def try_curves(self, obj: Object, curves: list[Curve], start: int | None) -> list[str]:
+        """Compare one frame of a control rig, before anything is written.
+
+        With the range's `start`, the switches are as that frame has them.
+        """
         if not (self.binding.has_controls and self.keyed[0]):
             return []
         at = len(self.moves) // 2
-        poses = try_channels(obj, [(c.data_path, c.index, c.values[at]) for c in curves])
+        values = [(curve.data_path, curve.index, curve.values[at]) for curve in curves]
+        stops = [None] if start is None else visit(obj, [start + at])
+        (poses,) = [try_channels(obj, values) for _ in stops]
         return self.compare(obj, poses[None], np.array([at]), hips=False)
 
     def compare(self, obj: Object, poses: Array, at: Array, hips: bool = True) -> list[str]:

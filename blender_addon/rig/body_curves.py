@@ -10,11 +10,13 @@ from bad_core.retarget.figure import LEGS
 
 from .binding import Binding
 from .channel_solver import ChannelSolver
-from .control_solver import ControlSolver, find_location_axes, to_channels
+from .control_solver import ControlSolver, find_location_axes, to_channels, to_offsets
 from .controls import Role
 from .evaluated_pose import sample
 from .fcurves import CurveSet, pick_transform_curves
 from .limb_planes import list_limbs
+
+_CALM_SECONDS = 0.12
 
 
 def add_body_curves(
@@ -83,13 +85,13 @@ def _add_controls(
         unkeyed = dict(zip(carrying, np.moveaxis(seen, 1, 0), strict=True))
     elif root_poses is not None:
         root, place = bones[controls.root], bones.find(controls.root)
-        basis = present.bases[place].copy()
-        basis[:3, 3] = find_location_axes(root.bone) @ basis[:3, 3]
-        parent = present.poses[place] @ np.linalg.inv(basis)
+        parent = present.poses[place] @ np.linalg.inv(to_offsets(root.bone, present.bases[place]))
         curves.add(root, *to_channels(root.bone, parent, root_poses), travels=True)
         unkeyed[root.name] = root_poses
 
-    solver = ControlSolver(obj, controls, list_limbs(binding.figure), moves, unkeyed)
+    # Smoothing would part a loop's ends.
+    calm = 0 if curves.timing.loop else _CALM_SECONDS * curves.timing.fps
+    solver = ControlSolver(obj, controls, list_limbs(binding.figure), moves, unkeyed, calm)
     chosen = binding.choose_controls(part)
     sized = {control.name for control in chosen if control.role is Role.SIZE}
     for control in chosen:
@@ -102,6 +104,9 @@ def _add_controls(
         location, rotation = solver.solve(control)
         if control.primes:
             rotation = curves.fade_into_seams(bone, rotation)
+        if control.role is Role.SWIVEL and control.shifts:
+            # The animator's pole may lie anywhere in the limb's plane, and must not leave it.
+            location = curves.join_along(bone, location, find_location_axes(bone.bone).T @ rotation)
         travels = control.shifts and (control.slot == "pelvis" or bool(control.moves))
         curves.add(
             bone, location if control.shifts else None, rotation if control.turns else None, travels

@@ -46,7 +46,8 @@ class Chooser:
     def try_limbs(self) -> Steps[None]:
         """Find the IK targets, bend the limbs by them, turn every bone, and find the poles."""
         trials = self.trials
-        self.neutral = yield from trials.pose({})
+        self.neutral = trials.rig.recall({})
+        yield
         reaching = [self._list_reaching(limb) for limb in trials.limbs]
         pulls = {}
         for place, limb in enumerate(trials.limbs):
@@ -63,7 +64,7 @@ class Chooser:
             self.bent,
         )
 
-        poses, pushes = (yield from trials.pose(self.bent)), {}
+        poses, pushes = trials.rig.recall(self.bent), {}
         for place, limb in enumerate(trials.limbs):
             if goals[place]:
                 self.goals[place] = self.known_goals.get(place) or self._add_goal(

@@ -23,6 +23,7 @@ class ControlSolver:
         limbs: list[Limb],
         moves: Array,
         unkeyed: dict[str, Array],
+        calm: float = 0,
     ) -> None:
         """`moves` is (frames, links, 4, 4). `unkeyed` has the poses of bones that get no keys."""
         self._obj, self._controls, self._unkeyed = obj, controls, unkeyed
@@ -32,7 +33,7 @@ class ControlSolver:
         for place, hinge in enumerate(controls.hinges):
             if hinge:
                 self._limbs[place] = replace(limbs[place], hinge=np.array(hinge))
-                self._limbs[place].roll_into_plane(moves)
+                self._limbs[place].roll_into_plane(moves, calm=calm)
         self._following = {each.name: each for each in controls.keyed if each.role is Role.BONE}
 
     def solve(self, control: Control) -> tuple[Array, Array]:
@@ -70,7 +71,7 @@ class ControlSolver:
         if space.aim is not None:
             turns = self._limbs[space.aim].aim(turns, self.moves)
         axes = turns @ frame[:3, :3] * transforms.scale_of(place)[:, None, None]
-        origin = transforms.apply(place, frame[:3, 3])
+        origin = transforms.apply(place, frame[:3, 3]) + axes @ (space.arm or (0, 0, 0))
         return to_channels(self._obj.data.bones[name], transforms.compose(axes, origin), poses)
 
     def _find_move(self, carrier: Carrier) -> Array:
@@ -101,6 +102,11 @@ def to_channels(bone: Bone, spaces: Array, poses: Array) -> tuple[Array, Array]:
     """The location and rotation that take a bone from these spaces to these poses."""
     bases = transforms.inverse(spaces) @ poses
     return bases[..., :3, 3] @ find_location_axes(bone), transforms.rotation_of(bases)
+
+
+def to_offsets(bone: Bone, bases: Array) -> Array:
+    """The transforms from its space to its pose that (..., 4, 4) channels make."""
+    return transforms.compose(bases[..., :3, :3], bases[..., :3, 3] @ find_location_axes(bone).T)
 
 
 def find_location_axes(bone: Bone) -> Array:

@@ -64,6 +64,8 @@ class Space:
     """How far it goes from `turn` to `other_turn`, as a neck that half follows the chest does."""
     aim: int | None = None
     """The limb along which the rig then aims it."""
+    arm: list[float] | None = None
+    """The way to it from the point that `place` carries, if that way turns only as it does."""
 
 
 @dataclass

@@ -45,6 +45,8 @@ class CurveSet:
     least_move: float
     """Locations below this, in the armature's units, are rounding."""
     curves: list[Curve] = field(default_factory=list)
+    added: dict[int, tuple[Array, Array]] = field(default_factory=dict)
+    """By a bone's place, its location and rotation as they were joined to the seams."""
 
     def __post_init__(self) -> None:
         self._drivers = find_driven_paths(self.obj)
@@ -71,6 +73,7 @@ class CurveSet:
             np.zeros((count, 3)) if location is None else location,
             np.tile(np.eye(3), (count, 1, 1)) if rotation is None else rotation,
         )
+        self.added[place] = location, rotation
         frame = self.seams[0] if self.seams else timing.start
         present = self.shots[frame].channels
         at = frame - int(timing.frames[0])
@@ -89,6 +92,11 @@ class CurveSet:
         ):
             self._add_channels(owner, name, values, present[name][place])
 
+    def remove(self, bone: PoseBone) -> None:
+        """Take back what `add` keyed."""
+        paths = [bone.path_from_id(name) for name in ("location", rotation_property(bone))]
+        self.curves = [curve for curve in self.curves if curve.data_path not in paths]
+
     def fade_into_seams(self, bone: PoseBone, rotation: Array) -> Array:
         """Rotations that never overshoot the present ones, as those that `add` eases may."""
         if not self.seams:
@@ -99,6 +107,16 @@ class CurveSet:
         present = np.column_stack([np.interp(frames, self.seams, axis) for axis in vectors.T])
         apart = np.abs(frames[:, None] - self.seams).min(axis=1) / self.timing.fade
         return rot.slerp(rot.from_rotation_vector(present), rotation, smoothstep(apart.clip(0, 1)))
+
+    def join_along(self, bone: PoseBone, location: Array, axes: Array) -> Array:
+        """Locations that meet the seams by an offset that turns with (frames, 3, 3) `axes`."""
+        if not self.seams:
+            return location
+        marked, place = np.isin(self.timing.frames, self.seams), self.obj.pose.bones.find(bone.name)
+        present = np.array([self.shots[frame].bases[place, :3, 3] for frame in self.seams])
+        misses = np.zeros_like(location)
+        misses[marked] = rot.rotate(rot.inverse(axes[marked]), present - location[marked])
+        return np.asarray(location + rot.rotate(axes, fill_gaps(misses, marked, self.timing.fade)))
 
     def add_still(self, bone: PoseBone, basis: Array, travels: bool = False) -> None:
         bases = np.broadcast_to(basis, (len(self.timing.frames), 4, 4))

@@ -10,8 +10,12 @@ import numpy as np
 from bad_core.motion import rotations as rot
 from bad_core.motion.ik import HINGES, limb
 from bad_core.motion.rotations import Array
+from bad_core.motion.smoothing import gaussian
+from bad_core.motion.spans import smoothstep
 from bad_core.retarget import transforms
 from bad_core.retarget.figure import Figure
+
+_CLEAR_BEND = 0.4  # radians
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +49,23 @@ class Limb:
         turns = rot.from_rotation_vector(np.outer(angles, self.hinge)) @ rot.between(lower, upper)
         return transforms.compose(turns, self.rest[1] - turns @ self.rest[1])
 
-    def roll_into_plane(self, moves: Array, exact: bool = False) -> None:
-        """Roll both segments so that the limb bends about its hinge alone. No joint moves."""
+    def roll_into_plane(self, moves: Array, exact: bool = False, calm: float = 0) -> None:
+        """Roll both segments so that the limb bends about its hinge alone. No joint moves.
+
+        A limb that is nearly straight takes its roll from the `calm` frames on each side.
+        """
         points, top = self.locate(moves), moves[:, self.links[0]]
         upper, lower = np.moveaxis(rot.unit(np.diff(points, axis=1)), 1, 0)
         hinge, bend = rot.unit(top[:, :3, :3] @ self.hinge), np.cross(upper, lower)
         # A straight limb has no plane, so the roll fades out with the bend.
         along = np.hypot(np.maximum((bend * hinge).sum(-1), 0), 0.05)
         normal = bend + 1e-5 * hinge if exact else _reject(bend, hinge) + along[:, None] * hinge
+        if calm:
+            rolls, bent = transforms.signed_angle(hinge, normal, upper), rot.angle(upper, lower)
+            say = np.minimum(bent, _CLEAR_BEND) ** 2 + 1e-6
+            change = gaussian(rolls * say, calm) / gaussian(say, calm) - rolls
+            change *= 1 - smoothstep(2 * bent / _CLEAR_BEND - 1)
+            normal = rot.rotate(rot.from_rotation_vector(upper * change[:, None]), normal)
         rest = rot.unit(np.diff(self.rest, axis=0))
         turns = _make_axes(upper, normal) @ _make_axes(rest[0], self.hinge).T
         size = transforms.scale_of(top)[:, None, None]

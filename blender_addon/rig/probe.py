@@ -14,7 +14,7 @@ from bad_core.retarget.figure import Figure
 from bad_core.retarget.slots import LABELS
 
 from .choosing import Chooser
-from .control_solver import find_location_axes
+from .control_solver import to_offsets
 from .controls import Carrier, Control, Controls, Role, SoftSpine, Space
 from .limb_corrections import correct_limbs
 from .limb_planes import Limb
@@ -227,8 +227,7 @@ class _Probe:
                 if bone.parent:
                     seen = trials.see_moves(poses, [bone.parent.name])[:, 0] @ seen
             else:
-                own = np.array([each.get(name, np.eye(4)) for each in bases])
-                own[:, :3, 3] = own[:, :3, 3] @ find_location_axes(bone.bone).T
+                own = to_offsets(bone.bone, np.array([each.get(name, np.eye(4)) for each in bases]))
                 seen = to_rigid(poses[:, trials.rig.places[name]]) @ transforms.inverse(own)
             tops = [limb.links[0] for limb in limbs]
             swivels = tops.index(control.link) if control and control.role is Role.SWIVEL else None
@@ -278,12 +277,12 @@ class _Probe:
         return list(np.flatnonzero(under).tolist())
 
     def _list_switches(self, links: list[int], switches: Mapping[str, float]) -> list[str]:
-        """Those between 0 and 1 that act on this limb, and not on the trunk."""
+        """The properties between 0 and 1 that act on this limb, and not on the trunk."""
         trials = self._trials
         reached = {
             path: {place for name in bones for place in trials.reach.get(name, ())}
             for path, bones in trials.wiring.switches.items()
-            if path in switches and 0 <= switches[path] <= 1
+            if path in switches and path.endswith('"]') and 0 <= switches[path] <= 1
         }
         return [path for path, reach in reached.items() if links[1] in reach and 0 not in reach]
 

@@ -1,6 +1,7 @@
 """From a `Motion` to keys on an armature."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from bad_core.retarget import transforms
 from bad_core.terrain.mesh import Ground
 
 from ..keys import Curve
-from .binding import Binding, bind_on_frame
+from .binding import Binding, bind, bind_on_frame, has_keyed_switches
 from .body_check import BodyCheck
 from .body_curves import add_body_curves
 from .evaluated_pose import Snapshot, find_scene, read_parent_space, scene_fps, take_snapshots
@@ -25,6 +26,7 @@ from .finger_curves import compute_finger_curves
 from .overrides import check_overrides
 from .placement import Placement, compute_body_frames, compute_placement, list_read_bones
 from .root_motion import RootMotion
+from .switching import follow_switches
 from .timing import Timing
 
 _LEAST_MOVE = 2e-5  # metres on our own figure
@@ -68,7 +70,8 @@ def compute_keys(
     object's own animation in the present one. `blocks`, on scene frames, say where fingers are left
     alone; without them, that is wherever the user has keyed them.
     """
-    binding = bind_on_frame(obj, frame_start)
+    # A new action has no keys on switches, which therefore stay as they stand.
+    binding = bind(obj) if new_action else bind_on_frame(obj, frame_start)
     warnings = check_overrides(obj, binding, part)
     figure, fps = binding.figure, scene_fps(find_scene(obj))
     timing = Timing.of(motion, fps, frame_start, frame_end, motion_start, keep, loop)
@@ -114,13 +117,15 @@ def compute_keys(
     curves = CurveSet(obj, timing, shots, existing, root.seams(mode), _LEAST_MOVE * size)
     if keys_hips and keys_object:
         curves.add_object(root.object_bases(worlds))
-    solver = add_body_curves(curves, binding, moves, root_poses, part, space)
+    switched = not new_action and has_keyed_switches(obj, binding)
+    with follow_switches(curves, binding) if switched else nullcontext():
+        solver = add_body_curves(curves, binding, moves, root_poses, part, space)
     # In place between travelling seams, the hips are eased far from where they were posed.
     placed = keys_hips and not (mode == "IN_PLACE" and timing.keep)
     body = BodyCheck(
         binding, (solver.moves if solver else moves)[timing.written], chosen_joints(part), placed
     )
-    warnings += body.try_curves(obj, curves.curves)
+    warnings += body.try_curves(obj, curves.curves, frame_start if switched else None)
     if motion.hands is not None and figure.hands:
         wrists = chosen_joints(part)[[JOINT["left_wrist"], JOINT["right_wrist"]]]
         sides = np.flatnonzero(wrists).tolist()

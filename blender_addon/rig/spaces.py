@@ -41,7 +41,7 @@ class Carriers:
 
         # The first pose is left out: a straight limb has no plane to tell its roll by.
         points = transforms.apply(transforms.inverse(moves), seen[:, :3, 3])[:, 1:]
-        place = pick(_spread(points), 1e-4 * self.limbs[0].length)[0]
+        place, gap = pick(_spread(points), near := 1e-4 * self.limbs[0].length)
         turn, miss = pick(_spread((rot.inverse(turns) @ axes)[:, 1:]), _EXACT)
         options = [(miss, Space([], place, turn))]
         if miss > _EXACT and limb is not None:
@@ -58,9 +58,23 @@ class Carriers:
         if space.aim is not None:
             turns = self.limbs[space.aim].aim(turns, self.body)
         frame = transforms.rotation_of((rot.inverse(turns) @ axes)[1:].mean(axis=0))
-        origin = transforms.apply(transforms.inverse(self.moves[place]), seen[:, :3, 3])
-        space.frame = transforms.compose(frame, origin[1:].mean(axis=0)).tolist()
+        origin = transforms.apply(transforms.inverse(self.moves[place]), seen[:, :3, 3])[1:].mean(0)
+        if gap > 30 * near:
+            found, gaps = _fit_arms(moves[:, 1:], (turns @ frame)[1:], seen[1:, :3, 3])
+            if (hinged := pick(gaps, near))[1] < 3 * near:
+                origin, arm = np.split(found[list(allowed).index(names.index(hinged[0]))], 2)
+                space.place, space.arm = hinged[0], arm.tolist()
+        space.frame = transforms.compose(frame, origin).tolist()
         return space
+
+
+def _fit_arms(moves: Array, axes: Array, origins: Array) -> tuple[Array, Array]:
+    """For each carrier, the point on it and the way along `axes` that reach `origins`; the miss."""
+    terms = np.concatenate(np.broadcast_arrays(moves[..., :3, :3], axes), axis=-1)
+    terms = terms.reshape(len(moves), -1, 6)
+    wanted = (origins - moves[..., :3, 3]).reshape(len(moves), -1, 1)
+    found = np.linalg.pinv(terms, 1e-3) @ wanted
+    return found[..., 0], np.abs(terms @ found - wanted).max(axis=(1, 2))
 
 
 def _fit_blend(turns: Array, axes: Array) -> tuple[int, int, float, float]:

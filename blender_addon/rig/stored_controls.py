@@ -19,7 +19,7 @@ _SETTINGS = ("pole_angle", "chain_count", "mix_mode", "owner_space", "target_spa
 
 
 def read_switches(obj: Object, wiring: Wiring, figure: Figure) -> dict[str, float]:
-    """The custom properties that act on the body, by path, as they stand."""
+    """The custom properties and sliders that act on the body, by path, as they stand."""
     needed, values = wiring.find_upstream(list_watched_bones(figure)), {}
     for path in (path for path, bones in wiring.switches.items() if bones & needed):
         with suppress(ValueError):  # A driver may name a property that is gone.

@@ -27,17 +27,13 @@ class TrialRig:
         obj.constraints.clear()
         obj.modifiers.clear()
         obj.data.animation_data_clear()
-        if data := obj.animation_data:
-            data.use_tweak_mode = data.use_nla = False
-            data.action = None
-            for driver in list(data.drivers):
-                name, rest = split_path(driver.data_path)
-                if name not in needed or rest.startswith((".bbone", ".custom_shape", ".hide")):
-                    data.drivers.remove(driver)
+        read = self._prune_drivers(original, needed) if obj.animation_data else set()
         self.bones = dict(obj.pose.bones.items())
         self.places = {name: place for place, name in enumerate(self.bones)}
         for name, bone in self.bones.items():
             bone.matrix_basis.identity()
+            if name not in read:  # Blender copies them for each evaluation.
+                bone.id_properties_clear()
             if name not in needed and bone.bone.bbone_segments > 1:
                 bone.bone.bbone_segments = 1
             for constraint in list(bone.constraints):
@@ -46,6 +42,7 @@ class TrialRig:
                 elif not self._bring_targets(original, constraint):
                     constraint.enabled = False
         self._posed: Mapping[str, Array] = {}
+        self._known: dict[tuple[tuple[str, bytes], ...], Array] = {}
 
     def pose(self, bases: Mapping[str, Array]) -> Array:
         """Every bone's pose, with these (4, 4) channels on some bones and the others at rest."""
@@ -58,13 +55,42 @@ class TrialRig:
         self._scene.view_layers[0].update()
         return read_matrices(self.obj.pose.bones, "matrix")
 
+    def recall(self, bases: Mapping[str, Array]) -> Array:
+        """A `pose` that is asked for again and again."""
+        key = tuple((name, basis.tobytes()) for name, basis in bases.items())
+        if key not in self._known:
+            self._known[key] = self.pose(bases)
+        return self._known[key]
+
     def set_switches(self, values: Mapping[str, float]) -> None:
+        self._known.clear()
         for path, value in values.items():
+            if not path.endswith('"]'):
+                channel, _, index = path[:-1].rpartition("[")
+                self.obj.path_resolve(channel)[int(index)] = value
+                continue
             owner, _, name = path.removesuffix('"]').rpartition('["')
             holder = self.obj.path_resolve(owner.removesuffix(".")) if owner else self.obj
             name = bpy.utils.unescape_identifier(name)
             holder[name] = type(holder[name])(value)
         self.obj.update_tag(refresh={"DATA"})
+        if any(path.startswith("data") for path in values):
+            self.obj.data.update_tag()
+
+    def _prune_drivers(self, original: Object, needed: set[str]) -> set[str | None]:
+        """Returns the bones whose properties any of them reads."""
+        data, read = self.obj.animation_data, set()
+        data.use_tweak_mode = data.use_nla = False
+        data.action = None
+        for driver in list(data.drivers):
+            for target in (each for v in driver.driver.variables for each in v.targets):
+                read.add(split_path(target.data_path)[0])
+                if target.id == original.data:
+                    target.id = self.obj.data
+            name, rest = split_path(driver.data_path)
+            if name not in needed or rest.startswith((".bbone", ".custom_shape", ".hide")):
+                data.drivers.remove(driver)
+        return read
 
     def _copy(self, original: Object) -> Object:
         copy = self._copies[original] = _mark(original.copy())

@@ -135,7 +135,7 @@ class Trials:
             found[0].update(self.reach[name])
             found[1].append(name)
         effects = {}
-        before = to_rigid((yield from self.pose(base))) if rounds else np.empty(0)
+        before = to_rigid(self.rig.recall(base)) if rounds else np.empty(0)
         for _, names in rounds:
             nudged = {name: base.get(name, np.eye(4)) @ nudges[name] for name in names}
             after = yield from self.pose({**base, **nudged})
@@ -171,7 +171,7 @@ class Trials:
         driven = {path for path, _ in find_driven_paths(self.rig.obj)}
         ranks = {
             name: rank_bone(bones[name])
-            for name in sorted(self.reach)
+            for name in sorted(self.reach.keys() - self.wiring.sliders)
             if not all([*bones[name].lock_location, *bones[name].lock_rotation])
             and not any(
                 bones[name].path_from_id(channel) in driven

@@ -11,11 +11,14 @@ from dataclasses import dataclass, field
 from bpy.types import Constraint, FCurve, Object, PoseBone
 from bpy.utils import unescape_identifier
 
+from .fcurves import rotation_property
+
 HARMLESS = {"COPY_SCALE", "FLOOR", "MAINTAIN_VOLUME", "LIMIT_DISTANCE"} | {
     f"LIMIT_{channel}" for channel in ("LOCATION", "ROTATION", "SCALE")
 }
 _BONE_PATH = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"\](.*)')
 _MOVING = (".location", ".rotation_", ".scale", ".constraints", ".ik_", '["')
+_SWITCHED = (".influence", ".enabled", ".mute", ".weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,9 @@ class Wiring:
     """The bones of each IK chain, from the top."""
     poles: set[str] = field(default_factory=set)
     switches: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By the path of a custom property, the bones whose drivers read it."""
+    """By the path of a custom property or a slider's channel, the bones whose drivers read it."""
+    sliders: set[str] = field(default_factory=set)
+    """The bones that do nothing but turn constraints on and off."""
     driven: set[str] = field(default_factory=set)
     """The bones with a driver on a channel or a constraint."""
 
@@ -40,8 +45,9 @@ class Wiring:
                 wiring.sources[bone.name].add(bone.parent.name)
             for constraint in bone.constraints:
                 wiring._add_constraint(obj, bone, constraint)
+        acting = wiring.constrained.union(*wiring.sources.values())
         for driver in obj.animation_data.drivers if obj.animation_data else ():
-            wiring._add_driver(obj, driver)
+            wiring._add_driver(obj, driver, acting)
         return wiring
 
     def find_upstream(self, names: Iterable[str]) -> set[str]:
@@ -68,29 +74,46 @@ class Wiring:
             if targets and constraint.type not in HARMLESS:
                 self.constrained.add(name)
 
-    def _add_driver(self, obj: Object, driver: FCurve) -> None:
+    def _add_driver(self, obj: Object, driver: FCurve, acting: set[str]) -> None:
         name, rest = split_path(driver.data_path)
         if name is None or driver.mute or not rest.startswith(_MOVING):
             return
         self.driven.add(name)
         for variable in driver.driver.variables:
-            for target in (each for each in variable.targets if each.id == obj):
+            for target in (each for each in variable.targets if each.id in (obj, obj.data)):
                 if variable.type != "SINGLE_PROP":
                     source = target.bone_target
                 elif target.data_path.endswith('"]'):
-                    self.switches[target.data_path].add(name)
+                    holder = "" if target.id == obj else "data" + "." * (target.data_path[0] != "[")
+                    self.switches[holder + target.data_path].add(name)
                     continue
                 else:
                     source = split_path(target.data_path)[0]
-                if source and source in obj.pose.bones:
+                if not (source and source in obj.pose.bones):
+                    continue
+                if rest.endswith(_SWITCHED) and source not in acting:
+                    self._add_slider(obj.pose.bones[source], name)
+                else:
                     self.sources[name].add(source)
                     self.constrained.add(name)
+
+    def _add_slider(self, slider: PoseBone, switched: str) -> None:
+        self.sliders.add(slider.name)
+        for channel in ("location", rotation_property(slider), "scale"):
+            for index in range(len(getattr(slider, channel))):
+                self.switches[f"{slider.path_from_id(channel)}[{index}]"].add(switched)
 
 
 def split_path(path: str) -> tuple[str | None, str]:
     """The pose bone that a data path is on, and the rest of the path."""
     match = _BONE_PATH.match(path)
     return (unescape_identifier(match[1]), match[2]) if match else (None, path)
+
+
+def name_switch(fcurve: FCurve) -> str:
+    """The path that a curve's channel would have among the `switches`."""
+    path: str = fcurve.data_path
+    return path if path.endswith('"]') else f"{path}[{fcurve.array_index}]"
 
 
 def list_targets(constraint: Constraint) -> list[tuple[Object, str]]:
