@@ -57,7 +57,7 @@ class GapStage:
         guess: Tensor = self.gaps(sides.unflatten(1, (2, -1)), *given)
         misses = ((joints_of(guess) - joints_of(truth)).square().sum(dim=-1) + 1e-6).sqrt()
         # Twists, nods and palms move no joint.
-        return 10 * misses.mean() + (guess - truth).abs().mean()
+        return torch.add(10 * misses.mean(), (guess - truth).abs().mean())
 
     def validate(self) -> Figures:
         """`bad-motion evaluate` measures finished in-betweens."""

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import count
 
 import bpy
 import numpy as np
@@ -158,8 +157,8 @@ def _refine(
     frames, costs = choose_frames(costs, prices, exact), costs.copy()
     settled = np.full((*values.shape, 3), np.nan)
     misses, played, exact = np.zeros(len(values)), values, exact.copy()
-    broken, tried = np.zeros(values.shape, bool), set()
-    for attempt in count():
+    broken, tried, moves = np.zeros(values.shape, bool), set(), _MOST_MOVES
+    while True:
         settled[exact, :, VALUE] = values[exact]
         settled[[0, -1], :, ARRIVING:] = end_slopes[..., None]
         splines = fit_splines(values, frames, settled[frames], still, broken[frames])
@@ -175,7 +174,7 @@ def _refine(
         kept = np.isin(np.arange(len(values)), frames)
         for place in np.searchsorted(frames, starts):
             start, stop = frames[place], frames[place + 1]
-            if (start, stop) in tried and stop - start > 2 and attempt < _MOST_MOVES:
+            if (start, stop) in tried and stop - start > 2 and moves > 0:
                 costs[stop - start - 1, start], kept[[start, stop]] = np.inf, False
             elif (start, stop) in tried:
                 exact[start + misses[start:stop].argmax()] = True
@@ -184,7 +183,7 @@ def _refine(
                 broken[[start, stop]] |= strays > _WORST_SHARE * strays.max()
                 tried.add((start, stop))
             settled[[start, stop]] = np.nan
-        frames = choose_frames(costs, prices, kept | exact)
+        frames, moves = choose_frames(costs, prices, kept | exact), moves - 1
 
 
 @contextmanager

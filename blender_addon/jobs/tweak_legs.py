@@ -28,7 +28,7 @@ def fade(distances: Array, length: float) -> Array:
     return np.asarray((1 + np.cos(np.pi * np.clip(distances / length, 0, 1))) / 2)
 
 
-def count_fade_frames(moves: Array, accelerations: Array) -> float:
+def count_fade_frames(moves: Array, accelerations: Array | float) -> float:
     """The shortest `fade` of these moves that keeps within these accelerations."""
     # Half a cosine over n frames accelerates by pi squared over 2 n squared.
     return float(np.pi * np.sqrt(moves / (2 * accelerations + 1e-9)).max())
@@ -158,7 +158,7 @@ def find_legs(
             speeds = rot.length(np.diff(points[..., :3, 3], axis=0)).min(axis=1) * fps / size
             planted = drop_short_runs(speeds < PLANTED_SPEED, fps / 12)
             usual = np.percentile(rot.length(np.diff(points[..., :3, 3], 2, axis=0)), 80)
-            gentle = count_fade_frames(rot.length(shift), usual)
+            gentle = count_fade_frames(rot.length(shift), float(usual))
             weights, slides = _weigh_steps(planted, at, shift / size, falloff, gentle, fps)
             if own.intersection(targets):
                 held = posed | np.append(planted, False) | np.append(False, planted)
