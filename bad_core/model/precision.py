@@ -21,7 +21,7 @@ VARIABLE = "BAD_MOTION_PRECISION"
 _USUAL_ROWS = 64  # guides oneDNN's choice of layout; any number of rows works
 # oneDNN and torch each keep a kernel for every shape seen: 250 MB once all clip lengths have come
 # up. This many hold the last few lengths. Both read their setting when they are first used.
-_KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96", "LRU_CACHE_CAPACITY": "96"}
+_KERNEL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "192", "LRU_CACHE_CAPACITY": "192"}
 
 
 def choose_precision(device: torch.device, *, allow_int8: bool) -> str:

@@ -24,7 +24,8 @@ from .schedule import hidden_counts
 from .transformer import Context, Transformer
 
 _CPU_BATCH, _GPU_BATCH = 8, 256  # clips; more would only leave a processor's cache
-_WORD_STEP, _GPU_SLOT_STEP = 16, 25  # padding goes to a multiple of these, so that shapes are few
+# Padding goes to a multiple of these, so that shapes are few: each new one compiles a kernel.
+_WORD_STEP, _DRAW_STEP, _GPU_SLOT_STEP = 16, 8, 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +157,8 @@ def sample_batch(
     batch = tree_map_only(Tensor, lambda tensor: tensor.to(device), batch)
 
     drawn = counts[:, :-1] if sampling.sampler == "cbs" else -counts.diff()
-    widths = (slots,) * drawn.shape[1] if graphs else tuple(drawn.amax(0).tolist())
+    most = drawn.amax(0).tolist()
+    widths = tuple(slots if graphs else min(own + -own % _DRAW_STEP, slots) for own in most)
     noise = chances[0].noise(config.parts * config.codes + 1, device)
     work = partial(run_passes, transformer, sampling, noise, widths)
     if graphs is None:
