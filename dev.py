@@ -7,7 +7,7 @@ from building import environment
 
 _COMMANDS = {
     "demo": [["blender_addon.batch.demo"]],
-    "test": [["pytest"]],
+    "test": [["pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
     "wine": [["building.wine"]],
     "godot": [["pytest", "tests/godot/check_in_godot.py", "-s"]],

@@ -60,7 +60,7 @@ def measure_middle_misses(points, motion):
 
 
 @pytest.mark.parametrize(("seed", "mutations"), ALONE + MIXED)
-def test_an_odd_skeleton_follows_the_motion(add, record_property, seed, mutations):
+def test_an_odd_skeleton_follows_the_motion(add, seed, mutations):
     skeleton = mutate(seed, mutations)
     obj, truth = add(skeleton), skeleton.truth
     animate(obj, FLAILING, 1, plant_feet=False)
@@ -83,7 +83,6 @@ def test_an_odd_skeleton_follows_the_motion(add, record_property, seed, mutation
     animate(obj, WALK, 1)
     points = evaluate(obj, skeleton)
     speed = planted_speed(points, WALK)
-    record_property("measured", (degrees, miss, speed, direction_errors(points, WALK).max()))
     assert speed < 0.01
     assert points[-1, 0, 2] - points[0, 0, 2] > 0.3, "It walks the way that it faces."
     assert -0.01 < np.nanmin(points[..., 1]) < 0.12
