@@ -10,7 +10,9 @@ from ..model.tokenizer import TokenizerConfig
 from ..motion.features import FEATURE_COUNT
 
 # Chosen on the val split, with the bundled model.
-_SAMPLING = Sampling("oaas", guidance=2.0, temperature=0.7, passes=12, confidence_noise=8.0)
+_SAMPLING = Sampling(
+    "oaas", guidance=2.5, temperature=0.7, passes=8, confidence_noise=8.0, guided_share=0.5
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ _SMALL = Preset(
     transformer_batch=2048,
 ).resized({"codes": 512, "code_dim": 8 * len(BODY_PARTS), "parts": len(BODY_PARTS)})
 _WHOLE_BODY = replace(
-    _SMALL, sampling=replace(_SAMPLING, guidance=4.0, passes=16, repeat_penalty=6.0)
+    _SMALL,
+    sampling=replace(_SAMPLING, guidance=4.0, passes=16, repeat_penalty=6.0, guided_share=1.0),
 ).resized(
     {"codes": 2048, "code_dim": 32, "parts": 1, "decoder_units": 5},
     cross_at=(0, 2),
