@@ -18,6 +18,8 @@ _HALF_TRUNK = (0.105, 0.16)  # front to back, and side to side
 _MOST_HOVER = (0.14, 0.18)  # a higher trunk is propped up on purpose
 _RISEN = 0.32
 _RESTING = 0.8  # the low point of a push-up is over sooner
+_CALMING = 0.3
+_QUIVER = (0.025, 0.06)  # a joint that strays farther from its mean place is moving on purpose
 _LIMBS = {"head": 0.08} | {
     f"{side}_{joint}": thickness
     for side in ("left", "right")
@@ -65,7 +67,20 @@ def lay_on_floor(motion: Motion) -> Motion:
     upper[0] = True
     world[:, upper] = tilt[:, None] @ world[:, upper]
     root = motion.root - np.outer(drops[:, 0], (0, 1, 0))
-    return _raise_limbs(motion, root, world, _under((trunk - drops / scale).max(axis=1), 0.25, 0.5))
+    down = _under((trunk - drops / scale).max(axis=1), 0.25, 0.5)
+    return _calm(_raise_limbs(motion, root, world, down), lying)
+
+
+def _calm(motion: Motion, lying: Array) -> Motion:
+    """Take the tokens' quiver out of a body that lies at rest. Breathing is slow, and stays."""
+    if not lying.any():
+        return motion
+    sigma, world = _CALMING * motion.fps, rot.to_6d(motion.world_rotations)
+    stray = rot.length(motion.joints - gaussian(motion.joints, sigma)).max(axis=1)
+    share = gaussian(lying * _under(stray / motion.leg_scale, *_QUIVER), sigma / 3)
+    root = motion.root + share[:, None] * (gaussian(motion.root, sigma) - motion.root)
+    world += share[:, None, None] * (gaussian(world, sigma) - world)
+    return replace(motion, root=root, rotations=local_rotations(rot.from_6d(world)))
 
 
 def _under(values: Array, wholly: float, not_at_all: float) -> Array:
