@@ -61,8 +61,8 @@ class ClassifierStage:
     def __init__(self, labels: Sequence[Label], names: Sequence[str], bank: TextBank) -> None:
         captions = {label.text for label in labels if label.text and not label.main.action.name}
         # By length, so that a batch drawn from one stretch has little padding.
-        labels = sorted((x for x in labels if x.main.action.name), key=lambda x: len(x.text))
-        self.others = [sorted(sorted(own), key=len) for own in (captions, unfamiliar_texts())]
+        labels = sorted((x for x in labels if x.main.action.name), key=lambda x: bank.count(x.text))
+        self.others = [sorted(sorted(x), key=bank.count) for x in (captions, unfamiliar_texts())]
         self.bank, self.texts = bank, [label.text for label in labels]
         self.targets, self.unmirrored = targets_of(labels, names)
 
@@ -87,15 +87,9 @@ class ClassifierStage:
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
         place = rng.random()
         rows = torch.from_numpy(_near(place, len(self.texts), _BATCH, rng))
-        texts = [self.texts[row] for row in rows]
-        for own in self.others:
-            texts += [own[row] for row in _near(place, len(own), _OTHER_BATCH, rng)]
-        _, words, counts = self.bank[texts]
-        words = words + _NOISE * self.spread * torch.randn(len(words), 1, words.shape[2])
-        words = words * (torch.rand(*words.shape[:2], 1) > _WORD_DROPOUT)
-        with mixed_precision(CPU):
-            whole = Reading(*(part.float() for part in self.classifier(words, counts)))
-        reading, familiar = Reading(*(part[:_BATCH] for part in whole)), whole.familiar
+        reading = self._read_noisily([self.texts[row] for row in rows])
+        others = [x[row] for x in self.others for row in _near(place, len(x), _OTHER_BATCH, rng)]
+        familiar = torch.cat([reading.familiar, self._read_noisily(others).familiar])
         targets = self.targets[rows]
         used = targets >= 0
         side = reading.unmirrored[used].gather(1, targets[used, None])[:, 0]
@@ -104,7 +98,7 @@ class ClassifierStage:
             + F.binary_cross_entropy_with_logits(side, self.unmirrored[rows][used])
             + F.binary_cross_entropy_with_logits(reading.present, used[:, 1:].float())
             + F.binary_cross_entropy_with_logits(
-                familiar, (torch.arange(len(texts)) < _BATCH + _OTHER_BATCH).float()
+                familiar, (torch.arange(len(familiar)) < _BATCH + _OTHER_BATCH).float()
             )
         )
 
@@ -115,6 +109,13 @@ class ClassifierStage:
         return {
             "wordings_fitted": (logits.argmax(1) == self.targets[::step, 0]).float().mean().item()
         }
+
+    def _read_noisily(self, texts: list[str]) -> Reading:
+        _, words, counts = self.bank[texts]
+        words += _NOISE * self.spread * torch.randn(len(words), 1, words.shape[2])
+        words *= torch.rand(*words.shape[:2], 1) > _WORD_DROPOUT
+        with mixed_precision(CPU):
+            return Reading(*(part.float() for part in self.classifier(words, counts)))
 
     def _mean_words(self, texts: list[str]) -> Tensor:
         _, words, counts = self.bank[texts]

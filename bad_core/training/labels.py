@@ -14,6 +14,8 @@ from .wording import PHRASING, phrase, phrase_as, sentence
 
 _PAIRS = 30  # labels for each action, of each of the four kinds of pair
 _PLAINEST = 4  # an entry's first patterns
+# Some pairs are the shortest of many draws, or a few words would always be read as one action.
+_TERSE_SHARE, _TERSE_DRAWS = 0.35, 16
 _EMPHASIS = 1.5  # what users ask for daily has to be polished, not just recognisable
 _TEMPOS = {
     0.68: ["{} slowly", "slowly {}", "{} very slowly", "{} in slow motion", "{} gently"],
@@ -93,6 +95,14 @@ def _pair(
     forms: Sequence[str], actions: tuple[Action, Action], rng: Random, plainest: int | None = None
 ) -> tuple[str, Cue, Cue]:
     """Two actions in one of those forms, and their cues."""
+    draws = _TERSE_DRAWS if rng.random() < _TERSE_SHARE else 1
+    pairs = (_draw_pair(forms, actions, rng, plainest) for _ in range(draws))
+    return min(pairs, key=lambda pair: pair[0].count(" "))
+
+
+def _draw_pair(
+    forms: Sequence[str], actions: tuple[Action, Action], rng: Random, plainest: int | None
+) -> tuple[str, Cue, Cue]:
     cues = [Cue(action) for action in actions]
 
     def fill(field: re.Match[str]) -> str:

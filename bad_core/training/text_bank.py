@@ -34,6 +34,10 @@ class TextBank:
     def __getitem__(self, texts: Sequence[str]) -> TextFeatures:
         return self._features.select([self._rows[text] for text in texts])
 
+    def count(self, text: str) -> int:
+        """How many tokens it has."""
+        return int(self._features.counts[self._rows[text]])
+
 
 def _cached(cache: Path) -> tuple[list[str], dict[str, Tensor]]:
     if not cache.exists():

@@ -34,7 +34,7 @@ from .transformer_stage import TransformerStage
 CHECKPOINTS, CREDITS = "checkpoints", "CREDITS.md"
 _SHORTEST_CLIP = 12  # frames
 _STAND_IN_VALIDATION = 16
-_CLASSIFIER_STEPS = 6  # for each action
+_CLASSIFIER_STEPS = 13  # for each action
 
 
 @dataclass(frozen=True)
