@@ -48,7 +48,7 @@ _FEWEST_ESTIMATED_TOKENS = 10
 _WIDEST_ON_ONE_THREAD = 512
 _CACHED_PROMPTS = 128
 _NEAREST = 3
-_FAMILIAR_FROM = 6.2  # log odds, from the val prompts: training has far more known texts than not
+_FAMILIAR_FROM = 6.45  # log odds, from the val prompts: training has far more known texts than not
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -277,7 +277,8 @@ class MotionModel:
         names = (name for name, kind in ranked if kind in OFFERED_KINDS)
         if match := self._taught.match(prompt):
             return True, [*dict.fromkeys([match.move.name, *islice(names, _NEAREST)])][:_NEAREST]
-        return bool(reading.familiar[0] > _FAMILIAR_FROM), [*islice(names, _NEAREST)]
+        is_listed = prompt.strip().lower() in self.networks.actions
+        return is_listed or bool(reading.familiar[0] > _FAMILIAR_FROM), [*islice(names, _NEAREST)]
 
     @_on_device
     @torch.no_grad()

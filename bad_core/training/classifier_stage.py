@@ -56,7 +56,7 @@ class ClassifierStage:
     learning_rate = 3e-3
     weight_decay = 0.0
     fewest_steps = 1
-    muon = False
+    muon = True
 
     def __init__(self, labels: Sequence[Label], names: Sequence[str], bank: TextBank) -> None:
         captions = {label.text for label in labels if label.text and not label.main.action.name}
