@@ -11,7 +11,7 @@ from ..motion.pins import Pins, hold_pins
 from ..motion.planting import plant_feet
 from ..motion.skeleton import FEET
 from ..motion.spans import distance_to
-from .guess_blend import blend_toward_guess
+from .guess_blend import blend_toward_guess, ease_turns
 from .root_warp import warp_root
 from .timeline import CONTEXT_SECONDS, Timeline
 
@@ -36,6 +36,8 @@ def fit_exactly(
     if timeline.guess is not None:
         motion = blend_toward_guess(motion, timeline, timeline.guess)
         contacts |= foot_contacts(motion)
+    elif timeline.plan.calm and timeline.chosen[0]:
+        motion = ease_turns(motion, timeline)
     motion = _restore_kept(motion, timeline)
     if timeline.posed.any():
         motion = blend_into_poses(motion, timeline.base, timeline.posed, _BLEND)

@@ -4,6 +4,8 @@ The gap network's guess is the mean of all the ways across. Where it can't tell 
 fall, that mean glides, and the legs are left to the transformer. So is a gap of many seconds.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..motion import rotations as rot
@@ -11,12 +13,15 @@ from ..motion.clip import Motion
 from ..motion.ground import wrap_angle
 from ..motion.rotations import Array
 from ..motion.skeleton import FEET, JOINT_COUNT
-from ..motion.spans import smoothstep
+from ..motion.smoothing import smooth_path
+from ..motion.spans import runs, smoothstep
 from ..request import chosen_joints
 from .timeline import Timeline
 
 # In seconds and metres.
 BRIEF, LONGEST = 3.0, 6.0
+BRISK_TURN = 5.0  # radians a second
+_TURN_EASE = 0.25
 _LOWER = 0.12
 _GLIDES = 0.15, 0.35  # a second
 # What the transformer has of each, where the guess glides.
@@ -34,6 +39,20 @@ def blend_toward_guess(motion: Motion, timeline: Timeline, guess: Motion) -> Mot
     world = facing @ rot.slerp(_facing_ahead(guess), _facing_ahead(motion), joints)
     root = guess.root + (motion.root - guess.root) * (way, height, way)
     return Motion.from_world(root, world, motion.fps, motion.offsets)
+
+
+def ease_turns(motion: Motion, timeline: Timeline) -> Motion:
+    """With no guess to follow, a draw may whip round faster than the kept frames ever do."""
+    heading, speeds = motion.heading.copy(), np.abs(np.diff(motion.heading)) * motion.fps
+    kept = speeds[timeline.posed[1:] & timeline.posed[:-1]].max(initial=0)
+    for start, end in runs(~timeline.posed):
+        before = max(start - 1, 0)
+        if speeds[before:end].max(initial=0) > max(BRISK_TURN, 2 * kept):
+            across = slice(before, end + 1)
+            heading[across] = smooth_path(heading[across], _TURN_EASE * motion.fps)
+    rotations = motion.rotations.copy()
+    rotations[:, 0] = rot.yaw(heading - motion.heading) @ rotations[:, 0]
+    return replace(motion, rotations=rotations)
 
 
 def _facing_ahead(motion: Motion) -> Array:

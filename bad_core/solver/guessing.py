@@ -9,10 +9,8 @@ from ..model.motion_model import MotionModel
 from ..motion import rotations as rot
 from ..motion.blending import overwrite
 from ..motion.spans import runs
-from .guess_blend import LONGEST
+from .guess_blend import BRISK_TURN, LONGEST
 from .timeline import Timeline
-
-_BRISK_TURN = 5.0  # radians a second
 
 
 def add_guess(model: MotionModel, timeline: Timeline) -> Timeline:
@@ -32,5 +30,5 @@ def add_guess(model: MotionModel, timeline: Timeline) -> Timeline:
     )
     kept = turns[timeline.posed[1:] & timeline.posed[:-1]].max(initial=0)
     mean = turns[timeline.start : timeline.end].mean()
-    whips = turns.max() > max(_BRISK_TURN / fps, 2 * kept, 3 * mean)
+    whips = turns.max() > max(BRISK_TURN / fps, 2 * kept, 3 * mean)
     return timeline if whips else replace(timeline, guess=guess)

@@ -34,4 +34,6 @@ def add_looks(request: Request, motion: Motion) -> Motion:
     if hands:
         free = request.chosen & chosen_joints("upper_body")
         near = hold_pins(near, Pins(hands, near.fps, free, fixed, fixed))
+        # A reach may have turned the chest, and the head with it.
+        near = look_at(near, targets, request.chosen & chosen_joints("head_and_neck"), fixed)
     return overwrite(motion, request.start, near[request.start - first : request.end - first])

@@ -267,7 +267,10 @@ def _reach(
     floors = feet.by_frame(holds.points[:, 1:2] - holds.points[0, 1])[..., 0] + holds.points[0, 1]
     if ground is not None:
         soles = feet.balls[..., 1] - feet.heights[:, 1]
-        highest = np.minimum(soles.min(axis=1, keepdims=True) + 2 * _STEP_OVER, soles + _STEP_OVER)
+        # A swing that the clip cuts short has no foothold to rise to, so it may need more.
+        lands = np.maximum.accumulate(feet.down[::-1])[::-1]
+        highest = soles.min(axis=1, keepdims=True) + 2 * _STEP_OVER
+        highest = np.where(lands, np.minimum(highest, soles + _STEP_OVER), highest)
         feet = clear_ground(feet, ground, np.where(is_clear, soles, highest), kept, gap)
         floors = ground.height_below(feet.balls, 0.02)
     bearing = standing * (1 - smoothstep(distance_to(feet.down) / (0.2 * fps)))
