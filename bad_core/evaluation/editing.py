@@ -52,7 +52,8 @@ def evaluate_editing(
 ) -> Figures:
     """Labelled figures from `count` trials of each kind, on the clips and wordings of a split."""
     figures = {
-        **plain_gaps(generator, clips, count),
+        # A few gaps hide a whole action, and would decide the mean of so few.
+        **plain_gaps(generator, clips, 10 * count),
         **open_ends(generator, clips, count),
         **prompts_in_walks(generator, clips, split, count),
         **constraints(generator, clips, count),
