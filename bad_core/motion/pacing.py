@@ -12,7 +12,7 @@ from .ground import bearing, wrap_angle
 from .legs import fit_legs, solve_legs
 from .rotations import Array
 from .skeleton import ANCESTRY, FEET, JOINT
-from .spans import distance_to, fill_gaps, neighbours, runs, smoothstep
+from .spans import distance_to, fill_gaps, neighbours, runs, smoothstep, soft_clamp
 from .strides import SAMPLES, Strides, cut_strides, find_stances
 
 # For our own figure, in metres and seconds.
@@ -26,6 +26,7 @@ _RUNNING = 0.42  # the share of a stride on each foot
 # A run's foot bears the body a little earlier and further ahead, where a walk's does too.
 # Halfway between a trailing leg and an upright one, an engine's blend would slide it.
 _EARLIER, _AHEAD = np.array([0.02, 0.04]), 0.04
+_SURGE = 0.02  # ahead of an even pace, or behind it
 _CLEARANCE = 0.03
 _LANDING = 0.04
 _SPINE = [JOINT[name] for name in ("spine1", "spine2", "spine3", "neck")]
@@ -71,7 +72,9 @@ def pace_strides(
         down[np.arange(int(first), int(min(last, first + longest)) + 1) % frames, side] = True
 
     travel = np.outer(np.arange(frames + 1) / fps, np.insert(velocity, 1, 0))
-    clip = replace(clip, root=clip.root + travel - clip.root[0] * (1, 0, 1))
+    surge = (clip.root - clip.root[:-1].mean(axis=0)) @ rot.unit(wanted)[:, None]
+    root = clip.root + (soft_clamp(surge, _SURGE) - surge) * rot.unit(wanted)
+    clip = replace(clip, root=root + travel - root[0] * (1, 0, 1))
     repeated, sources, middle = repeat_cycle(clip, 1.5 * period)
     return _hold_feet(repeated, shifts[sources], down[sources])[middle]
 
