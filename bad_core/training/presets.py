@@ -11,7 +11,7 @@ from ..motion.features import FEATURE_COUNT
 
 # Chosen on the val split, with the bundled model.
 _SAMPLING = Sampling(
-    "oaas", guidance=2.5, temperature=0.7, passes=5, confidence_noise=8.0, guided_share=0.5
+    "oaas", guidance=2.5, temperature=0.7, passes=8, confidence_noise=8.0, guided_share=0.5
 )
 
 
