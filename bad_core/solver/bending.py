@@ -26,7 +26,7 @@ from .seats import pelvis_on, seats_of, with_approaches
 from .timeline import Timeline, floor_height, result_of, timeline_of
 
 _ANY_PROMPT = "the take"  # with none, the gap would be drawn as a plain in-between
-_LEVEL = 0.1  # metres
+_LEVEL, _SINK = 0.1, 0.005  # metres
 
 
 def bend(
@@ -105,8 +105,24 @@ def bend_request(
     # The model knows only a floor at zero.
     if rework and is_level and abs(motion.joints[..., 1].min()) < _LEVEL:
         motion = rework(motion, planned)
-    bent = result_of(edit, timeline, fit_exactly(motion, timeline, planned, steps))
+    motion = fit_exactly(motion, timeline, planned, steps)
+    if edit.clean and timeline.chosen[skeleton.FEET].all():
+        motion = _raise_feet(motion, steps, timeline)
+    bent = result_of(edit, timeline, motion)
     return bent if ground is None else step_anew(request, ground, unbent, bent)
+
+
+def _raise_feet(motion: Motion, take: Motion, timeline: Timeline) -> Motion:
+    """Planting fades out beside a set pose, where lowered hips would push a foot into the floor."""
+    least = np.minimum(take.joints[:, skeleton.FEET, 1], take.foot_heights) - _SINK
+    depths = (least - motion.joints[:, skeleton.FEET, 1]).clip(0) * ~timeline.posed[:, None]
+    for name, depth in zip(("left_ankle", "right_ankle"), np.hsplit(depths, 2), strict=True):
+        if depth.any() and name not in timeline.pins:
+            ankles = motion.joints[:, skeleton.JOINT[name]] + np.outer(depth.max(axis=1), (0, 1, 0))
+            raised = ik.reach(motion, name, ankles).rotations
+            sunk = depth.any(axis=1)[:, None, None, None]
+            motion = replace(motion, rotations=np.where(sunk, raised, motion.rotations))
+    return motion
 
 
 def _at_seat_height(request: Request, take: Motion, seat: Seat) -> Motion:
